@@ -1,0 +1,1 @@
+"""Readable preference rules from unlabelled images and a few choices."""

@@ -1,0 +1,1 @@
+"""Images in, uint8 arrays out: generated sets and users' own files."""

@@ -1,0 +1,1 @@
+"""The whole flow as a few calls, one module a stage."""

@@ -1,0 +1,1 @@
+"""Rule learning on clingo. Nothing here imports JAX."""

@@ -1,0 +1,1 @@
+"""One absl script a command: flags in, library call, print."""

@@ -1,0 +1,106 @@
+"""What all commands share: their own flags, a short --help, and errors without tracebacks."""
+
+import logging
+import os
+import shlex
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from absl import flags
+
+from dvae.errors import DvaeError
+
+
+class Command:
+    """One script's absl flags and entry point.
+
+    Scripts import the library inside `main`, so that `--help` answers at once.
+    """
+
+    def __init__(self, doc: str | None) -> None:
+        self.doc = (doc or "").strip()
+        self.flags = flags.FlagValues()
+        self.flags.set_gnu_getopt(True)
+
+    def define(
+        self, kind: Callable[..., Any], name: str, default: Any, *args: Any, **options: Any
+    ) -> Any:
+        """Defines a flag with one of absl's `DEFINE_*` functions, and returns its holder."""
+        return kind(name, default, *args, flag_values=self.flags, **options)
+
+    def run(self, main: Callable[[], int | None], argv: Sequence[str] | None = None) -> NoReturn:
+        """Parses the flags, calls `main` and exits."""
+        arguments = list(sys.argv[1:] if argv is None else argv)
+        if {"-h", "-help", "--help", "--helpfull", "--helpshort"} & set(arguments):
+            print(self._help())
+            sys.exit(0)
+        self._parse(arguments)
+        _log_to_stderr()
+        try:
+            status = main()
+            sys.stdout.flush()
+        except DvaeError as error:
+            _fail(str(error), 1)
+        except KeyboardInterrupt:
+            _fail("interrupted. What was saved is kept; run the same command to go on.", 130)
+        except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            _fail(f"{place}{error.strerror or error}. Check the path, its rights and the disk.", 1)
+        sys.exit(status or 0)
+
+    def _parse(self, arguments: list[str]) -> None:
+        try:
+            stray = self.flags(["dvae", *map(self._respell, arguments)])[1:]
+        except flags.Error as error:
+            _fail(f"{str(error).rstrip('.')}. See --help.", 2)
+        if stray:
+            _fail(f"unexpected argument {stray[0]!r}. Write flags as --name=value.", 2)
+
+    def _respell(self, argument: str) -> str:
+        """Accepts --time-limit for --time_limit."""
+        name, equals, value = argument.partition("=")
+        if not name.startswith("--") or name[2:] in self.flags:
+            return argument
+        return "--" + name[2:].replace("-", "_") + equals + value
+
+    def _help(self) -> str:
+        lines = [self.doc, "", "Flags:"]
+        for flag in dict.fromkeys(self.flags[name] for name in self.flags):
+            shown = flag.default not in (None, [], "") and flag.default is not False
+            text = f"{flag.help} Default: {flag.default_unparsed}." if shown else flag.help
+            lines.append(f"  --{flag.name}")
+            lines += textwrap.wrap(text, 92, initial_indent=" " * 6, subsequent_indent=" " * 6)
+        return "\n".join(lines)
+
+
+def suggest(name: str, **values: object) -> None:
+    """Shows the likely next command on standard error, ready to paste."""
+    installed = os.path.basename(sys.argv[0]) in ("dvae", "dvae.exe")
+    start = f"dvae {name}" if installed else f"python -m experiments.{name}"
+    given = [f"--{k}={shlex.quote(str(v))}" for k, v in values.items() if v is not None]
+    sys.stdout.flush()
+    print("Next:", start, *given, file=sys.stderr)
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    logger = logging.getLogger("dvae")
+    logger.handlers = [handler]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,39 @@
+"""Packaging for dvae. The versions it is tested with are in constraints.txt."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="dvae",
+    version="0.1.0",
+    description="Readable preference rules from unlabelled images and a few choices",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=find_packages(include=["dvae*", "experiments*"]),
+    package_data={"": ["py.typed", "*.lp", "templates/*", "static/*"]},
+    install_requires=[
+        "absl-py>=2.1",
+        "clingo>=5.8",
+        "filelock>=3.13",
+        "flax>=0.12",
+        "jax>=0.10",
+        "jaxtyping>=0.3",
+        "jinja2>=3.1",
+        "matplotlib>=3.9",
+        "numpy>=2.0",
+        "optax>=0.2.6",
+        "orbax-checkpoint>=0.12",
+        "pillow>=11",
+        "scikit-learn>=1.6",
+        "scipy>=1.13",
+        "tensorflow-datasets>=4.9.9",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "test": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+    },
+    entry_points={"console_scripts": ["dvae = experiments.__main__:main"]},
+)

@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps prepared images and compiled programs out of the user's own cache."""
+    os.environ["DVAE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Gives the path of a public data set kept beside the checkout, or skips the test."""
+
+    def find(name):
+        path = ROOT.parent / "shared" / "data" / name
+        if not path.exists():
+            pytest.skip(f"the public data set {name} is not beside this checkout")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs `python -m experiments.NAME` as a user would; no run may end in a traceback."""
+
+    def run(name, *flags, cwd=None, env=None, ok=True):
+        result = subprocess.run(
+            [sys.executable, "-m", f"experiments.{name}", *map(str, flags)],
+            cwd=cwd,
+            env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        assert (result.returncode == 0) == ok, result.stderr
+        return result
+
+    return run
