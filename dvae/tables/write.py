@@ -1,19 +1,31 @@
 """Writing tables as CSV that a spreadsheet shows as text and dvae reads back unchanged."""
 
-import csv
-import io
+import itertools
+import math
+import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from dvae.files import PathLike, write_text
+from dvae.errors import DvaeError
+from dvae.files import PathLike, atomic_writer
+from dvae.tables.cells import protect
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 
+# A spreadsheet may split on any of these, and would then find a formula inside the cell.
+_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]|\A\s|\s\Z')
+
 
 def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Writes a CSV file atomically. None becomes an empty cell."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
-    write_text(path, text.getvalue())
+    """Writes UTF-8 CSV atomically, or TSV if the name ends in .tsv. None is an empty cell."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise DvaeError(f"{path}: dvae writes CSV, which spreadsheets open. End the name in .csv.")
+    separator = "\t" if suffix == ".tsv" else ","
+    with atomic_writer(path) as stream:
+        for row in itertools.chain([header], rows):
+            line = separator.join(map(_cell, row)) + "\n"
+            stream.write(line.encode("utf-8", errors="backslashreplace"))
 
 
 def write_items(path: PathLike, table: ItemTable) -> None:
@@ -22,5 +34,22 @@ def write_items(path: PathLike, table: ItemTable) -> None:
 
 
 def write_choices(path: PathLike, choices: Sequence[Choice]) -> None:
-    """Writes `winner,loser,weight`."""
-    write_table(path, ["winner", "loser", "weight"], [c[:3] for c in choices])
+    """Writes `winner,loser`, and `weight`, `tie` and `group` where some choice needs them."""
+    columns: dict[str, Sequence[object]] = {
+        "winner": [choice.winner for choice in choices],
+        "loser": [choice.loser for choice in choices],
+    }
+    if any(choice.weight != 1 for choice in choices):
+        columns["weight"] = [choice.weight for choice in choices]
+    if any(choice.tie for choice in choices):
+        columns["tie"] = [int(choice.tie) for choice in choices]
+    if any(choice.group is not None for choice in choices):
+        columns["group"] = [choice.group for choice in choices]
+    write_table(path, list(columns), zip(*columns.values(), strict=True))
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    text = protect(str(value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -1,0 +1,181 @@
+"""Rows to named columns: finds the header among titles, notes, blank rows and totals."""
+
+import difflib
+import functools
+import logging
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from dvae.errors import DvaeError
+from dvae.tables import cells, limits
+from dvae.tables.delimited import Row
+
+logger = logging.getLogger(__name__)
+
+
+
+def name_key(name: str) -> str:
+    """What "Item ID", "item_id" and "ITEMID" have in common."""
+    return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFKC", cells.text_of(name)).casefold())
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """The first few names, quoted, for a message."""
+    shown = [repr(name)[:80] for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if shown[most:] else "")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A rectangular table whose cells are still as the user wrote them.
+
+    Attributes:
+        source: What to call it in messages.
+        names: One name a column. Only the first can be empty.
+        rows: The number of each row in the file.
+        columns: The cells of each column.
+    """
+
+    source: str
+    names: Sequence[str]
+    rows: Sequence[int]
+    columns: Sequence[Sequence[str]]
+
+    def find(self, *keys: str) -> int | None:
+        """The column with the first of these name keys that any column has."""
+        for key in keys:
+            found = [index for index, name in enumerate(self.names) if name_key(name) == key]
+            if len(found) > 1:
+                names = listed(self.names[index] for index in found)
+                raise DvaeError(f"{self.source}: the columns {names} mean the same. Rename one.")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, name: str, flag: str) -> int:
+        """The column that the user named with `flag`."""
+        index = self.names.index(name) if name in self.names else self.find(name_key(name))
+        if index is None:
+            near = difflib.get_close_matches(name, self.names, n=1)
+            raise DvaeError(
+                f"{self.source}: no column is called {name!r} ({flag}). "
+                + (f"Did you mean {near[0]!r}? " if near else "")
+                + f"The columns are {listed(self.names)}."
+            )
+        return index
+
+    def place(self, position: int, column: int) -> str:
+        """Names a cell for a message."""
+        return f"{self.source}, row {self.rows[position]}, column {self.names[column]!r}"
+
+    def texts(self, column: int) -> list[str]:
+        """A column as text, for ids and answers."""
+        return [cells.text_of(cell) for cell in self.columns[column]]
+
+    def values(self, column: int) -> tuple[str | None, ...]:
+        """A column with unknown cells as None and numbers spelt plainly."""
+        raw = self.columns[column]
+        return cells.read_column(
+            raw, lambda cell: self.place(raw.index(cell), column), lambda: self._decimal_marks
+        )
+
+    def keep(self, positions: Sequence[int]) -> "Sheet":
+        """Only the rows at these positions."""
+        columns = [[column[i] for i in positions] for column in self.columns]
+        return replace(self, rows=[self.rows[i] for i in positions], columns=columns)
+
+    @functools.cached_property
+    def _decimal_marks(self) -> set[str]:
+        return cells.decimal_marks(cell for column in self.columns for cell in column[:1000])
+
+
+def header_test(keys: Collection[str]) -> Callable[[Sequence[str]], bool]:
+    """Recognises a row that holds one of these name keys."""
+    return lambda row: any(name_key(c) in keys for c in row[: limits.MAX_COLUMNS] if len(c) < 200)
+
+
+def make_sheet(rows: list[Row], source: str, is_header: Callable[[Sequence[str]], bool]) -> Sheet:
+    """Finds the table in `rows`, and says what it leaves out."""
+    rows = [row for row in rows if any(map(str.strip, row[1]))]
+    if not rows:
+        raise DvaeError(f"{source}: the file is empty. Save or export the table again.")
+    start = _header_position(rows, is_header)
+    (number, header), body = rows[start], rows[start + 1 :]
+    if start:
+        logger.info(f"{source}: the header is row {number}; the rows above it are left out.")
+    width = max(len(row) for _, row in rows[start:])
+    if width > limits.MAX_COLUMNS or width * len(body) > limits.MAX_CELLS:
+        raise DvaeError(
+            f"{source}: more than {limits.MAX_COLUMNS:,} columns or {limits.MAX_CELLS:,} cells. "
+            "Keep only the columns that rules may use."
+        )
+    names = [cells.text_of(cell) for cell in header] + [""] * (width - len(header))
+    body = _data_rows(body, header, source)
+    if not body:
+        raise DvaeError(
+            f"{source}: a header ({listed(filter(None, names))}) but no rows. Add some."
+        )
+    columns = list(zip(*(row + [""] * (width - len(row)) for _, row in body), strict=True))
+    used = [i for i in range(width) if names[i] or any(map(str.strip, columns[i]))]
+    for index in used[1:]:
+        if not names[index]:
+            row, cell = next(
+                (r[0], c) for r, c in zip(body, columns[index], strict=True) if c.strip()
+            )
+            raise DvaeError(
+                f"{source}, row {row}: {cell[:40]!r} stands in column {index + 1}, which has no "
+                f"name in the header (row {number}). Name the column, or put quotes around a "
+                "cell that holds the separator."
+            )
+        if names[index] in names[:index]:
+            raise DvaeError(
+                f"{source}, row {number}: two columns are called {names[index]!r}. Rename one, "
+                "or add a header if this row is data."
+            )
+    short = [row for row, found in body if len(found) <= used[-1]]
+    if short:
+        logger.warning(
+            f"{source}, row {short[0]}: fewer cells than the header ({len(short)} such rows). "
+            "The cells at the end are taken as empty."
+        )
+    return Sheet(source, [names[i] for i in used], [n for n, _ in body], [columns[i] for i in used])
+
+
+def _filled(row: Sequence[str]) -> list[str]:
+    return [cell.strip() for cell in row if cell.strip()]
+
+
+def _header_position(rows: list[Row], is_header: Callable[[Sequence[str]], bool]) -> int:
+    """The first row with an expected name, else the first that spans the table."""
+    top = [row for _, row in rows[: limits.HEADER_ROWS]]
+    counts = [len(_filled(row)) for row in top]
+    usual = sorted(len(_filled(row)) for _, row in rows[-limits.HEADER_ROWS :])
+    width = usual[len(usual) // 2]
+    # The first cell of a header may be empty, above the row names of R or pandas.
+    wide = [i for i, row in enumerate(top) if counts[i] + (not row[0].strip()) >= width]
+    named = [i for i, row in enumerate(top) if is_header(row)]
+    if not named:
+        return next(
+            (i for i in wide if counts[i] == max(counts) or not top[i][0].strip()), (wide or [0])[0]
+        )
+    return next((i for i in named if i in wide), named[0])
+
+
+def _data_rows(body: list[Row], header: list[str], source: str) -> list[Row]:
+    """Leaves out a row of units, a row of totals, and the headers of files joined end to end."""
+    if len(header) > 1:
+        again = ["\ufeff" + header[0], *header[1:]]
+        body = [row for row in body if row[1] not in (header, again)]
+    if body[1:] and all(cells.UNITS.fullmatch(cell) for cell in _filled(body[0][1])):
+        logger.warning(f"{source}, row {body[0][0]}: left out as a row of units.")
+        body = body[1:]
+    if body[1:]:
+        words = [cell for cell in _filled(body[-1][1]) if cells.plain_number(cell) is None]
+        if len(words) == 1 and words[0].casefold() in cells.TOTALS:
+            above = {cell.casefold() for _, row in body[-200:-1] for cell in _filled(row)}
+            if words[0].casefold() not in above:
+                logger.warning(f"{source}, row {body[-1][0]}: left out as a row of totals.")
+                body = body[:-1]
+    return body

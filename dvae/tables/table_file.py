@@ -1,0 +1,72 @@
+"""Opening a table: tells its format from its content, whatever the file is called."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from dvae.errors import DvaeError
+from dvae.files import PathLike
+from dvae.tables import limits
+from dvae.tables.delimited import split_rows
+from dvae.tables.encodings import decode
+from dvae.tables.preflib import PrefLib, is_preflib, parse_preflib
+from dvae.tables.sheet import Sheet, header_test, listed, make_sheet
+from dvae.tables.workbook import read_worksheets
+
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
+    b"\x1f\x8b": "compressed with gzip",
+    b"PAR1\x15": "a Parquet file",
+    b"%PDF-": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"\x93NUMPY": "a NumPy array",
+    b"\x80\x04\x95": "a pickle",
+    b"\x80\x05\x95": "a pickle",
+    b"{\\rtf": "rich text",
+}
+_MARKUP = re.compile(r'\s*(\[\s*[\[{]|\{\s*"|<\?xml|<!doctype|<html|<table)', re.IGNORECASE)
+
+
+def open_table(path: PathLike, expected: Collection[str]) -> Sheet | PrefLib:
+    """Reads a table whose header probably holds one of the `expected` name keys."""
+    source, file, sheet_name = str(path), Path(path).expanduser(), None
+    if match := re.fullmatch(r"(.+\.xls[xm])#(.+)", str(file), re.IGNORECASE):
+        file, sheet_name = (file, None) if file.exists() else (Path(match[1]), match[2])
+    data = _read_bytes(file, source)
+    is_header = header_test(expected)
+    if data.startswith(b"PK\x03\x04"):
+        sheets = read_worksheets(data, source, sheet_name)
+        likely = [
+            name
+            for name, rows in sheets.items()
+            if any(is_header(row) for _, row in rows[: limits.HEADER_ROWS])
+        ] or list(sheets)
+        if len(likely) > 1:
+            raise DvaeError(
+                f"{source}: the sheets {listed(likely)} could each be the table. Name one, as in "
+                f"{source + '#' + likely[0]!r}."
+            )
+        return make_sheet(sheets[likely[0]] if likely else [], source, is_header)
+    kind = next((name for mark, name in _OTHER_FORMATS.items() if data.startswith(mark)), None)
+    text = "" if kind else decode(data, source)
+    if kind or _MARKUP.match(text):
+        raise DvaeError(
+            f"{source}: this is {kind or 'JSON, XML or HTML'}, which dvae does not read as a "
+            "table. Save it as CSV or .xlsx."
+        )
+    if is_preflib(file, text):
+        return parse_preflib(text, source)
+    return make_sheet(split_rows(text, source, is_header), source, is_header)
+
+
+def _read_bytes(file: Path, source: str) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            too_large = file.stat().st_size > limits.MAX_BYTES  # A pipe states no size.
+            data = b"" if too_large else stream.read(limits.MAX_BYTES + 1)
+    except OSError as error:
+        raise DvaeError(f"{source}: cannot read it ({error.strerror}). Check the path.") from error
+    if too_large or len(data) > limits.MAX_BYTES:
+        raise DvaeError(f"{source}: larger than {limits.MAX_BYTES >> 20} MB. Use a sample of it.")
+    return data
