@@ -1,0 +1,52 @@
+"""Held-out accuracy with an interval."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+_Z = 1.959964
+
+
+class Estimate(NamedTuple):
+    """An accuracy and its 95% interval."""
+
+    accuracy: float
+    interval: tuple[float, float]
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return f"{self.accuracy:.3f} (95% interval {low:.2f} to {high:.2f})"
+
+
+def estimate(credit: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> Estimate:
+    """The weighted mean of each example's credit in [0, 1], with Wilson's interval.
+
+    Examples of one cluster, such as a repeated pair or one person's answers, are not independent.
+    So the sample size is cut to what the variance between clusters supports (Kish's design effect).
+    """
+    share = weights / weights.sum()
+    mean = float(np.clip(share @ credit, 0, 1))
+    cluster = np.unique(clusters, return_inverse=True)[1]
+    count = int(cluster.max()) + 1
+    residuals = np.bincount(cluster, share * (credit - mean))
+    variance = float(residuals @ residuals) * count / max(1, count - 1)
+    if variance > 1e-12:
+        size = min(1 / float(share @ share), mean * (1 - mean) / variance)
+    else:
+        size = 1 / float(np.square(np.bincount(cluster, share)).sum())
+    pull = _Z**2 / size
+    centre = (mean + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
+    return Estimate(mean, (max(0.0, centre - reach), min(1.0, centre + reach)))
+
+
+def mean_over_people(accuracies: list[float]) -> Estimate:
+    """The plain mean, with Student's interval over people."""
+    from scipy.special import stdtrit
+
+    mean, count = float(np.mean(accuracies)), len(accuracies)
+    if count < 2:
+        return Estimate(mean, (0.0, 1.0))
+    reach = float(stdtrit(count - 1, 0.975) * np.std(accuracies, ddof=1) / math.sqrt(count))
+    return Estimate(mean, (max(0.0, mean - reach), min(1.0, mean + reach)))

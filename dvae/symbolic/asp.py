@@ -1,0 +1,101 @@
+"""Literals, rules and items as ASP, built on clingo's syntax tree so that text stays text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+
+import clingo
+from clingo import ast
+
+from dvae.symbolic.columns import Column, Literal, number
+from dvae.tables.items import ItemTable
+
+LARGEST = 10**9
+_HERE = ast.Location(ast.Position("<dvae>", 1, 1), ast.Position("<dvae>", 1, 1))
+_COMPARISONS = {
+    "!=": ast.ComparisonOperator.NotEqual,
+    "<=": ast.ComparisonOperator.LessEqual,
+    ">=": ast.ComparisonOperator.GreaterEqual,
+}
+
+
+def scaled(column: Column, cell: str) -> int:
+    """The integer that stands for an ordered value, held within clingo's range."""
+    return max(-LARGEST, min(LARGEST, round(Decimal(cell).scaleb(column.decimals))))
+
+
+def symbol(column: Column, cell: str) -> clingo.Symbol:
+    if column.ordered:
+        return clingo.Number(scaled(column, cell))
+    value = number(cell)
+    if value is not None and abs(value) <= LARGEST and str(int(value)) == cell:
+        return clingo.Number(int(value))
+    return clingo.String(cell)
+
+
+def weak_constraint(
+    literals: Sequence[Literal], weight: int, level: int, name: int, columns: Mapping[str, Column]
+) -> str:
+    """`name` tells rules apart, since clingo pays for equal tuples only once."""
+    cost = _term(weight)
+    if literals[0].graded:
+        # An unknown value has no fact and so costs 0, which the offset makes the median's cost.
+        middle = scaled(columns[literals[0].attribute], literals[0].value)
+        sides = [ast.Variable(_HERE, "V1"), _term(middle)]
+        left, right = sides if literals[0].operator == "less" else reversed(sides)
+        cost = ast.BinaryOperation(_HERE, ast.BinaryOperator.Minus, left, right)
+    return str(ast.Minimize(_HERE, cost, _term(level), [_term(name)], _body(literals, columns)))
+
+
+def normal_rule(
+    head: tuple[str, *tuple[str | int, ...]],
+    literals: Sequence[Literal] = (),
+    columns: Mapping[str, Column] | None = None,
+) -> str:
+    name, *arguments = head
+    return str(ast.Rule(_HERE, _atom(name, *map(_term, arguments)), _body(literals, columns or {})))
+
+
+def item_program(items: ItemTable, columns: Sequence[Column]) -> Iterator[str]:
+    """A program with one answer set for each item, holding `item/1` and that item's values."""
+    chosen = [_atom("item", _term(item)) for item in items.ids]
+    one = ast.Guard(ast.ComparisonOperator.Equal, _term(1))
+    options = [ast.ConditionalLiteral(_HERE, atom, []) for atom in chosen]
+    yield str(ast.Rule(_HERE, ast.Aggregate(_HERE, one, options, None), []))
+    for column in columns:
+        for atom, cell in zip(chosen, items.columns[column.name], strict=True):
+            if cell is not None:
+                value = _atom("value", _term(column.name), _term(symbol(column, cell)))
+                yield str(ast.Rule(_HERE, value, [atom]))
+    yield str(ast.ShowSignature(_HERE, "item", 1, True))
+
+
+def _body(literals: Sequence[Literal], columns: Mapping[str, Column]) -> list[ast.AST]:
+    body = []
+    variables: dict[str, ast.AST] = {}
+    for literal in literals:
+        attribute = _term(literal.attribute)
+        value = _term(symbol(columns[literal.attribute], literal.value))
+        if literal.operator == "=":
+            body.append(_atom("value", attribute, value))
+            continue
+        if literal.attribute not in variables:
+            variables[literal.attribute] = ast.Variable(_HERE, f"V{len(variables) + 1}")
+            body.append(_atom("value", attribute, variables[literal.attribute]))
+        if not literal.graded:
+            guard = ast.Guard(_COMPARISONS[literal.operator], value)
+            test = ast.Comparison(variables[literal.attribute], [guard])
+            body.append(ast.Literal(_HERE, ast.Sign.NoSign, test))
+    return body
+
+
+def _atom(name: str, *arguments: ast.AST) -> ast.AST:
+    function = ast.Function(_HERE, name, list(arguments), False)
+    return ast.Literal(_HERE, ast.Sign.NoSign, ast.SymbolicAtom(function))
+
+
+def _term(value: str | int | clingo.Symbol) -> ast.AST:
+    if isinstance(value, str):
+        value = clingo.String(value)
+    elif isinstance(value, int):
+        value = clingo.Number(value)
+    return ast.SymbolicTerm(_HERE, value)

@@ -1,0 +1,177 @@
+"""How each column of an item table is read, and the literals that can be said about it."""
+
+import difflib
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dvae.errors import DvaeError
+from dvae.tables.items import ItemTable
+
+MAX_THRESHOLDS = 15
+_DIGITS = 9  # clingo's integers have 32 bits, and a weight is the difference of two values.
+
+
+class Literal(NamedTuple):
+    """A condition on one attribute. It is false for an item whose value is unknown.
+
+    Attributes:
+        attribute: The column's name.
+        operator: "=", "!=", "<=" or ">="; or "more" or "less", which grade items by the value.
+        value: A cell of the column. For "more" and "less", what an unknown value counts as.
+    """
+
+    attribute: str
+    operator: str
+    value: str
+
+    @property
+    def graded(self) -> bool:
+        return self.operator in ("more", "less")
+
+
+@dataclass(frozen=True)
+class Column:
+    """The reading of a column.
+
+    Attributes:
+        name: As in the table.
+        ordered: Whether its values can be compared. They are then numbers, so "1" is "1.0".
+        decimals: In ASP, an ordered value is written times 10 to this power.
+    """
+
+    name: str
+    ordered: bool
+    decimals: int = 0
+
+    def describe(self) -> str:
+        return "ordered" if self.ordered else "nominal"
+
+
+class Cells:
+    """One column of one table, ready for testing literals."""
+
+    def __init__(self, column: Column, items: ItemTable) -> None:
+        self.column = column
+        cells = items.columns[column.name]
+        spellings = [cell for cell in dict.fromkeys(cells) if cell is not None]
+        keys: dict[str, Any] = {cell: self._key(cell) for cell in spellings}
+        for cell, key in keys.items():
+            if key is None:
+                raise DvaeError(
+                    f"{items.source}: column {column.name!r} is read as numbers, but item "
+                    f"{items.ids[cells.index(cell)]!r} has {cell!r}. Write a number, leave the "
+                    "cell empty, or learn with this column under --nominal."
+                )
+        first = {keys[cell]: cell for cell in reversed(spellings)}
+        self._codes = {key: code for code, key in enumerate(sorted(first))}
+        self.values: list[str] = [first[key] for key in self._codes]
+        """The distinct values in ascending order."""
+        lookup = {cell: self._codes[key] for cell, key in keys.items()}
+        self.codes = np.array([-1 if cell is None else lookup[cell] for cell in cells], np.int64)
+        """Each item's place in `values`, or -1 if unknown."""
+
+    def _key(self, cell: str) -> Any:
+        return number(cell) if self.column.ordered else cell
+
+    @cached_property
+    def _sorted(self) -> np.ndarray:
+        return np.array(list(self._codes), object)
+
+    def holds(self, literal: Literal) -> np.ndarray:
+        """bool [item]."""
+        key, known = self._key(literal.value), self.codes >= 0
+        if literal.operator == "<=":
+            return known & (self.codes < np.searchsorted(self._sorted, key, "right"))
+        if literal.operator == ">=":
+            return known & (self.codes >= np.searchsorted(self._sorted, key, "left"))
+        return known & ((self.codes == self._codes.get(key, -2)) == (literal.operator == "="))
+
+    def amounts(self, unknown: str) -> np.ndarray:
+        """[item]: numbers in the same order as the values, with `unknown` for empty cells."""
+        key = self._key(unknown)
+        place = np.searchsorted(self._sorted, key) - (0 if key in self._codes else 0.5)
+        return np.where(self.codes >= 0, self.codes, place).astype(np.float64)
+
+    def literals(self) -> list[Literal]:
+        """The conditions worth testing on these items, plainest first."""
+        name, values = self.column.name, self.values
+        if len(values) <= 2:
+            return [Literal(name, "=", value) for value in values]
+        tests: list[tuple[str, str]] = []
+        if self.column.ordered:
+            cuts = np.arange(1, len(values))
+            if len(cuts) > MAX_THRESHOLDS:
+                known = np.sort(self.codes[self.codes >= 0])
+                places = np.arange(1, MAX_THRESHOLDS + 1) * len(known) // (MAX_THRESHOLDS + 1)
+                cuts = np.unique(np.maximum(known[places], 1))
+            tests += [(">=", values[cut]) for cut in cuts]
+            tests += [("<=", values[cut - 1]) for cut in cuts]
+            values = values[1:-1] if len(values) <= MAX_THRESHOLDS + 1 else []
+        tests += [(operator, value) for operator in ("=", "!=") for value in values]
+        return [Literal(name, operator, value) for operator, value in tests]
+
+    def median(self) -> str:
+        known = np.sort(self.codes[self.codes >= 0])
+        return self.values[known[len(known) // 2]]
+
+
+def number(cell: str) -> Decimal | None:
+    """The exact value of a cell, or None if it is not a finite number."""
+    try:
+        return Decimal(cell) if "_" not in cell and math.isfinite(float(cell)) else None
+    except (ValueError, InvalidOperation):
+        return None
+
+
+def read_columns(
+    items: ItemTable, ordered: Collection[str] = (), nominal: Collection[str] = ()
+) -> tuple[Column, ...]:
+    """Reads columns of numbers as ordered and all others as nominal, unless told otherwise."""
+    for name in (*ordered, *nominal):
+        if name not in items.columns:
+            raise DvaeError(no_such_column(items, name))
+        if name in ordered and name in nominal:
+            raise DvaeError(f"Column {name!r} is listed as both ordered and nominal. Choose one.")
+    if not items.columns:
+        raise DvaeError(f"{items.source}: it has ids but no attributes. Add a column.")
+    columns = []
+    for name, cells in items.columns.items():
+        distinct = {cell for cell in cells if cell is not None}
+        if any("\0" in text for text in (name, *distinct)):
+            raise DvaeError(
+                f"{items.source}: column {name!r} holds a NUL character, which ASP cannot "
+                "quote. Remove it."
+            )
+        numbers = [value for value in map(number, distinct) if value is not None]
+        numeric = name in ordered or (name not in nominal and 0 < len(numbers) == len(distinct))
+        columns.append(Column(name, numeric, _decimals(numbers) if numeric else 0))
+        if name in ordered:
+            Cells(columns[-1], items)  # Refuses a cell that is not a number.
+    return tuple(columns)
+
+
+def no_such_column(items: ItemTable, name: str) -> str:
+    names = list(items.columns)
+    close = difflib.get_close_matches(name, names, 1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(names[:12])}."
+    return f"{items.source}: no column {name!r}. {hint}"
+
+
+def _decimals(numbers: Sequence[Decimal]) -> int:
+    """Enough decimals to make every value whole, or as many as fit in clingo's integers."""
+    nonzero = [value.normalize() for value in numbers if value]
+    needed = max([0, *(-int(value.as_tuple().exponent) for value in nonzero)])
+    return min(needed, _DIGITS - 1 - max((value.adjusted() for value in nonzero), default=0))
+
+
+def take_items(items: ItemTable, rows: Sequence[int] | np.ndarray) -> ItemTable:
+    """The given rows of a table."""
+    picked = np.asarray(rows).tolist()
+    columns = {name: tuple([cells[i] for i in picked]) for name, cells in items.columns.items()}
+    return ItemTable(tuple(items.ids[i] for i in picked), columns, items.source)

@@ -1,0 +1,114 @@
+"""What preference rules and label rules share: their columns, their file and their display."""
+
+import html
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from dvae.errors import DvaeError
+from dvae.files import PathLike, write_text
+from dvae.symbolic import asp
+from dvae.symbolic.columns import Cells, Column, Literal, no_such_column
+from dvae.tables.items import ItemTable
+
+FORMAT_VERSION = 1
+RECORD_PREFIX = "% dvae: "
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleSet(ABC):
+    """Rules over the columns of an item table.
+
+    Attributes:
+        columns: How the columns that the rules mention were read.
+        fingerprint: Of the discovered concepts that the rules speak of, if any.
+    """
+
+    task: ClassVar[str]
+    columns: tuple[Column, ...] = field(repr=False)
+    fingerprint: str | None = field(default=None, repr=False)
+
+    @abstractmethod
+    def asp(self) -> list[str]:
+        """One line of ASP for each rule."""
+
+    @abstractmethod
+    def english(self) -> list[str]:
+        """One sentence for each line of `asp`, or a single one that says there is no rule."""
+
+    @abstractmethod
+    def _answers(self, items: ItemTable) -> list[Any]:
+        """What the rules say about each item."""
+
+    def _background(self) -> list[str]:
+        return []
+
+    def program(self) -> str:
+        """The text of the saved file: a program for plain clingo, with comments."""
+        lines = [
+            f"Rules for {self.task}, learnt by dvae.",
+            "",
+            *self.english(),
+            "",
+            "Describe one item by facts value(Attribute,Value), leaving out what is unknown.",
+            *(f"{c.name} is written times 10^{c.decimals}." for c in self.columns if c.decimals),
+        ]
+        # Every line of a name stays behind a "% ", which cannot open a block comment.
+        comments = [f"% {part}".rstrip() for line in lines for part in line.splitlines() or [""]]
+        record = json.dumps({"format_version": FORMAT_VERSION, "task": self.task, **asdict(self)})
+        parts = [comments, self.asp(), self._background(), [RECORD_PREFIX + record]]
+        return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, self.program())
+
+    def facts(self, items: ItemTable) -> str:
+        """The items as a program for plain clingo, with one answer set for each."""
+        expected = self._answers(items)
+        rounded = {c.name: _rounded(c, items.columns[c.name]) for c in self.columns}
+        if self._answers(ItemTable(items.ids, rounded)) != expected:
+            units = [f"{c.name} in units of 10^{-c.decimals}" for c in self.columns if c.ordered]
+            raise DvaeError(
+                f"{items.source}: clingo's integers hold {', '.join(units)}, up to 9 digits, and "
+                "that is too coarse for these items. Round the table, or do without the facts."
+            )
+        return "\n".join(asp.item_program(items, self.columns)) + "\n"
+
+    def _cells(self, items: ItemTable) -> dict[str, Cells]:
+        for column in self.columns:
+            if column.name not in items.columns:
+                raise DvaeError(
+                    f"{no_such_column(items, column.name)} The rules need that column, so give "
+                    "a table like the one that they were learnt from."
+                )
+        return {column.name: Cells(column, items) for column in self.columns}
+
+    def __str__(self) -> str:
+        return "\n".join(self.english())
+
+    def _repr_html_(self) -> str:
+        cell = '<td style="text-align:left">{}</td>'.format
+        rows = [
+            f"<tr>{cell(html.escape(words))}{cell(f'<code>{html.escape(code)}</code>')}</tr>"
+            for words, code in zip(self.english(), self.asp() or [""], strict=True)
+        ]
+        return f"<table>{''.join(rows)}</table>"
+
+
+def body_holds(literals: Sequence[Literal], cells: dict[str, Cells]) -> np.ndarray:
+    return np.logical_and.reduce([cells[test.attribute].holds(test) for test in literals])
+
+
+def mentioned(columns: Sequence[Column], bodies: Sequence[Sequence[Literal]]) -> tuple[Column, ...]:
+    names = {literal.attribute for body in bodies for literal in body}
+    return tuple(column for column in columns if column.name in names)
+
+
+def _rounded(column: Column, cells: tuple[str | None, ...]) -> tuple[str | None, ...]:
+    if not column.ordered:
+        return cells
+    return tuple(cell and f"{asp.scaled(column, cell)}e{-column.decimals}" for cell in cells)
