@@ -33,6 +33,7 @@ setup(
         "platformdirs>=4",
         "scikit-learn>=1.6",
         "scipy>=1.13",
+        "tensorboardX>=2.6",
         "tensorflow-datasets>=4.9.9",
         "tqdm>=4.66",
     ],

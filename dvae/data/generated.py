@@ -41,7 +41,9 @@ def generated_images(source: str, preparation: Preparation) -> ImageSet:
     def fill(images: NDArray[np.uint8]) -> None:
         for i, row in enumerate(tqdm(values, "Drawing chairs", leave=False, disable=None)):
             image = chairs.render(chairs.Chair(*row), size)
-            images[i] = np.asarray(Image.fromarray(image).convert("L"))[..., None] if grey else image
+            images[i] = (
+                np.asarray(Image.fromarray(image).convert("L"))[..., None] if grey else image
+            )
 
     # The factors, not the pixels: a last bit may differ between two machines' libraries.
     recipe = f"chairs 1 {size} {grey}".encode() + np.round(values * 1e6).astype("<i4").tobytes()

@@ -1,0 +1,62 @@
+"""Finds the descriptive latents, without labels, and writes them as an item table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from dvae.concepts.stored import Concept, Concepts
+from dvae.errors import DvaeError
+from dvae.models.interface import Code, Images
+from dvae.models.spectrum import sample_images
+from dvae.models.trained import TrainedModel
+from dvae.runs.options import check_choice
+from dvae.tables.items import ItemTable
+
+# A concept has more information than this, in nats, or less variance, as a share of its prior's.
+THRESHOLDS = {"information": 0.05, "variance": 0.75}
+_SAMPLE_IMAGES = 4096
+
+
+def information(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
+    """I(x; y_i) = H(mean φ_i) - mean H(φ_i), from [image, latent, category]."""
+    clean = np.clip(probabilities.astype(np.float64), 0, 1)
+    return np.maximum(entr(clean.mean(0)).sum(-1) - entr(clean).sum(-1).mean(0), 0)
+
+
+def descriptive_latents(code: Code, selection: str) -> tuple[Concept, ...]:
+    """The latents that clear the bar and have more than one class, the most informative first."""
+    check_choice("select", selection, list(THRESHOLDS))
+    nats = information(code.probabilities)
+    if selection == "information":
+        passed = nats > THRESHOLDS[selection]
+    elif code.variances is None:
+        raise DvaeError("This model's latents have no variance. Use --select=information.")
+    else:
+        passed = code.variances.mean(0) < THRESHOLDS[selection]
+    categories = code.probabilities.shape[-1]
+    concepts = []
+    for latent in np.argsort(-nats, kind="stable").tolist():
+        shares = np.bincount(code.classes[:, latent], minlength=categories) / len(code.classes)
+        if passed[latent] and shares.max() < 1:
+            rounded = tuple(shares.round(4).tolist())
+            concepts.append(
+                Concept(f"c{latent:02}", latent, round(float(nats[latent]), 4), rounded)
+            )
+    return tuple(concepts)
+
+
+def discover(trained: TrainedModel, images: Images, selection: str = "information") -> Concepts:
+    """The concepts of a checkpoint, judged on its training images."""
+    code = trained.encode(sample_images(images, _SAMPLE_IMAGES * images[0].size))
+    concepts = descriptive_latents(code, selection)
+    return Concepts(trained.step, trained.weights, selection, THRESHOLDS[selection], concepts)
+
+
+def item_table(ids: Sequence[str], code: Code, concepts: Concepts, source: str) -> ItemTable:
+    cells = np.array([str(value) for value in range(code.probabilities.shape[-1])], dtype=object)
+    ordered = sorted(concepts.concepts, key=lambda concept: concept.latent)
+    return ItemTable(
+        tuple(ids), {c.id: tuple(cells[code.classes[:, c.latent]]) for c in ordered}, source
+    )

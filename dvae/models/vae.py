@@ -1,0 +1,165 @@
+"""What the VAEs share. Each adds its own latent space: heads, bound, classes and levels."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float
+
+from dvae.elbo.terms import LogLikelihood, Noise, Terms, sample_noise
+from dvae.models.interface import Code, Images
+from dvae.models.pixels import PIXEL_MODELS
+from dvae.models.spectrum import beta_that_keeps, principal_components, sample_images
+from dvae.networks.light import light_network
+from dvae.networks.thesis import thesis_network
+from dvae.runs.options import number, one_of
+from dvae.training.batches import Examples
+from dvae.training.loop import optimise
+from dvae.training.schedules import ramped_beta
+from dvae.training.session import Session
+from dvae.training.step import Context, Metrics, Params, TrainingConfig
+
+NETWORKS = {"light": light_network, "thesis": thesis_network}
+
+# A posterior that starts narrow lets the decoder find the code before the KL can remove it.
+INITIAL_LOG_SCALE = -2.0
+_SAMPLE_VALUES = 2000 * 64 * 64 * 3
+_LINEAR_LATENTS = 12
+
+
+@dataclass(frozen=True)
+class VaeConfig(TrainingConfig):
+    """Options of every VAE.
+
+    Attributes:
+        beta: The weight of the KL terms, or None to choose it from the images.
+        beta_ramp: The share of the run over which β rises geometrically from 1.
+        precision: The type of the hidden layers. Weights and losses are always float32.
+    """
+
+    latents: int = number(32, 1, 1024, whole=True)
+    categories: int = number(2, 2, 64, whole=True)
+    beta: float | None = number(None, 0, 10**9)
+    beta_ramp: float = number(0.4, 0, 1)
+    likelihood: str = one_of(*PIXEL_MODELS)
+    network: str = one_of(*NETWORKS)
+    precision: str = one_of("float32", "bfloat16")
+
+
+class LatentSpace(Protocol):
+    """The part in which the VAEs differ."""
+
+    @property
+    def heads(self) -> Sequence[Sequence[int]]:
+        """The sizes of the encoder's outputs, grouped by the dense layer that they share."""
+
+    @property
+    def scale(self) -> float:
+        """Divides the code on its way to the decoder, to bring it near unit size."""
+
+    def terms(
+        self, heads: Sequence[Array], noise: Noise, log_likelihood: LogLikelihood, progress: Array
+    ) -> Terms: ...
+
+    def code(self, heads: Sequence[Array]) -> tuple[Array, ...]:
+        """The fields of `Code`."""
+
+    def levels(self) -> Float[ArrayLike, "latent category width"]: ...
+
+
+class Vae:
+    """A network, a likelihood and a latent space, trained by the shared loop."""
+
+    def __init__(self, config: VaeConfig, shape: tuple[int, ...], space: LatentSpace) -> None:
+        self.config, self.shape, self.space = config, shape, space
+        self.pixel_model = PIXEL_MODELS[config.likelihood]
+        self.network = NETWORKS[config.network](
+            shape, space.heads, self.pixel_model.outputs, jnp.dtype(config.precision)
+        )
+
+    def resolve(self, images: Images) -> dict[str, Any]:
+        if self.config.beta is not None:
+            return {}
+        count = min(_LINEAR_LATENTS, max(1, len(images) // 4))
+        spectrum = principal_components(sample_images(images, _SAMPLE_VALUES), count)
+        beta = beta_that_keeps(spectrum, count, self.config.likelihood == "bernoulli")
+        return {"beta": float(f"{max(beta, 0.1):.2g}")}
+
+    def fit(self, images: Images, session: Session) -> None:
+        examples = Examples(len(images), images.__getitem__)
+        optimise(self.objective, lambda: self.init(images), examples, self.config, session)
+
+    def init(self, images: Images) -> Params:
+        """Fresh weights, and the mean image that inputs and outputs are centred on."""
+        mean = sample_images(images, _SAMPLE_VALUES).mean(0, keepdims=True) / 255
+        if self.config.network == "thesis":  # Table C.1 has a bias a channel, not a pixel.
+            mean = np.broadcast_to(mean.mean((1, 2), keepdims=True), mean.shape)
+        return self._init(jax.random.key(self.config.seed), mean.astype(np.float32))
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _init(self, key: Array, mean: Array) -> Params:
+        first, second = jax.random.split(key)
+        pixels = self.network.flatten(mean)
+        code = jnp.asarray(self.space.levels())[:, 0].reshape(1, -1)
+        return {
+            "encoder": self.network.encoder.init(first, pixels),
+            "decoder": self.network.decoder.init(second, code),
+            "mean": pixels,
+        }
+
+    def objective(self, params: Params, images: Array, context: Context) -> Metrics:
+        """-R + β·KL and its terms, in nats for each image."""
+        config = self.config
+        assert config.beta is not None, "resolve() comes first"
+        pixels = self.network.flatten(images) / 255
+
+        def log_likelihood(z: Array) -> Array:
+            outputs = self._outputs(params, z)
+            return self.pixel_model.log_likelihood(pixels, outputs, context.average)
+
+        noise = jax.vmap(lambda k: sample_noise(k, config.latents, config.categories))(context.keys)
+        heads = self._heads(params, pixels)
+        terms = self.space.terms(heads, noise, log_likelihood, context.progress)
+        beta = ramped_beta(config.beta, config.beta_ramp, context.progress)
+        return {
+            "loss": terms.loss(beta),
+            "reconstruction": -terms.log_likelihood,
+            "kl": terms.kl,
+            "kl_continuous": terms.kl_continuous,
+            "kl_discrete": terms.kl_discrete,
+            "beta": beta,
+        }
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def encode(self, params: Params, images: Any) -> Code:
+        fields: Any = self.space.code(self._heads(params, self.network.flatten(images) / 255))
+        return Code(*fields)
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def decode(self, params: Params, values: Any) -> Array:
+        return self.network.unflatten(self.pixel_model.picture(self._outputs(params, values)[0]))
+
+    def levels(self) -> Float[ArrayLike, "latent category width"]:
+        return self.space.levels()
+
+    def _heads(self, params: Params, pixels: Array) -> Any:
+        centred = pixels - jax.lax.stop_gradient(params["mean"])
+        return self.network.encoder.apply(params["encoder"], centred)
+
+    def _outputs(self, params: Params, z: Array) -> list[Array]:
+        code = z.reshape(len(z), -1) / self.space.scale
+        outputs: Any = self.network.decoder.apply(params["decoder"], code)
+        centre = self.pixel_model.link(jax.lax.stop_gradient(params["mean"]))
+        return [outputs[0] + centre, *outputs[1:]]
+
+
+def class_log_probabilities(head: Array, config: VaeConfig) -> Float[Array, "... latent category"]:
+    """ln φ. Table C.1's softplus head is read as unnormalised probabilities."""
+    logits = head.reshape(-1, config.latents, config.categories)
+    if config.network == "thesis":
+        logits = jnp.log(jax.nn.softplus(logits) + 1e-20)
+    return jax.nn.log_softmax(logits)

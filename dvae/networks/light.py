@@ -1,0 +1,72 @@
+"""The default network: three layers on patches that do not overlap, and one dense layer.
+
+Pixels are ordered so that every patch, and every patch of patches, is contiguous. Each layer is
+then a reshape and one matrix product.
+"""
+
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array
+
+from dvae.networks.interface import Network
+
+_GRID = 4  # The side of the last feature map, whatever the image's size.
+_CHANNELS = (24, 48, 64)
+_HIDDEN = 256
+_ORDER = (0, 1, 5, 2, 6, 3, 7, 4, 8, 9)
+
+
+def _activate(x: Array) -> Array:
+    return nn.leaky_relu(x, 0.1)
+
+
+class _Encoder(nn.Module):
+    heads: Sequence[int]
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, pixels: Array) -> list[Array]:
+        x, count = pixels, len(pixels)
+        for channels, patches in zip(_CHANNELS, (16, 4, 1), strict=True):
+            x = x.reshape(count * _GRID**2 * patches, -1)
+            x = _activate(nn.Dense(channels, dtype=self.dtype)(x))
+        x = _activate(nn.Dense(_HIDDEN, dtype=self.dtype)(x.reshape(count, -1)))
+        return [nn.Dense(size)(x) for size in self.heads]
+
+
+class _Decoder(nn.Module):
+    patch_values: int
+    outputs: int
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, code: Array) -> list[Array]:
+        x = _activate(nn.Dense(_HIDDEN, dtype=self.dtype)(code))
+        x = _activate(nn.Dense(_GRID**2 * _CHANNELS[2], dtype=self.dtype)(x))
+        for inputs, channels in zip(_CHANNELS[:0:-1], _CHANNELS[1::-1], strict=True):
+            x = _activate(nn.Dense(4 * channels, dtype=self.dtype)(x.reshape(-1, inputs)))
+        x = x.reshape(-1, _CHANNELS[0])
+        patches = [nn.Dense(self.patch_values, dtype=self.dtype)(x) for _ in range(self.outputs)]
+        return [patch.reshape(len(code), -1).astype(jnp.float32) for patch in patches]
+
+
+def light_network(
+    shape: tuple[int, ...], heads: Sequence[Sequence[int]], outputs: int, dtype: DTypeLike
+) -> Network:
+    """Builds the network for images of `shape`. All heads share one dense layer."""
+    side, _, channels = shape
+    patch = side // (4 * _GRID)
+    split = (-1, *2 * (_GRID, 2, 2, patch), channels)
+
+    def flatten(images: Array) -> Array:
+        return images.reshape(split).transpose(_ORDER).reshape(len(images), -1)
+
+    def unflatten(pixels: Array) -> Array:
+        nested = pixels.reshape([split[axis] for axis in _ORDER])
+        return nested.transpose([_ORDER.index(axis) for axis in range(10)]).reshape(-1, *shape)
+
+    encoder = _Encoder(tuple(size for group in heads for size in group), dtype)
+    return Network(encoder, _Decoder(patch**2 * channels, outputs, dtype), flatten, unflatten)

@@ -1,0 +1,24 @@
+"""Named sets of training options. An option given beside a preset overrides it."""
+
+from typing import Any
+
+_CHAIRS = {"colour": "grey", "likelihood": "bernoulli", "beta": 5, "categories": 2}
+_FACES = {"colour": "rgb", "likelihood": "gaussian_heads", "beta": 250, "categories": 5}
+_THESIS = {
+    "network": "thesis",
+    "steps": 500_000,
+    "batch_size": 16,
+    "learning_rate": 1e-4,
+    "schedule": "constant",
+    "clip": 0,
+    "beta_ramp": 0,
+    "latents": 32,
+}
+
+# The thesis's exact settings (chapter 5), and the same models on the default network and recipe.
+PRESETS: dict[str, dict[str, Any]] = {
+    "thesis_chairs": _CHAIRS | _THESIS,
+    "thesis_faces": _FACES | _THESIS,
+    "cpu_chairs": _CHAIRS,
+    "cpu_faces": _FACES,
+}

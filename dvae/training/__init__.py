@@ -1,0 +1,1 @@
+"""The one gradient loop: step, devices, batches and checkpoints."""

@@ -1,0 +1,120 @@
+"""The gradient loop that every such model shares."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from dvae.errors import DvaeError
+from dvae.training import hosts
+from dvae.training.batches import Examples, batches
+from dvae.training.checkpoints import Checkpoint
+from dvae.training.progress import Progress
+from dvae.training.session import Session
+from dvae.training.signals import deferred_signals, obey
+from dvae.training.step import (
+    Metrics,
+    Objective,
+    Params,
+    State,
+    TrainingConfig,
+    initial_state,
+    make_step,
+    replicate,
+)
+
+# The host waits for the devices only this often: to log, to check and perhaps to save.
+LOG_EVERY = 20
+
+logger = logging.getLogger(__name__)
+
+
+def optimise(
+    objective: Objective,
+    init: Callable[[], Params],
+    examples: Examples,
+    config: TrainingConfig,
+    session: Session,
+) -> None:
+    """Minimises the objective's `loss` until `config.steps`, from the newest checkpoint."""
+    state, start = _starting_state(init, config, session)
+    if start >= config.steps:
+        logger.info("Already trained for %d steps. Raise --steps to go on.", start)
+        return
+    if start:
+        logger.info("Resuming from step %d.", start)
+    step = make_step(objective, config, session.horizon)
+    saved_step, saved_at = start, time.monotonic()
+    window: list[Metrics] = []
+    with (
+        deferred_signals() as signals,
+        Progress(start, config.steps, shown=hosts.is_leader()) as progress,
+        contextlib.closing(batches(examples, config, start)) as stream,
+    ):
+        for done, batch in enumerate(stream, start + 1):
+            state, metrics = step(state, batch)
+            window.append(metrics)
+            if done % LOG_EVERY and done < config.steps:
+                continue
+            means = _checked_means(window, done, saved_step)
+            window.clear()
+            session.log(done, means)
+            progress.show(done, means)
+            due = time.monotonic() - saved_at >= session.save_every
+            save, signal = hosts.largest(due, max(signals, default=0))
+            if save or signal or done == config.steps:
+                session.save(_checkpoint(state, saved_step))
+                saved_step, saved_at = done, time.monotonic()
+            if signal:
+                break
+    if signal := signal or (max(signals, default=0) if jax.process_count() == 1 else 0):
+        logger.info("Stopped and saved at step %d. The same command goes on from there.", done)
+        obey(signal)
+
+
+def _starting_state(
+    init: Callable[[], Params], config: TrainingConfig, session: Session
+) -> tuple[State, int]:
+    restored: list[Checkpoint | None] = [None]
+
+    def restore() -> int:
+        checkpoint = restored[0] = session.restore()
+        return checkpoint.step if checkpoint else 0
+
+    start = hosts.from_leader(restore)
+    if checkpoint := restored[0]:
+        blank = jax.eval_shape(lambda params: initial_state(params, config), checkpoint.params)
+        moments = jax.tree.unflatten(jax.tree.structure(blank.optimiser), checkpoint.optimiser)
+        state: Any = State(np.asarray(start, np.int32), checkpoint.params, moments)
+    else:
+        state = initial_state(init(), config)
+    return replicate(hosts.share(jax.device_get(state))), start
+
+
+def _checked_means(window: Sequence[Metrics], done: int, saved_step: int) -> dict[str, float]:
+    rows = jax.device_get(window)
+    for step, row in enumerate(rows, done - len(rows) + 1):
+        if broken := [name for name, value in row.items() if not np.isfinite(value)]:
+            # The loss and its gradient only inherit the fault of a term.
+            causes = [name for name in broken if name not in ("loss", "gradient_norm")] or broken
+            raise _diverged(" and ".join(causes), step, saved_step)
+    return {name: float(np.mean([row[name] for row in rows], dtype=float)) for name in rows[0]}
+
+
+def _checkpoint(state: State, saved_step: int) -> Checkpoint:
+    state = jax.device_get(state)
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state)):
+        raise _diverged("a weight", int(state.step), saved_step)
+    return Checkpoint(int(state.step), state.params, jax.tree.leaves(state.optimiser))
+
+
+def _diverged(term: str, step: int, saved_step: int) -> DvaeError:
+    kept = f"The checkpoint of step {saved_step} is kept." if saved_step else "Nothing was saved."
+    return DvaeError(
+        f"Training stopped at step {step}: {term} became non-finite. {kept} Start a new run "
+        "with a lower --learning_rate."
+    )

@@ -1,0 +1,122 @@
+"""One optimiser step, pmapped over every device of every host."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float
+
+from dvae.runs.options import Options, number, one_of
+
+Params = dict[str, Any]
+Metrics = dict[str, Array]
+AXIS = "devices"
+
+
+@dataclass(frozen=True)
+class TrainingConfig(Options):
+    """Options of every model that learns by gradient.
+
+    Attributes:
+        batch_size: Images a step, over all devices together.
+        schedule: "cosine" warms up for 100 steps and then decays; "constant" does neither.
+        clip: The largest global norm of a gradient, or 0 for no limit.
+    """
+
+    steps: int = number(3000, 1, 10**9, whole=True)
+    batch_size: int = number(64, 1, 65_536, whole=True)
+    learning_rate: float = number(1e-3, 1e-12, 1000)
+    schedule: str = one_of("cosine", "constant")
+    clip: float = number(1.0, 0, 10**9)
+
+
+class State(NamedTuple):
+    step: Array
+    params: Params
+    optimiser: optax.OptState
+
+
+class Batch(NamedTuple):
+    """Examples, laid out as [device, example, ...].
+
+    Attributes:
+        examples: What the model's batches carry: an array of images, or a tree of arrays.
+        positions: Each example's place in the whole batch. Places past its end are padding.
+    """
+
+    examples: Any
+    positions: Any
+
+
+class Context(NamedTuple):
+    """What an objective knows of the step.
+
+    Attributes:
+        keys: One key an example. They do not depend on the number of devices.
+        progress: The share of the run that is done, which stays at 1 if the run is extended.
+        average: The mean over the whole batch, on all devices, of one value an example.
+    """
+
+    keys: Array
+    progress: Float[Array, ""]
+    average: Callable[[Array], Array]
+
+
+# Gives each example's `loss`, and any other terms to log.
+Objective = Callable[[Params, Any, Context], Metrics]
+
+
+def make_optimiser(config: TrainingConfig) -> optax.GradientTransformation:
+    rate: Any = config.learning_rate
+    if config.schedule == "cosine":
+        warm_up = min(100, config.steps // 10)
+        rate = optax.warmup_cosine_decay_schedule(rate / 100, rate, warm_up, config.steps)
+    clip = optax.clip_by_global_norm(config.clip) if config.clip else optax.identity()
+    return optax.chain(clip, optax.adam(rate))
+
+
+def initial_state(params: Params, config: TrainingConfig) -> State:
+    return State(jnp.zeros((), jnp.int32), params, jax.jit(make_optimiser(config).init)(params))
+
+
+def replicate(state: State) -> State:
+    """Places the state as the step returns it. Otherwise the step would compile twice."""
+    if jax.process_count() > 1:
+        return state  # Across hosts, pmap places each host's copy itself.
+    mesh = jax.sharding.Mesh(np.array(jax.devices()), (AXIS,))
+    return jax.device_put(state, jax.NamedSharding(mesh, jax.P()))
+
+
+def make_step(
+    objective: Objective, config: TrainingConfig, horizon: int
+) -> Callable[[State, Batch], tuple[State, Metrics]]:
+    """Builds the step. Progress reaches 1 after `horizon` steps. The old state is donated."""
+    optimiser = make_optimiser(config)
+
+    def step(state: State, batch: Batch) -> tuple[State, Metrics]:
+        def share(values: Array) -> Array:
+            real = batch.positions < config.batch_size
+            return jnp.sum(jnp.where(real, values, 0)) / config.batch_size
+
+        key = jax.random.fold_in(jax.random.key(config.seed), state.step)
+        context = Context(
+            keys=jax.vmap(jax.random.fold_in, (None, 0))(key, batch.positions),
+            progress=jnp.minimum(state.step / horizon, 1.0),
+            average=lambda values: jax.lax.psum(share(values), AXIS),
+        )
+
+        def loss(params: Params) -> tuple[Array, Metrics]:
+            terms = jax.tree.map(share, objective(params, batch.examples, context))
+            return terms["loss"], terms
+
+        gradient, metrics = jax.lax.psum(jax.grad(loss, has_aux=True)(state.params), AXIS)
+        updates, moments = optimiser.update(gradient, state.optimiser, state.params)
+        params: Any = optax.apply_updates(state.params, updates)
+        metrics["gradient_norm"] = optax.tree.norm(gradient)
+        return State(state.step + 1, params, moments), metrics
+
+    return jax.pmap(step, AXIS, in_axes=(None, 0), out_axes=None, donate_argnums=0)

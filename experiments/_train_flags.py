@@ -1,0 +1,49 @@
+"""The flags that describe a training run. `train` and `sweep` share them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from absl import flags
+
+from dvae.models.table import MODELS
+from dvae.pipeline.presets import PRESETS
+from experiments._command import Command
+
+_TEXT, _WHOLE, _REAL = flags.DEFINE_string, flags.DEFINE_integer, flags.DEFINE_float
+
+# All default to None: each model has its own defaults, and a resumed run keeps its values.
+TRAIN_FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
+    "model": (_TEXT, f"One of {', '.join(MODELS)}. Default: gmm_full."),
+    "data": (_TEXT, "A folder, archive or array of images, or tfds:NAME. Default: chairs."),
+    "beta": (_REAL, "The weight of the KL terms. Default: chosen from the images."),
+    "steps": (_WHOLE, "Optimiser steps. Raise it to go on with a finished run. Default: 3000."),
+    "latents": (_WHOLE, "How many latents there are. Default: 32, or 10 for pca."),
+    "categories": (_WHOLE, "How many classes each latent has. Default: 2."),
+    "seed": (_WHOLE, "Seeds the weights, the batches and the noise. Default: 0."),
+    "preset": (_TEXT, f"One of {', '.join(PRESETS)}. Other flags override it."),
+    "network": (_TEXT, "light (default) or thesis."),
+    "likelihood": (_TEXT, "gaussian (default; one fitted variance), gaussian_heads or bernoulli."),
+    "image_size": (_WHOLE, "32, 64 (default) or 128."),
+    "colour": (_TEXT, "auto (default), rgb or grey."),
+    "fit": (_TEXT, "How images become square: crop (default) or pad."),
+    "batch_size": (_WHOLE, "Images a step, over all devices. Default: 64."),
+    "learning_rate": (_REAL, "Adam's highest rate. Default: 0.001."),
+    "schedule": (_TEXT, "The learning rate's course: cosine (default) or constant."),
+    "clip": (_REAL, "The gradient's largest norm, or 0 for no limit. Default: 1."),
+    "beta_ramp": (_REAL, "The share of the run over which beta rises from 1. Default: 0.4."),
+    "precision": (_TEXT, "float32 (default), or bfloat16 for the hidden layers."),
+    "kl": (
+        _TEXT,
+        "gmm_full: exact (default) or sampled. gumbel: categorical (default) or relaxed.",
+    ),
+    "prior": (_TEXT, "gumbel: uniform (default) or gaussian_cdf."),
+    "anchored": (_WHOLE, "gmm_anchored: how many latents are standard normal. Default: 10."),
+}
+
+
+def define_train_flags(command: Command) -> Callable[[], dict[str, Any]]:
+    """Defines the flags, and returns a function that gives those the user set."""
+    holders = {
+        name: command.define(kind, name, None, text) for name, (kind, text) in TRAIN_FLAGS.items()
+    }
+    return lambda: {name: flag.value for name, flag in holders.items() if flag.value is not None}

@@ -1,0 +1,40 @@
+"""Write the item table: one row an image, one column a concept.
+
+Example:
+
+  python -m experiments.encode --workdir=runs/demo --data=photos/ --out=items.csv
+"""
+
+from absl import flags
+
+from experiments._command import Command, suggest
+
+command = Command(__doc__)
+WORKDIR = command.define(flags.DEFINE_string, "workdir", None, "The run folder.", required=True)
+DATA = command.define(
+    flags.DEFINE_string, "data", None, "The images. Default: those the run was trained on."
+)
+OUT = command.define(flags.DEFINE_string, "out", "items.csv", "Where to write the table.")
+SELECT = command.define(
+    flags.DEFINE_string,
+    "select",
+    None,
+    "Choose the concepts by mutual information (default) or, as in the thesis, by posterior "
+    "variance. The run remembers the choice.",
+)
+
+
+def main() -> None:
+    from dvae.pipeline.encode import encode
+    from dvae.tables.write import write_items
+
+    encoded = encode(WORKDIR.value, DATA.value, select=SELECT.value)
+    write_items(OUT.value, encoded.items)
+    print(
+        f"{len(encoded.items.ids)} items and {len(encoded.items.columns)} concepts in {OUT.value}"
+    )
+    suggest("learn", workdir=WORKDIR.value, data=DATA.value, pairs="pairs.csv")
+
+
+if __name__ == "__main__":
+    command.run(main)
