@@ -35,12 +35,18 @@ def cached_images(
     if not math.prod(shape):
         return np.zeros(shape, np.uint8)
     folder = entry_folder(f"{key} {tuple(map(int, shape))}")
-    path = folder / "pixels.u8"
+    return filled_once(folder / "pixels.u8", shape, fill, folder)
+
+
+def filled_once(
+    path: Path, shape: tuple[int, ...], fill: Callable[[np.ndarray], None], folder: Path
+) -> NDArray[np.uint8]:
+    """Maps `path`, after making it under the lock of the entry `folder` if need be."""
     if (images := map_pixels(path, shape)) is not None:
         return images
     with building(folder):
         if map_pixels(path, shape) is None:  # Else another process made it while we waited.
-            fill_pixels(path, shape, fill)
+            _fill(path, shape, fill)
         return np.memmap(path, np.uint8, "r", shape=shape)
 
 
@@ -82,7 +88,7 @@ def map_pixels(path: Path, shape: tuple[int, ...]) -> NDArray[np.uint8] | None:
     return None
 
 
-def fill_pixels(path: Path, shape: tuple[int, ...], fill: Callable[[np.ndarray], None]) -> None:
+def _fill(path: Path, shape: tuple[int, ...], fill: Callable[[np.ndarray], None]) -> None:
     """Makes a file of raw pixels atomically. The caller holds the entry's lock."""
     draft = path.with_suffix(".draft")
     try:

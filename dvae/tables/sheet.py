@@ -15,7 +15,6 @@ from dvae.tables.delimited import Row
 logger = logging.getLogger(__name__)
 
 
-
 def name_key(name: str) -> str:
     """What "Item ID", "item_id" and "ITEMID" have in common."""
     return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFKC", cells.text_of(name)).casefold())

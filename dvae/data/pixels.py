@@ -1,0 +1,136 @@
+"""From any image file or array to a square of 8-bit pixels."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from dvae.data import limits
+from dvae.data.source import Decoded, UnusableImageError
+
+# Not everything that Pillow opens: some of its formats run other programs.
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "TGA")
+_SLACK = 0.01  # Resampled floats overshoot their range a little.
+
+NOT_AN_IMAGE = "not in a format that dvae reads; convert it to PNG or JPEG"
+
+
+def open_image(file: Path | bytes) -> Decoded:
+    """Reads an image's header. Its pixels are decoded by `prepare`."""
+    if isinstance(file, Path):
+        check_file_size(file.stat().st_size)
+        file = file.read_bytes()
+    if not file:
+        raise UnusableImageError("the file is empty")
+    Image.init()
+    try:
+        image = Image.open(io.BytesIO(file), formats=[f for f in _FORMATS if f in Image.OPEN])
+    except UnidentifiedImageError as error:
+        raise UnusableImageError(NOT_AN_IMAGE) from error
+    except Image.DecompressionBombError as error:
+        raise UnusableImageError(f"more than {limits.MAX_PIXELS:,} pixels") from error
+    return Decoded(image)
+
+
+def check_file_size(size: int) -> None:
+    """Skips a file too large to be read into memory."""
+    if size > limits.MAX_FILE_BYTES:
+        raise UnusableImageError(f"larger than {limits.MAX_FILE_BYTES >> 20} MB")
+
+
+def prepare(image: Image.Image, size: int, fit: str) -> NDArray[np.uint8]:
+    """Gives [size, size, 1] if the picture is grey, and [size, size, 3] otherwise."""
+    if image.width * image.height > limits.MAX_PIXELS:
+        raise UnusableImageError(f"more than {limits.MAX_PIXELS:,} pixels")
+    image.draft(None, (4 * size, 4 * size))  # A large JPEG is decoded at a fraction of its size.
+    image.load()
+    image = _opaque_8_bit(_upright(image))
+    if image.size != (size, size):
+        image = _crop(image, size) if fit == "crop" else _pad(image, size)
+    pixels = np.asarray(image).reshape(size, size, -1)
+    return pixels[..., :1] if (pixels == pixels[..., :1]).all() else pixels
+
+
+def value_range(low: float, high: float, integers: bool) -> tuple[float, float]:
+    """The values of black and white in data that spans `low` to `high`."""
+    if integers:
+        known = [(0, white) for white in (1, 255, 4095, 65535) if low >= 0 and high <= white]
+    else:
+        known = [(black, 1) for black in (0, -1) if low >= black - _SLACK and high <= 1 + _SLACK]
+        # Floats that end just above 1 are neither of these, nor very dark pictures.
+        known += [(0, 255)] if low >= -1 and 16 < high <= 256 else []
+    if not known:
+        raise UnusableImageError(
+            f"its values span {low:.4g} to {high:.4g}; scale them to 0 to 1, -1 to 1 or 0 to 255"
+        )
+    return known[0]
+
+
+def to_8_bit(values: np.ndarray, black: float, white: float) -> NDArray[np.uint8]:
+    """Scales `black` to 0 and `white` to 255."""
+    if values.dtype == np.uint8 and white == 255:
+        return values
+    scaled = (values.astype(np.float32) - black) * np.float32(255 / (white - black))
+    return np.rint(scaled).clip(0, 255).astype(np.uint8)
+
+
+def from_array(pixels: NDArray[np.uint8]) -> Image.Image:
+    """An image from [row, column] or [row, column, 1 to 4 channels]."""
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    try:
+        if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+            return ImageOps.exif_transpose(image)
+    except Exception:  # Damaged camera data does not spoil the picture.
+        pass
+    return image
+
+
+def _opaque_8_bit(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these.
+        values = np.asarray(image)
+        if not np.isfinite(values).all():
+            raise UnusableImageError("it holds NaN or infinity; keep its values within 0 to 1")
+        ends = value_range(float(values.min()), float(values.max()), image.mode != "F")
+        return Image.fromarray(to_8_bit(values, *ends))
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        on_white = _flatten(image, "white")
+        vanishes = np.asarray(on_white).min() >= 250  # A white drawing on nothing.
+        empty = not np.asarray(image.getchannel("A")).any()
+        return _flatten(image, "black") if vanishes and not empty else on_white
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        try:
+            screen = ImageCms.createProfile("sRGB")
+            shown = ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB")
+            image = shown or image
+        except ImageCms.PyCMSError:
+            pass  # Without a usable profile, the plain formula below is the best guess.
+    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+def _flatten(image: Image.Image, background: str) -> Image.Image:
+    return Image.alpha_composite(Image.new("RGBA", image.size, background), image).convert("RGB")
+
+
+def _crop(image: Image.Image, size: int) -> Image.Image:
+    side = min(image.size)
+    left, top = (image.width - side) / 2, (image.height - side) / 2
+    return image.resize(
+        (size, size), Image.Resampling.BICUBIC, (left, top, left + side, top + side)
+    )
+
+
+def _pad(image: Image.Image, size: int) -> Image.Image:
+    """Pads with the edge's median colour, so that the bars are not the set's main feature."""
+    width, height = (max(1, round(side * size / max(image.size))) for side in image.size)
+    image = image.resize((width, height), Image.Resampling.BICUBIC)
+    pixels = np.asarray(image).reshape(height, width, -1)
+    edge = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    square = Image.new(image.mode, (size, size), tuple(map(int, np.median(edge, axis=0))))
+    square.paste(image, ((size - width) // 2, (size - height) // 2))
+    return square
