@@ -38,7 +38,7 @@ setup(
         "tqdm>=4.66",
     ],
     extras_require={
-        "test": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+        "test": ["hypothesis", "import-linter", "mypy", "pandas", "pytest", "pytest-xdist", "ruff"],
     },
     entry_points={"console_scripts": ["dvae = experiments.__main__:main"]},
 )
