@@ -30,6 +30,8 @@ def choose_features(items: ItemTable, columns: Sequence[Column]) -> tuple[Featur
     """Indicators of values, and a linear term for each ordered column of more than two values."""
     features = []
     for column in columns:
+        if column.order:  # Words have no distances.
+            column = Column(column.name, ordered=False)
         cells = Cells(column, items)
         known = cells.codes[cells.codes >= 0]
         if column.ordered and len(cells.values) > 2:

@@ -50,3 +50,10 @@ def mean_over_people(accuracies: list[float]) -> Estimate:
         return Estimate(mean, (0.0, 1.0))
     reach = float(stdtrit(count - 1, 0.975) * np.std(accuracies, ddof=1) / math.sqrt(count))
     return Estimate(mean, (max(0.0, mean - reach), min(1.0, mean + reach)))
+
+
+def clearly_best(credit: np.ndarray) -> int:
+    """The row of credit [option, example] that beats row 0 by most, less its standard error."""
+    gains = credit - credit[0]
+    margins = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1])
+    return int(np.argmax(margins.round(12)))

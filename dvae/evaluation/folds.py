@@ -8,6 +8,13 @@ import numpy as np
 from dvae.errors import DvaeError
 from dvae.symbolic.ranking_task import Orderings
 
+_INNER_FOLDS = 5
+_ENOUGH_TESTS = 200
+
+
+class TooFewToSplit(DvaeError):
+    """The examples cannot fill the folds."""
+
 
 class Fold(NamedTuple):
     """Row numbers of the examples to learn from and to test on."""
@@ -34,7 +41,7 @@ def group_folds(
     """Deals whole groups, numbered from 0, into folds; evenly within each stratum if given."""
     total = int(groups.max()) + 1
     if total < count:
-        raise DvaeError(
+        raise TooFewToSplit(
             f"Cannot make {count} folds from {total} {what}. Lower --folds, or add examples."
         )
     order = np.random.default_rng(seed).permutation(total)
@@ -43,6 +50,15 @@ def group_folds(
         order = order[np.argsort(strata[first][order], kind="stable")]
     fold = (np.argsort(order) % count)[groups]
     return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+
+
+def validation_folds(groups: np.ndarray, seed: int, strata: np.ndarray | None = None) -> list[Fold]:
+    """Folds for choosing a setting: none for a tiny sample, and only the first for a large one."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    if groups.max() + 1 < 2 * _INNER_FOLDS:
+        return []
+    folds = group_folds(groups, _INNER_FOLDS, seed, "groups", strata)
+    return folds[: -(-_ENOUGH_TESTS // len(folds[0].test))]
 
 
 def item_folds(orderings: Orderings, count: int, seed: int) -> list[Fold]:
@@ -66,7 +82,7 @@ def item_folds(orderings: Orderings, count: int, seed: int) -> list[Fold]:
     ]
     usable = [fold for fold in folds if len(fold.train) and len(fold.test)]
     if not usable:
-        raise DvaeError(
+        raise TooFewToSplit(
             f"With {len(items)} items in {count} folds, no choice is between two held-out items "
             "while another is left to learn from. Change --folds, or use --hold_out=pairs."
         )

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dvae.evaluation.folds import Fold, group_folds, pair_groups
+from dvae.evaluation.cross_validation import clearly_best
+from dvae.evaluation.folds import Fold, pair_groups, validation_folds
 from dvae.pipeline.settings import Settings
 from dvae.symbolic import beam, ranking_search
 from dvae.symbolic.columns import Column, take_items
@@ -17,8 +18,6 @@ from dvae.symbolic.vocabulary import MAX_BODIES, Vocabulary
 from dvae.tables.items import ItemTable
 
 MOST_RULES = 5
-_INNER_FOLDS = 5
-_ENOUGH_TESTS = 200  # Validation stops after the fold that brings it to so many choices.
 
 
 class PreferenceFit:
@@ -87,11 +86,9 @@ class PreferenceFit:
             widths.append(2)
         counts = [most] if settings.max_rules else list(range(most, 0, -1))
         sizes = [(width, count) for width in widths for count in counts]
-        groups = pair_groups(self._orderings)
         chosen = sizes[0]
-        if len(sizes) > 1 and groups.max() + 1 >= 2 * _INNER_FOLDS:
-            folds = group_folds(groups, _INNER_FOLDS, settings.seed, "pairs")
-            folds = folds[: -(-_ENOUGH_TESTS // len(folds[0].test))]
+        folds = validation_folds(pair_groups(self._orderings), settings.seed)
+        if len(sizes) > 1 and folds:
             credit = np.concatenate([self._validate(w, counts, folds, deadline) for w in widths])
             if not deadline.passed():
                 chosen = sizes[clearly_best(credit)]
@@ -115,10 +112,3 @@ class PreferenceFit:
                 right = np.where(test.ties, outcomes == 0, (outcomes + 1) / 2)
                 row[fold.test] = right * test.weights
         return credit[:, np.concatenate([fold.test for fold in folds])]
-
-
-def clearly_best(credit: np.ndarray) -> int:
-    """The row of credit [option, example] that beats row 0 by most, less its standard error."""
-    gains = credit - credit[0]
-    margins = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1])
-    return int(np.argmax(margins.round(12)))

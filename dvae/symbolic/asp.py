@@ -20,6 +20,8 @@ _COMPARISONS = {
 
 def scaled(column: Column, cell: str) -> int:
     """The integer that stands for an ordered value, held within clingo's range."""
+    if column.order:
+        return column.order.index(cell) + 1
     return max(-LARGEST, min(LARGEST, round(Decimal(cell).scaleb(column.decimals))))
 
 
@@ -50,12 +52,18 @@ def normal_rule(
     head: tuple[str, *tuple[str | int, ...]],
     literals: Sequence[Literal] = (),
     columns: Mapping[str, Column] | None = None,
+    unless: tuple[str, str] | None = None,
 ) -> str:
     name, *arguments = head
-    return str(ast.Rule(_HERE, _atom(name, *map(_term, arguments)), _body(literals, columns or {})))
+    body = _body(literals, columns or {})
+    if unless is not None:
+        body.append(_atom(unless[0], _term(unless[1])).update(sign=ast.Sign.Negation))
+    return str(ast.Rule(_HERE, _atom(name, *map(_term, arguments)), body))
 
 
-def item_program(items: ItemTable, columns: Sequence[Column]) -> Iterator[str]:
+def item_program(
+    items: ItemTable, columns: Sequence[Column], shown: Sequence[str]
+) -> Iterator[str]:
     """A program with one answer set for each item, holding `item/1` and that item's values."""
     chosen = [_atom("item", _term(item)) for item in items.ids]
     one = ast.Guard(ast.ComparisonOperator.Equal, _term(1))
@@ -66,7 +74,7 @@ def item_program(items: ItemTable, columns: Sequence[Column]) -> Iterator[str]:
             if cell is not None:
                 value = _atom("value", _term(column.name), _term(symbol(column, cell)))
                 yield str(ast.Rule(_HERE, value, [atom]))
-    yield str(ast.ShowSignature(_HERE, "item", 1, True))
+    yield from (str(ast.ShowSignature(_HERE, name, 1, True)) for name in shown)
 
 
 def _body(literals: Sequence[Literal], columns: Mapping[str, Column]) -> list[ast.AST]:

@@ -43,11 +43,13 @@ class Column:
         name: As in the table.
         ordered: Whether its values can be compared. They are then numbers, so "1" is "1.0".
         decimals: In ASP, an ordered value is written times 10 to this power.
+        order: For an ordered column of words instead, its values from low to high.
     """
 
     name: str
     ordered: bool
     decimals: int = 0
+    order: tuple[str, ...] = ()
 
     def describe(self) -> str:
         return "ordered" if self.ordered else "nominal"
@@ -63,10 +65,11 @@ class Cells:
         keys: dict[str, Any] = {cell: self._key(cell) for cell in spellings}
         for cell, key in keys.items():
             if key is None:
+                wanted = f"one of {', '.join(column.order)}" if column.order else "a number"
                 raise DvaeError(
-                    f"{items.source}: column {column.name!r} is read as numbers, but item "
-                    f"{items.ids[cells.index(cell)]!r} has {cell!r}. Write a number, leave the "
-                    "cell empty, or learn with this column under --nominal."
+                    f"{items.source}: column {column.name!r} is ordered, but item "
+                    f"{items.ids[cells.index(cell)]!r} has {cell!r}, which is not {wanted}. Mend "
+                    f"or empty the cell, or learn with --ordered='{column.name}=low<mid<high'."
                 )
         first = {keys[cell]: cell for cell in reversed(spellings)}
         self._codes = {key: code for code, key in enumerate(sorted(first))}
@@ -77,6 +80,8 @@ class Cells:
         """Each item's place in `values`, or -1 if unknown."""
 
     def _key(self, cell: str) -> Any:
+        if self.column.order:
+            return self.column.order.index(cell) if cell in self.column.order else None
         return number(cell) if self.column.ordered else cell
 
     @cached_property
@@ -132,7 +137,19 @@ def number(cell: str) -> Decimal | None:
 def read_columns(
     items: ItemTable, ordered: Collection[str] = (), nominal: Collection[str] = ()
 ) -> tuple[Column, ...]:
-    """Reads columns of numbers as ordered and all others as nominal, unless told otherwise."""
+    """Reads columns of numbers as ordered and all others as nominal, unless told otherwise.
+
+    An entry of `ordered` is a column's name, or gives the order of its words: "size=S<M<L".
+    """
+    orders: dict[str, tuple[str, ...]] = {}
+    for entry in ordered:
+        named = [name for name in items.columns if entry.startswith(f"{name}=")]
+        if entry in items.columns or not named:
+            orders[entry] = ()
+        else:
+            name = max(named, key=len)
+            orders[name] = tuple(word.strip() for word in entry[len(name) + 1 :].split("<"))
+    ordered = orders.keys()
     for name in (*ordered, *nominal):
         if name not in items.columns:
             raise DvaeError(no_such_column(items, name))
@@ -150,9 +167,12 @@ def read_columns(
             )
         numbers = [value for value in map(number, distinct) if value is not None]
         numeric = name in ordered or (name not in nominal and 0 < len(numbers) == len(distinct))
-        columns.append(Column(name, numeric, _decimals(numbers) if numeric else 0))
+        order = orders.get(name, ())
+        columns.append(
+            Column(name, numeric, _decimals(numbers) if numeric and not order else 0, order)
+        )
         if name in ordered:
-            Cells(columns[-1], items)  # Refuses a cell that is not a number.
+            Cells(columns[-1], items)  # Refuses a cell that has no place in the order.
     return tuple(columns)
 
 

@@ -128,7 +128,7 @@ class PreferenceRules(RuleSet):
             for said, cost in zip(parts, costs, strict=True):
                 if cost:
                     said.append(f"{english.condition(rule.literals)} ({verdict})")
-        return ["; ".join(said) or "no rule applies" for said in parts]
+        return ["; ".join(dict.fromkeys(said)) or "no rule applies" for said in parts]
 
     def _answers(self, items: ItemTable) -> list[Any]:
         return list(self.ranks(items))

@@ -29,6 +29,7 @@ class RuleSet(ABC):
     """
 
     task: ClassVar[str]
+    _shown: ClassVar[tuple[str, ...]] = ("item",)
     columns: tuple[Column, ...] = field(repr=False)
     fingerprint: str | None = field(default=None, repr=False)
 
@@ -56,6 +57,7 @@ class RuleSet(ABC):
             "",
             "Describe one item by facts value(Attribute,Value), leaving out what is unknown.",
             *(f"{c.name} is written times 10^{c.decimals}." for c in self.columns if c.decimals),
+            *(f"{c.name} counts from 1: {', '.join(c.order)}." for c in self.columns if c.order),
         ]
         # Every line of a name stays behind a "% ", which cannot open a block comment.
         comments = [f"% {part}".rstrip() for line in lines for part in line.splitlines() or [""]]
@@ -76,7 +78,7 @@ class RuleSet(ABC):
                 f"{items.source}: clingo's integers hold {', '.join(units)}, up to 9 digits, and "
                 "that is too coarse for these items. Round the table, or do without the facts."
             )
-        return "\n".join(asp.item_program(items, self.columns)) + "\n"
+        return "\n".join(asp.item_program(items, self.columns, self._shown)) + "\n"
 
     def _cells(self, items: ItemTable) -> dict[str, Cells]:
         for column in self.columns:
@@ -109,6 +111,6 @@ def mentioned(columns: Sequence[Column], bodies: Sequence[Sequence[Literal]]) ->
 
 
 def _rounded(column: Column, cells: tuple[str | None, ...]) -> tuple[str | None, ...]:
-    if not column.ordered:
+    if not column.ordered or column.order:
         return cells
     return tuple(cell and f"{asp.scaled(column, cell)}e{-column.decimals}" for cell in cells)

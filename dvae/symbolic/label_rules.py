@@ -1,0 +1,87 @@
+"""Label rules: normal rules that give each item exactly one class."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dvae.symbolic import asp, english
+from dvae.symbolic.columns import Literal
+from dvae.symbolic.rule_set import RuleSet, body_holds
+from dvae.tables.items import ItemTable
+
+
+class LabelRule(NamedTuple):
+    """An item gets `label` if it satisfies all the literals and no earlier rule."""
+
+    literals: tuple[Literal, ...]
+    label: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelRules(RuleSet):
+    """Rules that are tried in order, with those of one class together.
+
+    Attributes:
+        rules: In the order in which they are tried.
+        default: The class of an item that satisfies none.
+    """
+
+    task = "labels"
+    _shown = ("item", "label")
+    rules: tuple[LabelRule, ...]
+    default: str
+
+    @property
+    def length(self) -> int:
+        """As ILASP counts: each head and each condition. The default is free."""
+        return sum(len(rule.literals) + 1 for rule in self.rules)
+
+    def _order(self) -> list[str]:
+        return list(dict.fromkeys([*(rule.label for rule in self.rules), self.default]))
+
+    def asp(self) -> list[str]:
+        columns, order = {column.name: column for column in self.columns}, self._order()
+        unless = {label: ("earlier", label) for label in order[2:]}
+        unless |= dict.fromkeys(order[1:2], ("label", order[0]))
+        return [
+            asp.normal_rule(("label", label), literals, columns, unless.get(label))
+            for literals, label in (*self.rules, ((), self.default))
+        ]
+
+    def _background(self) -> list[str]:
+        order = self._order()
+        if len(order) < 3:
+            return []
+        return [
+            "% A class gives way to those that are tried before it.",
+            *(asp.normal_rule(("tried", label, n)) for n, label in enumerate(order, 1)),
+            "earlier(C) :- tried(C,J), tried(D,I), I < J, label(D).",
+        ]
+
+    def english(self) -> list[str]:
+        sentences = []
+        for place, (literals, label) in enumerate(self.rules):
+            if place and label == self.rules[place - 1].label:
+                opening = "Also"
+            else:
+                opening = "Otherwise, it is" if place else "An item is"
+            sentences.append(f"{opening} {label} if {english.condition(literals)}.")
+        return [*sentences, f"{'Anything else' if self.rules else 'Every item'} is {self.default}."]
+
+    def deciding_rules(self, items: ItemTable) -> np.ndarray:
+        """For each item, the place of the first rule that it satisfies; the default comes last."""
+        cells = self._cells(items)
+        holds = [body_holds(rule.literals, cells) for rule in self.rules]
+        return np.argmax([*holds, np.ones(len(items.ids), bool)], axis=0)
+
+    def predict(self, items: ItemTable) -> list[str]:
+        labels = [*(rule.label for rule in self.rules), self.default]
+        return [labels[k] for k in self.deciding_rules(items)]
+
+    def reasons(self, items: ItemTable) -> list[str]:
+        reasons = [*(english.condition(rule.literals) for rule in self.rules), "no rule applies"]
+        return [reasons[k] for k in self.deciding_rules(items)]
+
+    def _answers(self, items: ItemTable) -> list[Any]:
+        return self.predict(items)

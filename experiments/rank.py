@@ -1,0 +1,69 @@
+"""Orders or labels items by learnt rules, and gives the reason for each.
+
+Example: python -m experiments.rank --rules=rules.lp --items=items.csv --out=ranking.csv
+"""
+
+from absl import flags
+
+from dvae.errors import DvaeError
+from experiments._command import Command, suggest
+
+command = Command(__doc__)
+RULES = command.define(flags.DEFINE_string, "rules", None, "The file that learn --out saved.")
+WORKDIR = command.define(
+    flags.DEFINE_string, "workdir", None, "The run whose concepts the rules speak of."
+)
+DATA = command.define(
+    flags.DEFINE_string, "data", None, "Images to rank, if not those that the run was trained on."
+)
+ITEMS = command.define(flags.DEFINE_string, "items", None, "A table of items to rank.")
+ID = command.define(flags.DEFINE_string, "id", None, "The column of item ids.")
+OUT = command.define(
+    flags.DEFINE_string, "out", None, "Where to save all items as CSV. The first 10 are printed."
+)
+BREAK_TIES = command.define(
+    flags.DEFINE_bool, "break_ties", False, "Lets Bradley–Terry order items that the rules tie."
+)
+FACTS = command.define(
+    flags.DEFINE_string, "facts", None, "Where to save the items as a program for plain clingo."
+)
+
+_SHOWN = 10
+
+
+def main() -> None:
+    if RULES.value is None:
+        raise DvaeError("No rules. Give --rules, the file that learn --out saved.")
+    from dvae.files import write_text
+    from dvae.pipeline.learn_inputs import gather_items
+    from dvae.pipeline.rank import rank
+    from dvae.symbolic.rules_file import load_rules
+    from dvae.tables.write import write_table
+
+    rules = load_rules(RULES.value)
+    items, _ = gather_items(
+        workdir=WORKDIR.value,
+        data=DATA.value,
+        table=ITEMS.value,
+        id_column=ID.value,
+        fingerprint=rules.fingerprint,
+    )
+    header, rows = rank(rules, items, break_ties=BREAK_TIES.value)
+    if FACTS.value:
+        write_text(FACTS.value, rules.facts(items))
+    if OUT.value:
+        write_table(OUT.value, header, rows)
+    shown = [
+        ["" if cell is None else str(cell) for cell in row] for row in [header, *rows[:_SHOWN]]
+    ]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    for row in shown:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    if len(rows) > _SHOWN:
+        rest = f"in {OUT.value}" if OUT.value else "which --out=ranking.csv would save"
+        print(f"and {len(rows) - _SHOWN:,} more, {rest}.")
+    suggest("report", workdir=WORKDIR.value, items=ITEMS.value, rules=RULES.value)
+
+
+if __name__ == "__main__":
+    command.run(main)
