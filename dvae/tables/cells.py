@@ -102,14 +102,14 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 
 def read_column(
-    cells: Sequence[str], place: Callable[[str], str], marks_elsewhere: Callable[[], set[str]]
+    cells: Sequence[str], place: Callable[[str], str], settle: Callable[[str], str | None]
 ) -> tuple[str | None, ...]:
     """Gives None for unknown cells and, in a column of numbers, one spelling for each number.
 
     Args:
         cells: As they stand in the file.
         place: Says where a cell first occurs, for messages.
-        marks_elsewhere: The decimal marks that the whole table proves.
+        settle: Given the mark in a number such as 1,250, gives the table's decimal mark if known.
     """
     texts = {cell: text_of(cell) for cell in dict.fromkeys(cells)}
     meaning = {c: None if t in _UNKNOWN and not _is_protected(c) else t for c, t in texts.items()}
@@ -118,13 +118,14 @@ def read_column(
     others = [c for c in open_cells if c not in numbers]
     words = [c for c in others if not _stands_for_no_number(texts[c])]
     if numbers and not words:
-        if (spelt := _spell_numbers(numbers, place, marks_elsewhere)) is not None:
+        if (spelt := _spell_numbers(numbers, place, settle)) is not None:
             meaning |= spelt | dict.fromkeys(others)
     elif len(words) == 1 and len(numbers) > 2 and cells.count(words[0]) == 1:
         logger.warning(
             f"{place(words[0])}: {texts[words[0]]!r} is not a number, so the whole column is "
             "read as text. Mend or empty the cell if the column holds numbers."
         )
+    warn_of_lookalikes({cell: texts[cell] for cell in words}, place)
     unknown = [c for c, value in meaning.items() if value is None and texts[c]]
     if unknown:
         logger.warning(
@@ -134,6 +135,19 @@ def read_column(
     return tuple(meaning[cell] for cell in cells)
 
 
+def warn_of_lookalikes(texts: dict[str, str], place: Callable[[str], str]) -> None:
+    """Points out red, Red and "red." in one column. Case can matter, so they stay apart."""
+    seen: dict[str, str] = {}
+    for cell, text in texts.items():
+        key = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+        if len(key) > 1 and seen.setdefault(key, text) != text:
+            logger.warning(
+                f"{place(cell)}: {text!r} and {seen[key]!r} count as different values. Spell "
+                "them alike if they are the same."
+            )
+            return
+
+
 def _stands_for_no_number(text: str) -> bool:
     return text.casefold() in _NOT_A_NUMBER or bool(_INFINITE.fullmatch(text))
 
@@ -141,7 +155,7 @@ def _stands_for_no_number(text: str) -> bool:
 def _spell_numbers(
     numbers: dict[str, re.Match[str]],
     place: Callable[[str], str],
-    marks_elsewhere: Callable[[], set[str]],
+    settle: Callable[[str], str | None],
 ) -> dict[str, str | None] | None:
     """Plain spellings, or None for codes such as 007 and 1.2.3 and for mixed units."""
     units = {(parts["before"], parts["after"] or "") for parts in numbers.values()} - {("", "")}
@@ -160,14 +174,10 @@ def _spell_numbers(
         return comma
     if None in comma.values() or point == comma:
         return point
-    marks = marks_elsewhere()
-    doubtful = [cell for cell in numbers if point[cell] != comma[cell]]
-    if marks == {","}:
-        return comma
-    if marks == {"."} or not any("," in cell for cell in doubtful):
-        return point
-    cell = doubtful[0]
+    cell = next(cell for cell in numbers if point[cell] != comma[cell])
+    if mark := settle("," if "," in cell else "."):
+        return point if mark == "." else comma
     raise DvaeError(
         f"{place(cell)}: {cell.strip()!r} may be {point[cell]} or {comma[cell]}, and no other "
-        "cell tells which. Write the column with a decimal point and no thousands separator."
+        "cell tells which. Leave out thousands separators, or add a fourth decimal place."
     )

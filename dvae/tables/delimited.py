@@ -19,8 +19,10 @@ _DECLARED = re.compile(r'\A"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _RULE = re.compile(r"\s*:?-{3,}:?\s*")  # Under the header of a Markdown table.
 
 
-def split_rows(text: str, source: str, is_header: Callable[[Sequence[str]], bool]) -> list[Row]:
-    """Splits CSV, TSV and their kin. `is_header` recognises a row of expected column names."""
+def split_rows(
+    text: str, source: str, is_header: Callable[[Sequence[str]], bool]
+) -> tuple[list[Row], str]:
+    """Gives the rows and their separator. `is_header` recognises expected column names."""
     if max(text.count("\n"), text.count("\r")) > limits.MAX_ROWS + limits.HEADER_ROWS:
         raise DvaeError(f"{source}: more than {limits.MAX_ROWS:,} rows. Use a sample of them.")
     if "```" in text[:100]:
@@ -39,7 +41,7 @@ def split_rows(text: str, source: str, is_header: Callable[[Sequence[str]], bool
         )
     if separator == "|":
         rows = [row for row in rows if not all(_RULE.fullmatch(c) for c in row[1] if c.strip())]
-    return _name_first_column(rows) if separator in " \t" else rows
+    return (_name_first_column(rows) if separator in " \t" else rows), separator
 
 
 def _reader(text: str, separator: str, strict: bool) -> Iterator[list[str]]:

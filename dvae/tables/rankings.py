@@ -62,7 +62,7 @@ def from_scores(
 ) -> list[Choice]:
     """Reads one row an item. Items are compared only within one person and question."""
     keys = {noun + ending for noun in _PEOPLE + _OCCASIONS for ending in ("", "id")}
-    scopes = [sheet.texts(i) for i, name in enumerate(sheet.names) if name_key(name) in keys]
+    scopes = [sheet.groups(i) for i, name in enumerate(sheet.names) if name_key(name) in keys]
     lists: dict[tuple[str | None, ...], dict[str, tuple[Decimal, int]]] = {}
     ids = item_ids(sheet, item, matcher)
     for position, cell in enumerate(sheet.values(score)):

@@ -168,15 +168,13 @@ def _groups(sheet: Sheet, by: str | None) -> Sequence[str | None]:
     if not by:
         return [None] * len(sheet.rows)
     column = sheet.require(by, "--by")
-    texts = sheet.texts(column)
+    texts = sheet.groups(column)
     if "" in texts:
         raise DvaeError(
             f"{sheet.place(texts.index(''), column)}: empty, so the row is in no group. Fill it "
             "in, or delete the row."
         )
-    return [
-        text.removesuffix(".0") if text.removesuffix(".0").isdigit() else text for text in texts
-    ]
+    return texts
 
 
 def _read_rows(path: PathLike, id_column: str | None) -> ItemTable:

@@ -35,12 +35,14 @@ class Sheet:
         names: One name a column. Only the first can be empty.
         rows: The number of each row in the file.
         columns: The cells of each column.
+        separator: What separated the cells, if the file was text.
     """
 
     source: str
     names: Sequence[str]
     rows: Sequence[int]
     columns: Sequence[Sequence[str]]
+    separator: str | None = None
 
     def find(self, *keys: str) -> int | None:
         """The column with the first of these name keys that any column has."""
@@ -75,18 +77,34 @@ class Sheet:
 
     def values(self, column: int) -> tuple[str | None, ...]:
         """A column with unknown cells as None and numbers spelt plainly."""
-        raw = self.columns[column]
-        return cells.read_column(
-            raw, lambda cell: self.place(raw.index(cell), column), lambda: self._decimal_marks
-        )
+        return cells.read_column(self.columns[column], self._finder(column), self._decimal_mark)
+
+    def groups(self, column: int) -> list[str]:
+        """A column that says who chose, or when."""
+        texts = {cell: cells.text_of(cell) for cell in self.columns[column]}
+        cells.warn_of_lookalikes(texts, self._finder(column))
+        whole = {cell: re.sub(r"\A([0-9]+)\.0\Z", r"\1", text) for cell, text in texts.items()}
+        return [whole[cell] for cell in self.columns[column]]
 
     def keep(self, positions: Sequence[int]) -> "Sheet":
         """Only the rows at these positions."""
         columns = [[column[i] for i in positions] for column in self.columns]
         return replace(self, rows=[self.rows[i] for i in positions], columns=columns)
 
+    def _finder(self, column: int) -> Callable[[str], str]:
+        return lambda cell: self.place(self.columns[column].index(cell), column)
+
+    def _decimal_mark(self, seen: str) -> str | None:
+        """Settles 1,250 or 1.250, whose mark is `seen`, by the rest of the table."""
+        if seen == "." and self.separator in (",", None):
+            return "."
+        if len(self._proven_marks) == 1:
+            return min(self._proven_marks)
+        # Semicolons separate cells in just those countries where 1.250 is over a thousand.
+        return "." if seen == "." and self.separator != ";" else None
+
     @functools.cached_property
-    def _decimal_marks(self) -> set[str]:
+    def _proven_marks(self) -> set[str]:
         return cells.decimal_marks(cell for column in self.columns for cell in column[:1000])
 
 
@@ -166,7 +184,9 @@ def _data_rows(body: list[Row], header: list[str], source: str) -> list[Row]:
     """Leaves out a row of units, a row of totals, and the headers of files joined end to end."""
     if len(header) > 1:
         again = ["\ufeff" + header[0], *header[1:]]
-        body = [row for row in body if row[1] not in (header, again)]
+        if repeats := [number for number, row in body if row in (header, again)]:
+            logger.warning(f"{source}, row {repeats[0]}: left out as a repeat of the header.")
+            body = [row for row in body if row[1] not in (header, again)]
     if body[1:] and all(cells.UNITS.fullmatch(cell) for cell in _filled(body[0][1])):
         logger.warning(f"{source}, row {body[0][0]}: left out as a row of units.")
         body = body[1:]

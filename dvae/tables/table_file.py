@@ -1,5 +1,6 @@
 """Opening a table: tells its format from its content, whatever the file is called."""
 
+import dataclasses
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -57,7 +58,8 @@ def open_table(path: PathLike, expected: Collection[str]) -> Sheet | PrefLib:
         )
     if is_preflib(file, text):
         return parse_preflib(text, source)
-    return make_sheet(split_rows(text, source, is_header), source, is_header)
+    rows, separator = split_rows(text, source, is_header)
+    return dataclasses.replace(make_sheet(rows, source, is_header), separator=separator)
 
 
 def _read_bytes(file: Path, source: str) -> bytes:

@@ -23,9 +23,11 @@ def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[o
         raise DvaeError(f"{path}: dvae writes CSV, which spreadsheets open. End the name in .csv.")
     separator = "\t" if suffix == ".tsv" else ","
     with atomic_writer(path) as stream:
-        for row in itertools.chain([header], rows):
-            line = separator.join(map(_cell, row)) + "\n"
-            stream.write(line.encode("utf-8", errors="backslashreplace"))
+        names = separator.join(map(_cell, header))
+        lines = (separator.join(map(_cell, row)) for row in rows)
+        # Without the space, a row that equals the header would be read as its repeat.
+        for line in itertools.chain([names], (line + " " * (line == names) for line in lines)):
+            stream.write(line.encode("utf-8", errors="backslashreplace") + b"\n")
 
 
 def write_items(path: PathLike, table: ItemTable) -> None:

@@ -1,0 +1,47 @@
+import pytest
+
+from dvae.errors import DvaeError
+from dvae.tables.ids import IdMatcher
+from dvae.tables.items import ItemTable
+
+IDS = ("faces/Zoë.JPG", "faces/000007.jpg", "a/x.png", "b/x.png", "12", "q.png", "Q.png", "v1.2")
+
+
+def match(*texts):
+    matcher = IdMatcher(ItemTable(IDS, {}))
+    return [matcher.match(text, lambda: "row 5") for text in texts][-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "item"),
+    [
+        ("faces\\Zoë.JPG", "faces/Zoë.JPG"),
+        ("C:\\Users\\me\\faces\\zoe\u0308.jpg", "faces/Zoë.JPG"),
+        ("./a/x.png", "a/x.png"),
+        ("/home/me/b/x", "b/x.png"),
+        ("Zoë", "faces/Zoë.JPG"),
+        ("7", "faces/000007.jpg"),
+        ("12.0", "12"),
+        ("12.png", "12"),
+        ("Q.png", "Q.png"),
+    ],
+)
+def test_spellings(text, item):
+    assert match(text) == item
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (["x.png"], "row 5: 'x.png' could be any of 'a/x.png', 'b/x.png'"),
+        (["faces/Zoe.JPG"], "row 5.*nearest is 'faces/Zoë.JPG'"),
+        (["a/x.jpg"], "nearest is 'a/x.png'"),
+        (["c/x.png"], "is not an id"),
+        (["v1"], "is not an id"),
+        (["120"], "is not an id"),
+        (["cats/q.png", "dogs/q.png"], "would both be 'q.png'"),
+    ],
+)
+def test_refusals(texts, message):
+    with pytest.raises(DvaeError, match=message):
+        match(*texts)
