@@ -1,0 +1,1 @@
+"""One self-contained HTML page about rules, a run, or both."""

@@ -1,0 +1,158 @@
+"""The part of the report that needs a trained model: traversals and reconstructions."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from dvae.concepts import pictures
+from dvae.concepts.stored import Concept, Concepts
+from dvae.data.image_set import ImageSet
+from dvae.models.interface import Code, Generative
+from dvae.models.trained import TrainedModel
+from dvae.report.curves import Curve, curves
+from dvae.report.tiles import Block, Row, Tile, picture_tile, share_text
+from dvae.runs.metrics import read_metrics
+
+_REDRAWN = 4
+_EXAMPLES = 6
+_RECONSTRUCTED = 12
+_MOST_CONCEPTS = 32
+_MOST_CLASSES = 12
+
+
+class ConceptCard(NamedTuple):
+    id: str
+    information: float
+    in_rules: bool
+    blocks: list[Block]
+
+
+class RunView(NamedTuple):
+    """What the page shows of a run. `concept_count` includes those left out of `concepts`."""
+
+    summary: str
+    concepts: list[ConceptCard]
+    concept_count: int
+    latent_count: int
+    reconstructions: list[tuple[Tile, Tile]]
+    curves: list[Curve]
+    settings: dict[str, str]
+
+
+@dataclass(frozen=True)
+class RunPictures:
+    """A model with some images and their code, in the same order as the item table."""
+
+    trained: TrainedModel
+    concepts: Concepts
+    images: ImageSet
+    code: Code
+
+    def view(self, in_rules: Collection[str]) -> RunView:
+        """The concepts that the rules mention come first."""
+        ordered = sorted(self.concepts.concepts, key=lambda concept: concept.id not in in_rules)
+        config, step = self.trained.config, self.trained.step
+        data = PurePath(config.data).name  # The page gets shared; the folders above do not matter.
+        settings = {
+            "model": config.model,
+            "data": data,
+            "image": "×".join(map(str, config.image_shape)),
+            **{
+                k: f"{v} (from the data)" if k in config.chosen else str(v)
+                for k, v in config.options.items()
+            },
+            "checkpoint": f"step {step:,}",
+            "fingerprint": self.concepts.fingerprint,
+        }
+        return RunView(
+            summary=f"{config.model}, trained on {config.image_count:,} images ({data})",
+            concepts=[self._card(c, c.id in in_rules) for c in ordered[:_MOST_CONCEPTS]],
+            concept_count=len(ordered),
+            latent_count=self.code.classes.shape[1],
+            reconstructions=self._reconstructions(),
+            curves=curves(
+                [row for row in read_metrics(self.trained.folder) if row["step"] <= step]
+            ),
+            settings=settings,
+        )
+
+    def surer_half(self, members: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """Those of these items whose classes of the named concepts are least in doubt."""
+        sureness = self.code.probabilities[members][:, self._latents(names)].max(-1).prod(-1)
+        keep = max(_EXAMPLES, len(members) // 2)
+        return members[sureness >= np.sort(sureness)[-keep:][:1]] if len(members) else members
+
+    def contrast(self, names: Sequence[str], sides: Sequence[Sequence[int]]) -> list[list[Tile]]:
+        """The same few items for each side, redrawn with the classes of that side's examples."""
+        latents, model = self._latents(names), self.trained.model
+        if not isinstance(model, Generative) or len(latents) < len(names) or not all(sides):
+            return []
+        items, levels, rows = self._sample(_REDRAWN, latents[0]), np.asarray(model.levels()), []
+        for examples in sides:
+            values = self.code.values[items].copy()
+            classes = self.code.classes[np.resize(examples, len(items))][:, latents]
+            values[:, latents] = levels[latents, classes]
+            drawn = zip(self.trained.decode(values), items, strict=True)
+            rows.append(
+                [picture_tile(image, f"{self.images.ids[i]}, redrawn") for image, i in drawn]
+            )
+        return rows
+
+    def _card(self, concept: Concept, in_rules: bool) -> ConceptCard:
+        count = len(concept.shares)
+        values = np.unique(np.linspace(0, count - 1, _MOST_CLASSES).round().astype(int)).tolist()
+        rows = [
+            Row(
+                f"{concept.id} is {value}",
+                share_text(concept.shares[value]),
+                [self._real(i) for i in pictures.examples(self.code, concept, value, _EXAMPLES)],
+            )
+            for value in values
+        ]
+        blocks = [Block("Real examples", rows)]
+        if self.trained.can_decode:
+            # Items of each class in turn, so that the box is seen to move.
+            surest = [
+                pictures.examples(self.code, concept, v, _EXAMPLES + _REDRAWN)[::-1] for v in values
+            ]
+            items = [int(own[k]) for k in range(_REDRAWN) for own in surest if k < len(own)]
+            items = items[:_REDRAWN] or [0]
+            drawn = pictures.traversal(self.trained, self.code, concept, items)
+            inferred = self.code.classes[items, concept.latent]
+            redrawn = [
+                row._replace(
+                    tiles=[
+                        picture_tile(
+                            images[value], f"{self.images.ids[i]}, redrawn", bool(own == value)
+                        )
+                        for i, images, own in zip(items, drawn, inferred, strict=True)
+                    ]
+                )
+                for row, value in zip(rows, values, strict=True)
+            ]
+            blocks.insert(
+                0, Block("Traversal", [Row("Image", "", list(map(self._real, items))), *redrawn])
+            )
+        return ConceptCard(concept.id, concept.information, in_rules, blocks)
+
+    def _reconstructions(self) -> list[tuple[Tile, Tile]]:
+        if not self.trained.can_decode:
+            return []
+        items = self._sample(_RECONSTRUCTED, 0)
+        drawn = pictures.reconstructions(self.trained, self.code, items)
+        return [
+            (self._real(i), picture_tile(image, f"{self.images.ids[i]}, reconstructed"))
+            for i, image in zip(items, drawn, strict=True)
+        ]
+
+    def _latents(self, names: Sequence[str]) -> list[int]:
+        return [concept.latent for concept in self.concepts.concepts if concept.id in names]
+
+    def _real(self, item: int | np.integer) -> Tile:
+        return picture_tile(self.images.images[item], self.images.ids[int(item)])
+
+    def _sample(self, count: int, seed: int) -> list[int]:
+        return np.random.default_rng(seed).permutation(len(self.images.ids))[:count].tolist()
