@@ -40,6 +40,8 @@ def main() -> None:
     print(f"Open {path.resolve().as_uri()}")
     source = {flag.name: flag.value for flag in (WORKDIR, DATA, ITEMS, ID)}
     source["data"] = DATA.value if WORKDIR.value else None
+    if not (WORKDIR.value or ITEMS.value):
+        source["items"] = "items.csv"
     if RULES.value or JSON.value:
         suggest("rank", rules=RULES.value or "rules.lp", **source, out="ranking.csv")
     else:

@@ -1,5 +1,6 @@
 """Each rule beside the items that it speaks of, and the order that the rules give."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -72,7 +73,9 @@ def tiers(rules: PreferenceRules, items: ItemTable, gallery: Gallery) -> list[Ti
     for rank, above in zip(shown, [0, *shown], strict=False):
         members = np.flatnonzero(ranks == rank)
         tiles = gallery.tiles(items.ids[i] for i in _sample(members, _TIER_EXAMPLES))
-        found.append(Tier(rank, len(members), reasons[members[0]], tiles, rank > above + 1))
+        (reason, _), *others = Counter(reasons[i] for i in members).most_common(2)
+        reason = f"For example: {reason}" if others else reason
+        found.append(Tier(rank, len(members), reason, tiles, rank > above + 1))
     return found if len(found) > 1 else []
 
 
@@ -110,7 +113,9 @@ def _blocks(
         tiles = [_with_values(gallery.tile(items.ids[i]), items, i, names, run) for i in chosen]
         rows.append(Row(label, share_text(len(members) / len(items.ids)), tiles))
         shown.append(chosen)
-    blocks = [Block("Real examples" if run else "Examples", rows)]
+    pictured = not names or any(tile.picture for row in rows for tile in row.tiles)
+    title = "Real examples" if pictured else f"Items, each above its {', '.join(names)}"
+    blocks = [Block(title, rows)]
     if run and len(sides) == 2 and (redrawn := run.contrast(names, shown)):
         rows = [row._replace(tiles=tiles) for row, tiles in zip(rows, redrawn, strict=True)]
         blocks.insert(0, Block("Redrawn, changing only this", rows))
