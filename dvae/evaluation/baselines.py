@@ -13,6 +13,7 @@ from dvae.symbolic.columns import Cells, Column, Literal, no_such_column, take_i
 from dvae.symbolic.ranking_task import Orderings
 from dvae.tables.items import ItemTable
 
+_PRECISIONS = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03)
 _MOST_VALUES = 32  # A column gets an indicator for each of its commonest values, up to so many.
 
 
@@ -27,7 +28,7 @@ class Feature(NamedTuple):
 
 
 def choose_features(items: ItemTable, columns: Sequence[Column]) -> tuple[Feature, ...]:
-    """Indicators of values, and a linear term for each ordered column of more than two values."""
+    """A linear term for each ordered column of more than two values, and else indicators."""
     features = []
     for column in columns:
         if column.order:  # Words have no distances.
@@ -39,7 +40,7 @@ def choose_features(items: ItemTable, columns: Sequence[Column]) -> tuple[Featur
             unit = np.abs(numbers).max() or 1.0  # Squares of large numbers would overflow.
             mean, spread = (float(f(numbers / unit) * unit) for f in (np.mean, np.std))
             features.append(Feature(column.name, True, None, mean, spread or 1.0))
-        if not column.ordered or len(cells.values) <= _MOST_VALUES // 4:
+        else:
             common = sorted(code for code, _ in Counter(known.tolist()).most_common(_MOST_VALUES))
             features += [Feature(column.name, column.ordered, cells.values[c]) for c in common]
     return tuple(features)
@@ -64,35 +65,24 @@ def feature_matrix(items: ItemTable, features: Sequence[Feature]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class BradleyTerry:
-    """P(a beats b) = sigmoid(w·f(a) - w·f(b)), with a standard normal prior on each weight."""
+    """P(a beats b) = sigmoid(w·f(a) - w·f(b)), with a normal prior on the weights."""
 
     features: tuple[Feature, ...]
     weights: tuple[float, ...]
 
     @classmethod
     def fit(cls, items: ItemTable, columns: Sequence[Column], pairs: Orderings) -> "BradleyTerry":
-        """Newton's method. "No preference" counts as half a win for each side."""
+        """The prior's width is the one of greatest evidence. "No preference" is half a win each."""
         features = choose_features(
             take_items(items, np.union1d(pairs.better, pairs.worse)), columns
         )
         matrix = feature_matrix(items, features)
         gaps, wins = matrix[pairs.better] - matrix[pairs.worse], 1 - pairs.ties / 2
-
-        def loss(w: np.ndarray) -> float:
-            logits = gaps @ w
-            return float(pairs.weights @ (np.logaddexp(0, logits) - wins * logits) + w @ w / 2)
-
-        weights = np.zeros(len(features))
-        for _ in range(50):
-            chance = (1 + np.tanh(gaps @ weights / 2)) / 2
-            gradient = gaps.T @ (pairs.weights * (chance - wins)) + weights
-            curvature = (gaps.T * (pairs.weights * chance * (1 - chance))) @ gaps
-            step = np.linalg.solve(curvature + np.eye(len(features)), gradient)
-            if gradient @ step < 1e-12 * (before := loss(weights)):
-                break
-            while loss(weights - step) > before:
-                step /= 2
-            weights -= step
+        fits, weights = [], np.zeros(len(features))
+        for precision in _PRECISIONS:
+            evidence, weights = _logistic(gaps, wins, pairs.weights, precision, weights)
+            fits.append((evidence, weights))
+        weights = max(fits, key=lambda fit: fit[0])[1]
         return cls(features, tuple(weights.round(6).tolist()))
 
     def utilities(self, items: ItemTable) -> np.ndarray:
@@ -105,6 +95,29 @@ class BradleyTerry:
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "BradleyTerry":
         return cls(tuple(Feature(*f) for f in record["features"]), tuple(record["weights"]))
+
+
+def _logistic(
+    gaps: np.ndarray, wins: np.ndarray, counts: np.ndarray, precision: float, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Newton's method from `weights`: Laplace's estimate of the log evidence, and the mode."""
+
+    def loss(w: np.ndarray) -> float:
+        logits = gaps @ w
+        return float(counts @ (np.logaddexp(0, logits) - wins * logits) + precision * w @ w / 2)
+
+    for _ in range(50):
+        chance = (1 + np.tanh(gaps @ weights / 2)) / 2
+        gradient = gaps.T @ (counts * (chance - wins)) + precision * weights
+        scaled = gaps * np.sqrt(counts * chance * (1 - chance))[:, None]
+        curvature = scaled.T @ scaled + precision * np.eye(len(weights))
+        step = np.linalg.solve(curvature, gradient)
+        if gradient @ step < 1e-9 * (before := loss(weights)):
+            break
+        while loss(weights - step) > before:
+            step /= 2
+        weights = weights - step
+    return -loss(weights) - np.linalg.slogdet(curvature / precision)[1] / 2, weights
 
 
 def predict_labels(

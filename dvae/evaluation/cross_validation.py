@@ -26,7 +26,7 @@ def estimate(credit: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> E
     So the sample size is cut to what the variance between clusters supports (Kish's design effect).
     """
     share = weights / weights.sum()
-    mean = float(np.clip(share @ credit, 0, 1))
+    mean = float(np.average(credit, weights=weights))
     cluster = np.unique(clusters, return_inverse=True)[1]
     count = int(cluster.max()) + 1
     residuals = np.bincount(cluster, share * (credit - mean))
@@ -53,7 +53,7 @@ def mean_over_people(accuracies: list[float]) -> Estimate:
 
 
 def clearly_best(credit: np.ndarray) -> int:
-    """The row of credit [option, example] that beats row 0 by most, less its standard error."""
+    """The row of credit [option, example] that beats row 0 by most, less half a standard error."""
     gains = credit - credit[0]
-    margins = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1])
+    margins = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1]) / 2
     return int(np.argmax(margins.round(12)))

@@ -16,7 +16,7 @@ Body = tuple[int, ...]
 
 _WIDTH = 8
 _CONFLICTS = 2_000
-_PROOF_CONFLICTS = 20_000
+_PROOF_CONFLICTS = 5_000
 _SHORTLIST_FACTS = 20_000
 _SPACE_CELLS = 3_000_000  # Bodies times examples, or ten times as many when a proof is asked for.
 _EQUALS = 8
@@ -166,8 +166,27 @@ class CoveringTask:
                     if losses[atom]:
                         grown.append(body)
             frontier = grown
+        if len(useful) ** 2 * len(good) > cells * 10_000:
+            return None
+        useful = self._undominated(useful)
         facts = sum(int(self.covered([body]).sum()) for body in useful)
         return useful if facts <= cells // 30 else None
+
+    def _undominated(self, bodies: list[Body]) -> list[Body]:
+        """Drops a body if an earlier one, which is no longer, is right wherever it is right."""
+        if not bodies:
+            return []
+        right = np.array([self.covered([body]) == (self.worth > 0) for body in bodies])
+        right = right[:, self.worth != 0]
+        order = np.lexsort((-right.sum(axis=1), [len(body) for body in bodies]))
+        right = right[order].astype(np.float32)
+        kept = []
+        for start in range(0, len(order), 256):
+            misses = right[start : start + 256] @ (1 - right[: start + 256]).T
+            kept += order[start : start + 256][
+                ~np.tril(misses == 0, start - 1).any(axis=1)
+            ].tolist()
+        return [bodies[k] for k in sorted(kept)]
 
     def _choose(
         self, bodies: Sequence[Body], bound: int, conflicts: int | None, deadline: Deadline

@@ -143,6 +143,7 @@ def choose(
     bound: int,
     conflicts: int | None,
     deadline: Deadline,
+    answers: int = _EQUALS,
 ) -> tuple[list[State], bool]:
     """Clingo's best hypotheses over `rows` that score at most `bound`, and whether proved best."""
     if not rows:
@@ -151,20 +152,20 @@ def choose(
     moved = effects.any(axis=0)
     unavoidable = penalties[1, ~moved].sum() + penalties[:, moved].min(axis=0).sum()
     facts = _facts(pool, rows, effects[:, moved], penalties[:, moved], limits)
-    answers, proved = minimise(
+    found, proved = minimise(
         "ranking.lp",
         facts,
         bound=bound - int(unavoidable),
         conflicts=conflicts,
         deadline=deadline,
-        answers=_EQUALS,
+        answers=answers,
     )
     return [
         tuple(
             tuple(row for row, level in answer if level == k)
             for k in sorted({level for _, level in answer})
         )
-        for answer in answers
+        for answer in found
     ], proved
 
 

@@ -27,14 +27,12 @@ def minimise(
     conflicts: int | None,
     deadline: Deadline,
     answers: int = 1,
-    core_guided: bool = True,
 ) -> Solved:
     """Looks for up to `answers` optimal answer sets that cost at most `bound`.
 
     A limit on conflicts, unlike one on seconds, gives the same result on every run.
     """
-    strategy = "usc,k,4" if core_guided else "bb"
-    options = [f"--opt-mode=optN,{bound}", f"--opt-strategy={strategy}", f"--models={answers}"]
+    options = [f"--opt-mode=optN,{bound}", "--opt-strategy=usc,k,4", f"--models={answers}"]
     if conflicts is not None:
         options.append(f"--solve-limit={conflicts}")
     control = clingo.Control([*options, "--warn=none"])

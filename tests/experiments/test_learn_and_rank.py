@@ -1,0 +1,76 @@
+import csv
+import itertools
+import json
+
+import pytest
+
+
+@pytest.fixture
+def shop(tmp_path):
+    prices = [5, 10, 20, 40, 80, 160]
+    rows = [f"i{p},{p},{'cheap' if p < 30 else 'dear'}\n" for p in prices]
+    (tmp_path / "items.csv").write_text("Sku,price,kind\n" + "".join(rows))
+    pairs = list(itertools.combinations(prices, 2))
+    rows = [f"ann,i{a},i{b},0\nbo,i{b},i{a},0\nann,i{b},i{a},1\n" for a, b in pairs]
+    (tmp_path / "pairs.csv").write_text("Who,Took,Left,Is Control\n" + "".join(rows))
+    return tmp_path
+
+
+TABLE = ["--items=items.csv", "--id=Sku"]
+PAIRS = [*TABLE, "--pairs=pairs.csv", "--winner=Took", "--loser=Left", "--where=Is Control=0"]
+
+
+def column(path, name):
+    with path.open() as stream:
+        return [row[name] for row in csv.DictReader(stream)]
+
+
+def test_learn_then_rank_without_jax(command, shop):
+    flags = [*PAIRS, "--where=Who=ann", "--folds=3", "--out=rules.lp", "--json=rules.json"]
+    learnt = command("learn", *flags, cwd=shop, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert learnt.stdout.startswith("Prefer lower price.")
+    assert "Bradley–Terry" in learnt.stdout
+    assert "clingo" in learnt.stderr
+    assert "jax" not in learnt.stderr
+    assert json.loads((shop / "rules.json").read_text())["cv_accuracy"] == 1
+
+    (shop / "new.csv").write_text("id,price\nx,300\ny,7\nz,7\n")
+    command("rank", "--rules=rules.lp", "--items=new.csv", "--out=ranking.csv", cwd=shop)
+    assert column(shop / "ranking.csv", "id") == ["y", "z", "x"]
+    assert column(shop / "ranking.csv", "rank") == ["1", "1", "2"]
+
+    (shop / "new.csv").write_text("id,cost\nx,300\n")
+    refused = command("rank", "--rules=rules.lp", "--items=new.csv", cwd=shop, ok=False)
+    assert "new.csv: no column 'price'" in refused.stderr
+
+
+def test_a_rule_for_each_person(command, shop):
+    learnt = command("learn", *PAIRS, "--by=Who", "--out=people", cwd=shop)
+    assert "ann: Prefer lower price.\nbo: Prefer higher price." in learnt.stdout
+    assert (shop / "people" / "rules-bo.lp").exists()
+
+
+def test_labels_in_the_item_table_are_not_used_to_predict_themselves(command, shop):
+    command("learn", *TABLE, "--labels=items.csv", "--label=kind", "--out=rules.lp", cwd=shop)
+    command("rank", *TABLE, "--rules=rules.lp", "--out=labelled.csv", cwd=shop)
+    assert column(shop / "labelled.csv", "label") == ["cheap"] * 3 + ["dear"] * 3
+    assert '"kind"' not in (shop / "rules.lp").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (TABLE, "either --pairs"),
+        (["--pairs=pairs.csv"], "No items"),
+        ([*TABLE, "--labels=items.csv", "--by=Who"], "--by needs --pairs"),
+        ([*TABLE, "--labels=items.csv"], "with --label"),
+    ],
+)
+def test_flags_that_do_not_fit_are_named(command, shop, flags, message):
+    assert message in command("learn", *flags, cwd=shop, ok=False).stderr
+
+
+def test_the_speed_benchmark_runs(command):
+    table = command("benchmark_rules", "--sizes=1", "--seeds=1", "--time_limit=1").stdout
+    assert table.splitlines()[2].endswith("| 1/1 | 1/1 |")
+    assert "plain clingo" in table
