@@ -1,5 +1,6 @@
 """Decoding a source's entries on all cores, in order and in bounded memory."""
 
+import errno
 import functools
 import itertools
 import os
@@ -13,10 +14,13 @@ from numpy.typing import NDArray
 from dvae.data.image_set import Preparation
 from dvae.data.pixels import NOT_AN_IMAGE, prepare
 from dvae.data.source import Decoded, Entry, Source, UnusableImageError, file_kind
+from dvae.errors import DvaeError
 
 CHUNK_ENTRIES = 512
 _CHUNK_BYTES = 1 << 27
 _MAX_THREADS = 16
+# Any other system error may pass, so it must not be cached as a fault of the image.
+_LASTING = (None, errno.ENOENT, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENOTDIR)
 
 
 class Outcome(NamedTuple):
@@ -87,4 +91,9 @@ def _finish(
         raise  # No fault of the image, so it must not be cached as one.
     except Exception as error:  # Decoders raise almost any type for a damaged file.
         cause = getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__
+        if getattr(error, "errno", None) not in _LASTING:
+            raise DvaeError(
+                f"{name}: cannot read it just now ({cause}). Check the disk or the network, and "
+                "run the same command to go on."
+            ) from error
         return Outcome(name, fault=f"cannot be decoded ({cause})")

@@ -30,7 +30,6 @@ def render(
         loader=jinja2.PackageLoader("dvae.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {"share": share_text, "thousands": "{:,}".format}

@@ -32,7 +32,7 @@ _WORDS = {
     **dict.fromkeys(("left", "l", "a", "first", ">"), _LEFT),
     **dict.fromkeys(("right", "r", "b", "second", "<"), _RIGHT),
     **dict.fromkeys(("tie", "tied", "draw", "equal", "same", "both", "neither", "="), _TIE),
-    **dict.fromkeys(("none", "nopreference", "indifferent"), _TIE),
+    **dict.fromkeys(("none", "nopreference", "indifferent", "tie(bothbad)"), _TIE),
     **dict.fromkeys(("", "skip", "skipped", "na", "n/a"), _SKIP),
 }
 _YES_NO: dict[str, bool] = {

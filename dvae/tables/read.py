@@ -32,7 +32,7 @@ def read_items(path: PathLike, *, id_column: str | None = None) -> ItemTable:
 
 def read_labels(path: PathLike, items: ItemTable, *, id_column: str | None = None) -> ItemTable:
     """Reads labels or factors: only the labelled items, spelt as in `items`, repeats merged."""
-    table = _read_rows(path, id_column)
+    table = _read_rows(path, id_column, or_plain_id=True)  # One --id serves the items too.
     if not table.columns:
         raise DvaeError(f"{path}: has ids and nothing else. Add a column of labels.")
     labelled = [i for i, row in enumerate(zip(*table.columns.values(), strict=True)) if any(row)]
@@ -177,11 +177,13 @@ def _groups(sheet: Sheet, by: str | None) -> Sequence[str | None]:
     return texts
 
 
-def _read_rows(path: PathLike, id_column: str | None) -> ItemTable:
+def _read_rows(path: PathLike, id_column: str | None, *, or_plain_id: bool = False) -> ItemTable:
     """One entry a row, with ids as they are written, repeats included."""
-    sheet = open_table(path, {name_key(id_column)} if id_column else _IDS)
+    sheet = open_table(path, {name_key(id_column or "id"), *_IDS})
     if isinstance(sheet, PrefLib):
         return ItemTable(tuple(sheet.names), {"name": tuple(sheet.names.values())}, sheet.source)
+    if id_column and or_plain_id and name_key(id_column) not in map(name_key, sheet.names):
+        id_column = id_column if sheet.find("id") is None else None
     key = sheet.require(id_column, "--id") if id_column else _id_column(sheet)
     ids = sheet.texts(key)
     if "" in ids:

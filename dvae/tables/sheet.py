@@ -14,6 +14,8 @@ from dvae.tables.delimited import Row
 
 logger = logging.getLogger(__name__)
 
+_MOST_NOTES = 10
+
 
 def name_key(name: str) -> str:
     """What "Item ID", "item_id" and "ITEMID" have in common."""
@@ -173,20 +175,30 @@ def _header_position(rows: list[Row], is_header: Callable[[Sequence[str]], bool]
     # The first cell of a header may be empty, above the row names of R or pandas.
     wide = [i for i, row in enumerate(top) if counts[i] + (not row[0].strip()) >= width]
     named = [i for i, row in enumerate(top) if is_header(row)]
-    if not named:
-        return next(
-            (i for i in wide if counts[i] == max(counts) or not top[i][0].strip()), (wide or [0])[0]
-        )
-    return next((i for i in named if i in wide), named[0])
+    if named:
+        start = next((i for i in named if i in wide), named[0])
+        # A cell of data may say ID too, as Idaho's does.
+        among_data = start - 1 in wide and rows[start - 1][0] + 1 == rows[start][0]
+        if not (among_data and any(map(cells.plain_number, _filled(top[start])))):
+            return start
+    spanning = [i for i in wide if counts[i] == max(counts) or not top[i][0].strip()]
+    return (spanning or wide or [0])[0]
 
 
 def _data_rows(body: list[Row], header: list[str], source: str) -> list[Row]:
-    """Leaves out a row of units, a row of totals, and the headers of files joined end to end."""
+    """Leaves out units, totals, notes below the table, and the headers of joined files."""
     if len(header) > 1:
         again = ["\ufeff" + header[0], *header[1:]]
         if repeats := [number for number, row in body if row in (header, again)]:
             logger.warning(f"{source}, row {repeats[0]}: left out as a repeat of the header.")
             body = [row for row in body if row[1] not in (header, again)]
+        for start in range(max(1, len(body) - _MOST_NOTES), len(body)):
+            apart = body[start][0] > body[start - 1][0] + 1
+            notes = [_filled(row) for _, row in body[start:]]
+            if apart and all(len(note) == 1 and " " in note[0] for note in notes):
+                logger.warning(f"{source}, row {body[start][0]} to the end: left out as notes.")
+                body = body[:start]
+                break
     if body[1:] and all(cells.UNITS.fullmatch(cell) for cell in _filled(body[0][1])):
         logger.warning(f"{source}, row {body[0][0]}: left out as a row of units.")
         body = body[1:]

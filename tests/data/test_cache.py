@@ -1,7 +1,9 @@
+import errno
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +100,17 @@ def test_a_write_that_fails_is_explained_and_loses_at_most_one_chunk(folder, dec
     assert "cannot write the image cache" in result.stderr
     assert shades(folder) == SHADES
     assert len(decoded) == 12
+
+
+def test_a_passing_fault_of_the_disk_is_not_cached(folder, monkeypatch):
+    def fail(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", fail)
+        with pytest.raises(DvaeError, match="cannot read it just now"):
+            shades(folder)
+    assert shades(folder) == SHADES
 
 
 @pytest.mark.parametrize("name", ["pixels.u8", "index.json"])

@@ -32,6 +32,7 @@ VARIANTS = {
     "declared": "sep=;\n" + CLEAN.replace(",", ";"),
     "titles": "My chairs\nExported,2024-01-01,by me\n\n" + CLEAN,
     "units and totals": CLEAN.replace("price\n", "price\n,,(EUR)\n") + "Total,,1266.25\n",
+    "notes below": CLEAN + "\nSource: my survey\nPrices of 2024\n",
     "blank rows and columns": CLEAN.replace("\n", ",,\n,,,,\n"),
     "fenced": f"```csv\n{CLEAN}```\n",
     "joined files": CLEAN.replace("8,", "id,colour,price\n8,"),
@@ -88,6 +89,11 @@ def test_names_codes_and_large_numbers_are_kept(saved):
         "Not": ("None", "x"),
         "2nd": ("3000000000", "1" + "0" * 30),
     }
+
+
+def test_a_cell_that_says_id_is_not_the_header(saved):
+    table = read_items(saved("name,state,size\nBend,OR,99\nBoise,ID,235\n"))
+    assert table.columns["state"] == ("OR", "ID")
 
 
 def test_a_list_of_ids_with_spaces_is_one_column(saved):
@@ -174,6 +180,10 @@ def test_labels_cover_some_items_in_any_order_with_repeats(saved):
     assert labels == ItemTable(("b/3.png", "a/1.png"), {"f": ("u", "v"), "g": ("k", "k")})
     with pytest.raises(DvaeError, match=r"row 3: 'b/3.png' has f 'v' here, but 'u' in row 2"):
         read_labels(saved("id,f\n3,u\nb/3.png,v\n"), IMAGES)
+
+
+def test_labels_may_call_their_ids_id_whatever_the_items_do(saved):
+    assert read_labels(saved("id,f\n3,u\n"), IMAGES, id_column="Item ID").ids == ("b/3.png",)
 
 
 def test_joining(saved, caplog):
