@@ -14,8 +14,10 @@ from dvae.models.trained import TrainedModel
 from dvae.runs.options import check_choice
 from dvae.tables.items import ItemTable
 
-# A concept has more information than this, in nats, or less variance, as a share of its prior's.
-THRESHOLDS = {"information": 0.05, "variance": 0.75}
+SELECTIONS = ("information", "variance")
+# Idle latents leak a little, so a concept must also have a share of the best one's information.
+_MIN_NATS, _MIN_SHARE = 0.05, 0.25
+_MAX_VARIANCE = 0.9  # Of the prior's.
 _SAMPLE_IMAGES = 4096
 
 
@@ -25,16 +27,18 @@ def information(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
     return np.maximum(entr(clean.mean(0)).sum(-1) - entr(clean).sum(-1).mean(0), 0)
 
 
-def descriptive_latents(code: Code, selection: str) -> tuple[Concept, ...]:
-    """The latents that clear the bar and have more than one class, the most informative first."""
-    check_choice("select", selection, list(THRESHOLDS))
+def descriptive_latents(code: Code, selection: str) -> tuple[float, tuple[Concept, ...]]:
+    """The bar, and the latents that clear it with two classes or more, most informative first."""
+    check_choice("select", selection, SELECTIONS)
     nats = information(code.probabilities)
     if selection == "information":
-        passed = nats > THRESHOLDS[selection]
+        threshold = round(max(_MIN_NATS, _MIN_SHARE * float(nats.max())), 4)
+        passed = nats > threshold
     elif code.variances is None:
         raise DvaeError("This model's latents have no variance. Use --select=information.")
     else:
-        passed = code.variances.mean(0) < THRESHOLDS[selection]
+        threshold = _MAX_VARIANCE
+        passed = code.variances.mean(0) < threshold
     categories = code.probabilities.shape[-1]
     concepts = []
     for latent in np.argsort(-nats, kind="stable").tolist():
@@ -44,14 +48,13 @@ def descriptive_latents(code: Code, selection: str) -> tuple[Concept, ...]:
             concepts.append(
                 Concept(f"c{latent:02}", latent, round(float(nats[latent]), 4), rounded)
             )
-    return tuple(concepts)
+    return threshold, tuple(concepts)
 
 
 def discover(trained: TrainedModel, images: Images, selection: str = "information") -> Concepts:
     """The concepts of a checkpoint, judged on its training images."""
     code = trained.encode(sample_images(images, _SAMPLE_IMAGES * images[0].size))
-    concepts = descriptive_latents(code, selection)
-    return Concepts(trained.step, trained.weights, selection, THRESHOLDS[selection], concepts)
+    return Concepts(trained.step, trained.weights, selection, *descriptive_latents(code, selection))
 
 
 def item_table(ids: Sequence[str], code: Code, concepts: Concepts, source: str) -> ItemTable:

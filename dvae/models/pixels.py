@@ -20,12 +20,14 @@ class PixelModel(NamedTuple):
         log_likelihood: Takes the pixels, the outputs and the batch's averaging function.
         picture: Maps the first output to the pixel's mean.
         link: Its inverse.
+        slope: The link's slope at mid-grey.
     """
 
     outputs: int
     log_likelihood: Callable[[Array, Sequence[Array], Callable[[Array], Array]], Array]
     picture: Callable[[Array], Array] = jnp.asarray
     link: Callable[[Array], Array] = jnp.asarray
+    slope: float = 1.0
 
 
 PIXEL_MODELS = {
@@ -41,5 +43,6 @@ PIXEL_MODELS = {
         lambda x, outputs, _: likelihoods.bernoulli(x, outputs[0]),
         picture=jax.nn.sigmoid,
         link=lambda mean: jax.scipy.special.logit(jnp.clip(mean, 0.01, 0.99)),
+        slope=4.0,
     ),
 }

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from dvae.elbo.likelihoods import MIN_SCALE
 from dvae.elbo.terms import LogLikelihood, Noise, Terms, sample_noise
 from dvae.models.interface import Code, Images
 from dvae.models.pixels import PIXEL_MODELS
@@ -28,7 +29,10 @@ NETWORKS = {"light": light_network, "thesis": thesis_network}
 # A posterior that starts narrow lets the decoder find the code before the KL can remove it.
 INITIAL_LOG_SCALE = -2.0
 _SAMPLE_VALUES = 2000 * 64 * 64 * 3
-_LINEAR_LATENTS = 12
+_LINEAR_LATENTS = 24
+_SHORTCUT_COMPONENTS = 8
+# Classes that start as coin tosses are noise, which the decoder learns to ignore.
+_LOGIT_GAIN = 4.0
 
 
 @dataclass(frozen=True)
@@ -94,21 +98,27 @@ class Vae:
         optimise(self.objective, lambda: self.init(images), examples, self.config, session)
 
     def init(self, images: Images) -> Params:
-        """Fresh weights, and the mean image that inputs and outputs are centred on."""
-        mean = sample_images(images, _SAMPLE_VALUES).mean(0, keepdims=True) / 255
+        """Fresh weights, and under "fixed" the statistics of the images, which are not learnt."""
+        spectrum = principal_components(sample_images(images, _SAMPLE_VALUES), _SHORTCUT_COMPONENTS)
+        mean = spectrum.mean.reshape(1, *self.shape)
         if self.config.network == "thesis":  # Table C.1 has a bias a channel, not a pixel.
             mean = np.broadcast_to(mean.mean((1, 2), keepdims=True), mean.shape)
-        return self._init(jax.random.key(self.config.seed), mean.astype(np.float32))
+        components = spectrum.components * np.sqrt(spectrum.variances)[:, None]
+        fixed = {
+            "mean": self.network.flatten(mean),
+            "spread": np.float32(max(np.sqrt(spectrum.total / mean.size), MIN_SCALE)),
+            "components": self.network.flatten(components.reshape(-1, *self.shape)),
+        }
+        return self._init(jax.random.key(self.config.seed), fixed)
 
     @functools.partial(jax.jit, static_argnums=0)
-    def _init(self, key: Array, mean: Array) -> Params:
+    def _init(self, key: Array, fixed: Params) -> Params:
         first, second = jax.random.split(key)
-        pixels = self.network.flatten(mean)
         code = jnp.asarray(self.space.levels())[:, 0].reshape(1, -1)
         return {
-            "encoder": self.network.encoder.init(first, pixels),
-            "decoder": self.network.decoder.init(second, code),
-            "mean": pixels,
+            "encoder": self.network.encoder.init(first, fixed["mean"]),
+            "decoder": self.network.decoder.init(second, code, fixed["components"]),
+            "fixed": fixed,
         }
 
     def objective(self, params: Params, images: Array, context: Context) -> Metrics:
@@ -147,19 +157,21 @@ class Vae:
         return self.space.levels()
 
     def _heads(self, params: Params, pixels: Array) -> Any:
-        centred = pixels - jax.lax.stop_gradient(params["mean"])
-        return self.network.encoder.apply(params["encoder"], centred)
+        fixed = jax.lax.stop_gradient(params["fixed"])
+        standard = (pixels - fixed["mean"]) / fixed["spread"]
+        return self.network.encoder.apply(params["encoder"], standard)
 
     def _outputs(self, params: Params, z: Array) -> list[Array]:
         code = z.reshape(len(z), -1) / self.space.scale
-        outputs: Any = self.network.decoder.apply(params["decoder"], code)
-        centre = self.pixel_model.link(jax.lax.stop_gradient(params["mean"]))
-        return [outputs[0] + centre, *outputs[1:]]
+        fixed = jax.lax.stop_gradient(params["fixed"])
+        components = fixed["components"] * self.pixel_model.slope
+        outputs: Any = self.network.decoder.apply(params["decoder"], code, components)
+        return [outputs[0] + self.pixel_model.link(fixed["mean"]), *outputs[1:]]
 
 
 def class_log_probabilities(head: Array, config: VaeConfig) -> Float[Array, "... latent category"]:
     """ln φ. Table C.1's softplus head is read as unnormalised probabilities."""
-    logits = head.reshape(-1, config.latents, config.categories)
+    logits = _LOGIT_GAIN * head.reshape(-1, config.latents, config.categories)
     if config.network == "thesis":
         logits = jnp.log(jax.nn.softplus(logits) + 1e-20)
     return jax.nn.log_softmax(logits)

@@ -1,10 +1,13 @@
 """What a model needs of a network."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 from jaxtyping import Array, Shaped
+
+# A last layer that starts loud teaches the decoder to ignore its code.
+OUTPUT_GAIN = 0.1
 
 
 class Network(NamedTuple):
@@ -15,12 +18,13 @@ class Network(NamedTuple):
 
     Attributes:
         encoder: Flat pixels to one array for each head.
-        decoder: A flat code to one array of flat pixels for each output.
+        decoder: A flat code, and the images' leading principal components as rows of flat
+            pixels, to one array of flat pixels for each output.
         flatten: [image, row, column, channel] to flat pixels.
         unflatten: Its inverse.
     """
 
     encoder: nn.Module
     decoder: nn.Module
-    flatten: Callable[[Shaped[Array, "image row column channel"]], Shaped[Array, "image pixel"]]
+    flatten: Callable[[Shaped[Any, "image row column channel"]], Shaped[Array, "image pixel"]]
     unflatten: Callable[[Shaped[Array, "image pixel"]], Shaped[Array, "image row column channel"]]

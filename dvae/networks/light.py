@@ -2,6 +2,9 @@
 
 Pixels are ordered so that every patch, and every patch of patches, is contiguous. Each layer is
 then a reshape and one matrix product.
+
+The decoder also has a linear shortcut from its dense layer to the images' leading principal
+components. Without it, a short run learns shapes and never gets to colours.
 """
 
 from collections.abc import Sequence
@@ -11,7 +14,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array
 
-from dvae.networks.interface import Network
+from dvae.networks.interface import OUTPUT_GAIN, Network
 
 _GRID = 4  # The side of the last feature map, whatever the image's size.
 _CHANNELS = (24, 48, 64)
@@ -43,14 +46,20 @@ class _Decoder(nn.Module):
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, code: Array) -> list[Array]:
-        x = _activate(nn.Dense(_HIDDEN, dtype=self.dtype)(code))
-        x = _activate(nn.Dense(_GRID**2 * _CHANNELS[2], dtype=self.dtype)(x))
+    def __call__(self, code: Array, components: Array) -> list[Array]:
+        hidden = _activate(nn.Dense(_HIDDEN, dtype=self.dtype)(code))
+        x = _activate(nn.Dense(_GRID**2 * _CHANNELS[2], dtype=self.dtype)(hidden))
         for inputs, channels in zip(_CHANNELS[:0:-1], _CHANNELS[1::-1], strict=True):
             x = _activate(nn.Dense(4 * channels, dtype=self.dtype)(x.reshape(-1, inputs)))
         x = x.reshape(-1, _CHANNELS[0])
-        patches = [nn.Dense(self.patch_values, dtype=self.dtype)(x) for _ in range(self.outputs)]
-        return [patch.reshape(len(code), -1).astype(jnp.float32) for patch in patches]
+        quiet = nn.initializers.normal(OUTPUT_GAIN / _CHANNELS[0] ** 0.5)
+        layers = [
+            nn.Dense(self.patch_values, dtype=self.dtype, kernel_init=quiet)
+            for _ in range(self.outputs)
+        ]
+        mean, *rest = (layer(x).reshape(len(code), -1).astype(jnp.float32) for layer in layers)
+        amounts = nn.Dense(len(components), kernel_init=nn.initializers.zeros)(hidden)
+        return [mean + amounts @ components, *rest]
 
 
 def light_network(

@@ -8,7 +8,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array
 
 from dvae.networks import convolution
-from dvae.networks.interface import Network
+from dvae.networks.interface import OUTPUT_GAIN, Network
 
 Operation = Callable[[Array, Array], Array]
 
@@ -18,13 +18,16 @@ class _Convolution(nn.Module):
     features: int
     upwards: bool
     dtype: DTypeLike
+    gain: float = 2**0.5
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         inputs = x.shape[-1]
         shape = (4, 4, self.features, inputs) if self.upwards else (4, 4, inputs, self.features)
         taps = 4 if self.upwards else 16  # The positions that reach one output.
-        kernel = self.param("kernel", nn.initializers.normal((taps * inputs) ** -0.5), shape)
+        kernel = self.param(
+            "kernel", nn.initializers.normal(self.gain / (taps * inputs) ** 0.5), shape
+        )
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         y = self.operation(x.astype(self.dtype), kernel.astype(self.dtype))
         return y + bias.astype(self.dtype)
@@ -55,13 +58,16 @@ class _Decoder(nn.Module):
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, code: Array) -> list[Array]:
+    def __call__(self, code: Array, _components: Array) -> list[Array]:
         side, channels = self.shape[0] // 16, self.shape[2]
         x = nn.relu(nn.Dense(256, dtype=self.dtype)(code))
         x = nn.relu(nn.Dense(side * side * 64, dtype=self.dtype)(x)).reshape(-1, side, side, 64)
         for features in (64, 32, 32):
             x = nn.relu(_Convolution(self.up, features, True, self.dtype)(x))
-        maps = [_Convolution(self.up, channels, True, self.dtype)(x) for _ in range(self.outputs)]
+        maps = [
+            _Convolution(self.up, channels, True, self.dtype, OUTPUT_GAIN)(x)
+            for _ in range(self.outputs)
+        ]
         return [image.reshape(len(code), -1).astype(jnp.float32) for image in maps]
 
 

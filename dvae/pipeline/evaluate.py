@@ -1,0 +1,181 @@
+"""Scores an item table against known factors, beside the perfect code: the labels themselves."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from dvae.errors import DvaeError
+from dvae.evaluation import disentanglement
+from dvae.evaluation.concept_accuracy import CHOOSE_ON, SCORE_ON, best_match
+from dvae.evaluation.labels import UNKNOWN, Classes, Labels, table_labels
+from dvae.pipeline.rule_accuracy import rule_accuracy
+from dvae.symbolic.columns import take_items
+from dvae.tables.items import ItemTable
+
+FORMAT_VERSION = 1
+MIN_LABELS = 10
+_GROUPS = {"rule_accuracy": "Rule accuracy", "infomec": "InfoMEC", "dci": "DCI"}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Metrics of a code and of the perfect code, and the reason for each one left out."""
+
+    scores: dict[str, Any]
+    perfect: dict[str, Any]
+    labelled: int
+    left_out: dict[str, str]
+
+    def to_json(self) -> dict[str, Any]:
+        whole = asdict(self)
+        return {"format_version": FORMAT_VERSION, **whole.pop("scores"), **whole}
+
+    def __str__(self) -> str:
+        ours, best = self.scores, self.perfect
+        rows = [("Concept accuracy, mean", ours["concept_accuracy"], best["concept_accuracy"], "")]
+        for name, match in ours["factors"].items():
+            note = f"{match['concept'] or '-'}; {match['read_as']}"
+            note += "" if match["discovered"] else "; not discovered"
+            rows.append((f"  {name}", match["accuracy"], best["factors"][name]["accuracy"], note))
+        for key, title in _GROUPS.items():
+            for part in ours[key] or {}:
+                if part != "preferences":
+                    ideal = (best[key] or {}).get(part)
+                    rows.append((f"{title}, {part}", ours[key][part], ideal, ""))
+        rows.append(("MIG", ours["mig"], best["mig"], ""))
+        width = max(len(row[0]) for row in rows)
+        lines = [
+            f"{ours['concepts']} concepts of up to {ours['categories']} categories, scored on "
+            f"{self.labelled:,} labelled items. Discovered {len(ours['factors_discovered'])} of "
+            f"{len(ours['factors'])} factors.",
+            f"{'':{width}}   code  perfect",
+        ]
+        for title, score, ideal, note in rows:
+            lines.append(f"{title:{width}}  {_shown(score)}    {_shown(ideal)}  {note}".rstrip())
+        return "\n".join(lines + [f"Left out {k}: {why}" for k, why in self.left_out.items()])
+
+
+def evaluate(
+    items: ItemTable,
+    labels: ItemTable,
+    *,
+    factors: Sequence[str] = (),
+    nominal: Sequence[str] = (),
+    preferences: int = 20,
+    seed: int = 0,
+) -> Evaluation:
+    """Concept accuracy, rule accuracy, InfoMEC, DCI and MIG.
+
+    Args:
+        items: The code.
+        labels: The true factors of some or all of the items.
+        factors: The columns of `labels` to score. By default, all.
+        nominal: Columns of numbers that are names, and must not be split at their median.
+        preferences: How many simulated preferences give the rule accuracy; 0 for none.
+        seed: Seeds the choice of items and the preferences.
+    """
+    for name in {*factors, *nominal} - labels.columns.keys():
+        raise DvaeError(
+            f"{labels.source}: no column {name!r}. Use any of {', '.join(labels.columns)}."
+        )
+    items, labels = _aligned(items, labels, seed)
+    truth, left_out = _usable(table_labels(labels, nominal), factors, labels.source)
+    perfect = ItemTable(
+        items.ids,
+        {n: tuple(None if k == UNKNOWN else f"v{k}" for k in t.classes) for n, t in truth.items()},
+    )
+    results = []
+    for table in (items, perfect):
+        scores = _code_scores(table, truth) | {"rule_accuracy": None}
+        try:
+            if preferences and scores["concepts"]:
+                scores["rule_accuracy"] = rule_accuracy(table, truth, preferences, seed)
+        except DvaeError as error:
+            left_out["rule accuracy"] = str(error)
+        results.append(scores)
+    return Evaluation(results[0], results[1], len(items.ids), left_out)
+
+
+def _aligned(items: ItemTable, labels: ItemTable, seed: int) -> tuple[ItemTable, ItemTable]:
+    """The same labelled items from both, in a random order that neither file's order affects."""
+    rows = [{item: row for row, item in enumerate(table.ids)} for table in (items, labels)]
+    shared = sorted(rows[0].keys() & rows[1].keys())
+    if len(shared) < MIN_LABELS:
+        raise DvaeError(
+            f"{labels.source}: only {len(shared)} of the items are labelled. Label {MIN_LABELS} "
+            "or more."
+        )
+    order = np.random.default_rng(seed).permutation(len(shared))[: CHOOSE_ON + SCORE_ON]
+    return (
+        take_items(items, [rows[0][shared[i]] for i in order]),
+        take_items(labels, [rows[1][shared[i]] for i in order]),
+    )
+
+
+def _usable(
+    labels: Mapping[str, Labels], wanted: Sequence[str], source: str
+) -> tuple[dict[str, Labels], dict[str, str]]:
+    usable, left_out = {}, {}
+    for name in wanted or labels:
+        known = labels[name].classes[labels[name].classes != UNKNOWN]
+        if len(known) < MIN_LABELS:
+            left_out[name] = f"it has {len(known)} labels, and needs {MIN_LABELS}."
+        elif len(np.unique(known)) < 2:
+            left_out[name] = "all its labels are the same."
+        elif len(np.unique(known)) > len(known) / 2:
+            left_out[name] = "most of its labels occur only once."
+        else:
+            usable[name] = labels[name]
+    if not usable:
+        reasons = " ".join(f"{name}: {why}" for name, why in left_out.items())
+        raise DvaeError(f"{source}: no factor can be scored. {reasons} Add labels.")
+    return usable, left_out
+
+
+def _code_scores(items: ItemTable, truth: Mapping[str, Labels]) -> dict[str, Any]:
+    names, code = _canonical_code(items)
+    matches = {}
+    for name, (classes, values) in truth.items():
+        match = best_match(code[classes != UNKNOWN], classes[classes != UNKNOWN])
+        matches[name] = {
+            **match._asdict(),
+            "concept": None if match.concept is None else names[match.concept],
+            "discovered": match.discovered,
+            "read_as": "split at its median"
+            if values == ("low", "high")
+            else f"{len(values)} classes",
+        }
+    scores = {
+        "concepts": len(names),
+        "categories": int(code.max(initial=0)) + 1,
+        "concept_accuracy": float(np.mean([match["accuracy"] for match in matches.values()])),
+        "factors": matches,
+        "factors_discovered": [name for name, match in matches.items() if match["discovered"]],
+    }
+    if not names:
+        return scores | {"infomec": None, "dci": None, "mig": 0.0}
+    factors = np.stack([truth[name].classes for name in sorted(truth)], axis=1)
+    information = disentanglement.normalised_information(code, factors)
+    return scores | {
+        "infomec": disentanglement.infomec(code, factors, information),
+        "dci": disentanglement.dci(code, factors),
+        "mig": disentanglement.mig(information),
+    }
+
+
+def _canonical_code(items: ItemTable) -> tuple[list[str], Classes]:
+    """The columns that vary, ordered by content, so that no tie is broken by a name or a place."""
+    columns = {
+        name: np.unique(labels.classes, return_inverse=True)[1]
+        for name, labels in table_labels(items).items()
+    }
+    names = [name for name, classes in columns.items() if classes.any()]
+    names.sort(key=lambda name: hashlib.sha256(columns[name].tobytes()).digest())
+    return names, np.array([columns[n] for n in names], np.int64).reshape(-1, len(items.ids)).T
+
+
+def _shown(score: float | None) -> str:
+    return "    -" if score is None else f"{score:.3f}"

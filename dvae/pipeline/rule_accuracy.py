@@ -1,0 +1,40 @@
+"""How well rules over an item table recover simulated preferences over the true factors."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from tqdm import trange
+
+from dvae.evaluation.labels import Labels
+from dvae.evaluation.simulated import Pairs, agreement, choose, random_preference
+from dvae.pipeline.learn import learn_preferences
+from dvae.tables.choices import Choice
+from dvae.tables.items import ItemTable
+
+TRAINING_PAIRS, TEST_PAIRS = 100, 2000
+
+
+def as_choices(ids: Sequence[str], pairs: Pairs) -> list[Choice]:
+    return [Choice(ids[winner], ids[loser]) for winner, loser in pairs]
+
+
+def rule_accuracy(
+    items: ItemTable, factors: Mapping[str, Labels], preferences: int = 20, seed: int = 0
+) -> dict[str, Any]:
+    """Learns from 100 pairs of half the items, and scores on pairs of the other half."""
+    scores = []
+    for number in trange(preferences, desc="Preferences", delay=2, leave=False, disable=None):
+        random = np.random.default_rng([seed, number])
+        utilities = random_preference(factors, random).utilities(factors)
+        seen, unseen = np.array_split(random.permutation(len(items.ids)), 2)
+        choices = as_choices(items.ids, choose(utilities, seen, TRAINING_PAIRS, random))
+        ranks = learn_preferences(items, choices).rules.ranks(items)
+        scores.append(agreement(ranks, choose(utilities, unseen, TEST_PAIRS, random)))
+    accuracies, ties = np.array(scores).T
+    return {
+        "median": float(np.median(accuracies)),
+        "worst": float(accuracies.min()),
+        "ties": float(ties.mean()),
+        "preferences": preferences,
+    }
