@@ -131,7 +131,7 @@ def _cell(value: Any) -> str | None:
         return value or None
     if value is None or str(value) in ("nan", "NaN", "<NA>", "NaT"):
         return None
-    if isinstance(value, float | np.floating) and abs(value) < 1e15 and value.is_integer():
+    if isinstance(value, float | np.floating) and abs(float(value)) < 1e15 and value.is_integer():
         return str(int(value))
     return str(value)
 

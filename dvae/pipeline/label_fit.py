@@ -63,7 +63,8 @@ class LabelFit:
         self.stopped = deadline.reason or first_half.reason
 
     def space(self) -> dict[str, Any]:
-        return {"max_literals": self._max_literals, "max_rules": self._max_rules}
+        size = {"max_literals": self._max_literals, "max_rules": self._max_rules}
+        return size | self._vocabulary.limits
 
     def refit(self, counts: np.ndarray, deadline: Deadline) -> tuple[LabelRule, ...]:
         """The rules that the greedy search finds with each example so many times."""

@@ -100,7 +100,7 @@ def learn_until(
         ],
         unexplained=[
             _unexplained(choices[k], int(outcomes[k]))
-            for k in np.flatnonzero(outcomes != ~orderings.ties)
+            for k in np.flatnonzero(outcomes != ~orderings.ties).tolist()
         ],
     )
 

@@ -1,5 +1,6 @@
 """Learns rules that classify the items of a table."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,8 @@ from dvae.symbolic.columns import Column, read_columns, take_items
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.label_rules import LabelRules
 from dvae.tables.items import ItemTable
+
+logger = logging.getLogger(__name__)
 
 
 def learn_labels(
@@ -59,6 +62,8 @@ def learn_labels(
             seed=settings.seed,
             deadline=deadline,
         )
+    if settings.prove and not (fit.optimal or fit.stopped):
+        logger.warning("No proof was tried: it needs two classes, and fewer possible rules.")
     rules = replace(fit.rules, fingerprint=fingerprint)
     unexplained = [
         {"id": i, "label": c, "rules_say": p, "text": f"{i} is {c}, but the rules say {p}"}

@@ -1,5 +1,6 @@
 """One fit of preference rules, whose size is chosen on the same training choices."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -38,11 +39,17 @@ class PreferenceFit:
         )
         self._columns, self._settings = columns, settings
         self._vocabulary = Vocabulary(take_items(items, seen), columns)
+        self._met: dict[tuple[int, int], list[Hypothesis]] = defaultdict(list)
         first_half = deadline.share(0.5)
         self._max_literals, self._limits = self._choose_size(first_half)
         self._candidates = self._vocabulary.candidates(self._max_literals)
         self.found = ranking_search.best(
-            self._candidates, self._orderings, self._limits, prove=settings.prove, deadline=deadline
+            self._candidates,
+            self._orderings,
+            self._limits,
+            prove=settings.prove,
+            start=self._met[self._max_literals, self._limits.rules],
+            deadline=deadline,
         )
         self.rules = self.read(self.found.hypothesis)
         self.stopped = deadline.reason or first_half.reason
@@ -58,6 +65,7 @@ class PreferenceFit:
             "max_literals": self._max_literals,
             "max_rules": self._limits.rules,
             "max_levels": min(self._limits),
+            **self._vocabulary.limits,
             "candidates": len(self._candidates.lengths),
         }
 
@@ -90,8 +98,8 @@ class PreferenceFit:
         folds = validation_folds(pair_groups(self._orderings), settings.seed)
         if len(sizes) > 1 and folds:
             credit = np.concatenate([self._validate(w, counts, folds, deadline) for w in widths])
-            if not deadline.passed():
-                chosen = sizes[clearly_best(credit)]
+            # Only a large task runs out of time here, and that can support the largest size.
+            chosen = (widths[-1], most) if deadline.passed() else sizes[clearly_best(credit)]
         return chosen[0], self._limits_for(chosen[1])
 
     def _validate(
@@ -108,6 +116,7 @@ class PreferenceFit:
             found = ranking_search.plausible(candidates, train, limits, width=4, deadline=deadline)
             for row, count in zip(credit, counts, strict=True):
                 hypothesis = next(h for h in found if beam.size(h) <= count)
+                self._met[width, count].append(hypothesis)
                 outcomes = test.outcomes(candidates.costs(hypothesis))
                 right = np.where(test.ties, outcomes == 0, (outcomes + 1) / 2)
                 row[fold.test] = right * test.weights

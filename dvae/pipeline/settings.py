@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
+
+import numpy as np
 
 from dvae.errors import DvaeError
 
@@ -54,7 +55,9 @@ class Settings:
         }
         for name, (low, high) in ranges.items():
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and low <= value <= high):
+            if value is not None and not (
+                isinstance(value, int | np.integer) and low <= value <= high
+            ):
                 raise DvaeError(f"{name} is {value!r}. Give a whole number from {low} to {high}.")
         if self.folds == 1:
             raise DvaeError("folds is 1, which leaves nothing to learn from. Give 2 or more, or 0.")

@@ -13,7 +13,7 @@ import numpy as np
 from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
 
-MAX_THRESHOLDS = 15
+_FEW_VALUES = 16  # An ordered column of more values is tested by thresholds only.
 _DIGITS = 9  # clingo's integers have 32 bits, and a weight is the difference of two values.
 
 
@@ -103,21 +103,24 @@ class Cells:
         place = np.searchsorted(self._sorted, key) - (0 if key in self._codes else 0.5)
         return np.where(self.codes >= 0, self.codes, place).astype(np.float64)
 
-    def literals(self) -> list[Literal]:
-        """The conditions worth testing on these items, plainest first."""
+    def literals(self, thresholds: int = 15) -> list[Literal]:
+        """The conditions worth testing on these items, plainest first.
+
+        Where there are more than so many possible thresholds, quantiles stand in for them.
+        """
         name, values = self.column.name, self.values
         if len(values) <= 2:
             return [Literal(name, "=", value) for value in values]
         tests: list[tuple[str, str]] = []
         if self.column.ordered:
             cuts = np.arange(1, len(values))
-            if len(cuts) > MAX_THRESHOLDS:
+            if len(cuts) > thresholds:
                 known = np.sort(self.codes[self.codes >= 0])
-                places = np.arange(1, MAX_THRESHOLDS + 1) * len(known) // (MAX_THRESHOLDS + 1)
+                places = np.arange(1, thresholds + 1) * len(known) // (thresholds + 1)
                 cuts = np.unique(np.maximum(known[places], 1))
             tests += [(">=", values[cut]) for cut in cuts]
             tests += [("<=", values[cut - 1]) for cut in cuts]
-            values = values[1:-1] if len(values) <= MAX_THRESHOLDS + 1 else []
+            values = values[1:-1] if len(values) <= _FEW_VALUES else []
         tests += [(operator, value) for operator in ("=", "!=") for value in values]
         return [Literal(name, operator, value) for operator, value in tests]
 

@@ -80,7 +80,7 @@ class Pool:
         lengths, alone = candidates.lengths[numbers], numbers >= len(candidates.bodies)
         order = np.lexsort((numbers, weights, candidates.tiers[numbers], alone, lengths))
         seen: dict[tuple[bytes, bool], int] = {}
-        for row in order[effects.any(axis=1)[order]].tolist():
+        for row in order[np.count_nonzero(effects, axis=1)[order] > 0].tolist():
             pattern = effects[row].tobytes()
             if (pattern, False) not in seen:
                 seen.setdefault((pattern, bool(alone[row])), row)

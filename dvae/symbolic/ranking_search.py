@@ -60,11 +60,16 @@ def best(
     limits: Limits,
     *,
     prove: bool = False,
+    start: Sequence[Hypothesis] = (),
     deadline: Deadline | None = None,
 ) -> Found:
-    """Finds the hypothesis of least score that a fixed effort can, or with `prove`, any effort."""
+    """Finds the hypothesis of least score that a fixed effort can, or with `prove`, any effort.
+
+    The result is no worse than any in `start`: hypotheses within the limits that were learnt from
+    some of these orderings.
+    """
     deadline = deadline or Deadline()
-    pool, scores = _explore(candidates, orderings, limits, 32, deadline)
+    pool, scores = _explore(candidates, orderings, limits, 32, deadline, start)
     total = len(candidates.lengths)
     if prove and len(pool.which) < total:
         if total * len(orderings) <= _PROOF_CELLS:
@@ -101,7 +106,12 @@ def best(
 
 
 def _explore(
-    candidates: Candidates, orderings: Orderings, limits: Limits, width: int, deadline: Deadline
+    candidates: Candidates,
+    orderings: Orderings,
+    limits: Limits,
+    width: int,
+    deadline: Deadline,
+    start: Sequence[Hypothesis] = (),
 ) -> tuple[Pool, dict[State, int]]:
     """Searches all candidates if they are few, and else a pool that grows while that helps."""
     bits = PairBits(candidates, orderings)
@@ -109,12 +119,14 @@ def _explore(
     room = max(64, POOL_CELLS // max(1, len(orderings)))
     if len(everything) <= room:
         pool = Pool(bits, everything)
-        return pool, beam.search(pool, limits, width, deadline)
+        return pool, beam.search(pool, limits, width, deadline, map(pool.state, start))
 
     width = max(4, min(width, 50_000 // len(orderings)))
     plainest = np.lexsort((candidates.tiers, candidates.lengths))[: room // 2]
-    pool = Pool(bits, np.union1d(plainest, everything[len(candidates.bodies) :]))
-    scores = beam.search(pool, limits, width, deadline)
+    started = [term.candidate for hypothesis in start for level in hypothesis for term in level]
+    graded = everything[len(candidates.bodies) :]
+    pool = Pool(bits, np.unique([*plainest, *graded, *started]))
+    scores = beam.search(pool, limits, width, deadline, map(pool.state, start))
     while not deadline.passed():
         leader, score = next(iter(scores.items()))
         which = np.union1d(pool.which, _screen(pool, leader, limits, deadline))

@@ -4,7 +4,7 @@ import html
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,12 +24,14 @@ class RuleSet(ABC):
     """Rules over the columns of an item table.
 
     Attributes:
+        rules: Named tuples, each with its `literals`.
         columns: How the columns that the rules mention were read.
         fingerprint: Of the discovered concepts that the rules speak of, if any.
     """
 
     task: ClassVar[str]
     _shown: ClassVar[tuple[str, ...]] = ("item",)
+    rules: tuple[Any, ...]
     columns: tuple[Column, ...] = field(repr=False)
     fingerprint: str | None = field(default=None, repr=False)
 
@@ -71,8 +73,17 @@ class RuleSet(ABC):
     def facts(self, items: ItemTable) -> str:
         """The items as a program for plain clingo, with one answer set for each."""
         expected = self._answers(items)
-        rounded = {c.name: _rounded(c, items.columns[c.name]) for c in self.columns}
-        if self._answers(ItemTable(items.ids, rounded)) != expected:
+        columns = {column.name: column for column in self.columns}
+        cells = {
+            name: tuple(cell and _rounded(column, cell) for cell in items.columns[name])
+            for name, column in columns.items()
+        }
+
+        def as_written(test: Literal) -> Literal:
+            return test._replace(value=_rounded(columns[test.attribute], test.value))
+
+        rules = tuple(r._replace(literals=tuple(map(as_written, r.literals))) for r in self.rules)
+        if replace(self, rules=rules)._answers(ItemTable(items.ids, cells)) != expected:
             units = [f"{c.name} in units of 10^{-c.decimals}" for c in self.columns if c.ordered]
             raise DvaeError(
                 f"{items.source}: clingo's integers hold {', '.join(units)}, up to 9 digits, and "
@@ -110,7 +121,8 @@ def mentioned(columns: Sequence[Column], bodies: Sequence[Sequence[Literal]]) ->
     return tuple(column for column in columns if column.name in names)
 
 
-def _rounded(column: Column, cells: tuple[str | None, ...]) -> tuple[str | None, ...]:
+def _rounded(column: Column, cell: str) -> str:
+    """The value that a cell has once it is written as ASP."""
     if not column.ordered or column.order:
-        return cells
-    return tuple(cell and f"{asp.scaled(column, cell)}e{-column.decimals}" for cell in cells)
+        return cell
+    return f"{asp.scaled(column, cell)}e{-column.decimals}"

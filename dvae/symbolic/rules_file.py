@@ -59,12 +59,12 @@ def _from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:
         return LabelRules(
             columns=columns,
             fingerprint=record["fingerprint"],
-            rules=tuple(LabelRule(*rule) for rule in rules),
+            rules=tuple(LabelRule._make(rule) for rule in rules),
             default=record["default"],
         )
     return PreferenceRules(
         columns=columns,
         fingerprint=record["fingerprint"],
-        rules=tuple(Preference(*rule) for rule in rules),
+        rules=tuple(Preference._make(rule) for rule in rules),
         tie_breaker=record["tie_breaker"],
     )

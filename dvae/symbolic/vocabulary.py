@@ -11,6 +11,8 @@ from dvae.symbolic.ranking_task import Candidates
 from dvae.tables.items import ItemTable
 
 MAX_BODIES = 2_000_000
+_THRESHOLDS = 200  # Shared among the ordered columns of many values,
+_THRESHOLDS_EACH = 15  # though each gets at least so many.
 _MAX_CELLS = 400_000_000
 _OPERATOR_TIERS = {"=": 0, ">=": 0, "<=": 0, "!=": 1}
 
@@ -21,13 +23,19 @@ class Vocabulary:
     Attributes:
         literals: The conditions.
         atoms: bool [literal, item].
+        limits: `max_thresholds` a column, if some column has more than that.
         scales: A "less" literal for each ordered column of more than two values.
     """
 
     def __init__(self, items: ItemTable, columns: Sequence[Column]) -> None:
         self.source = items.source
         cells = {column.name: Cells(column, items) for column in columns}
-        self.literals = [literal for c in cells.values() for literal in c.literals()]
+        cuts = [len(c.values) - 1 for c in cells.values() if c.column.ordered]
+        thresholds = max(
+            _THRESHOLDS_EACH, _THRESHOLDS // max(1, sum(n > _THRESHOLDS_EACH for n in cuts))
+        )
+        self.limits = {"max_thresholds": thresholds} if max(cuts, default=0) > thresholds else {}
+        self.literals = [literal for c in cells.values() for literal in c.literals(thresholds)]
         if len(self.literals) * len(items.ids) > _MAX_CELLS:
             widest = max(cells.values(), key=lambda c: 0 if c.column.ordered else len(c.values))
             raise DvaeError(

@@ -28,6 +28,14 @@ def test_one_rule_with_both_thresholds():
     assert (result.score, result.optimal) == (3, True)
 
 
+@pytest.mark.parametrize("count", [150, 1000])
+def test_every_threshold_is_tried_or_the_limit_is_stated(count):
+    ids = tuple(map(str, range(count)))
+    result = learn_labels(ItemTable(ids, {"n": ids}), {i: str(int(i) >= 37) for i in ids})
+    assert (result.penalty == 0) == (count == 150)
+    assert ("max_thresholds=200" in str(result)) == (count == 1000)
+
+
 def test_the_common_class_gets_the_rules_when_that_is_shorter():
     result = learn_labels(BOXES, labelled(lambda h, w: "in" if h > 1 and w > 1 else "out"))
     assert (result.rules.default, result.score) == ("out", 3)
