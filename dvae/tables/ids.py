@@ -68,7 +68,10 @@ class IdMatcher:
 
     def _match_loosely(self, text: str, place: str) -> str:
         if not text:
-            raise DvaeError(f"{place}: the id is empty. Fill it in, or delete the row.")
+            raise DvaeError(
+                f"{place}: the id is empty. Fill it in, or delete the row "
+                "if it holds units, totals or notes."
+            )
         found, dropped = self._candidates(text)
         if not found:
             raise DvaeError(

@@ -48,7 +48,8 @@ def parse_preflib(text: str, source: str) -> PrefLib:
             f"{source}: PrefLib data of type {kind[1]} holds no rankings. Use a file of type "
             f"{', '.join(_KINDS)}."
         )
-    lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
+    lines = [(n, " ".join(line.split())) for n, line in enumerate(text.splitlines(), 1)]
+    lines = [(n, line) for n, line in lines if line]
     if len(lines) > limits.MAX_ROWS:
         raise DvaeError(f"{source}: more than {limits.MAX_ROWS:,} rows. Use a sample of them.")
     if lines and re.fullmatch("[0-9]{1,9}", lines[0][1]):
@@ -71,7 +72,7 @@ def parse_preflib(text: str, source: str) -> PrefLib:
 
 def _order(row: int, line: str, names: dict[str, str], source: str) -> Order:
     place = f"{source}, row {row}"
-    match = _ORDER.fullmatch(re.sub(r"\s*([:,{}])\s*", r"\1", " ".join(line.split())))
+    match = _ORDER.fullmatch(re.sub(r"\s*([:,{}])\s*", r"\1", line))
     if not match:
         raise DvaeError(f"{place}: {line[:40]!r} is not an order. Write it like 3: 1,{{2,4}},5.")
     tiers = [re.findall("[0-9]+", tier) for tier in re.findall(_TIER, match[2])]

@@ -101,7 +101,7 @@ def test_ratings_give_exactly_the_pairs_that_they_order(tmp_path_factory, rating
     "content",
     [
         "# DATA TYPE: toi\n"
-        + "".join(f"# ALTERNATIVE NAME {n}: {name}\n" for n, name in enumerate("xyz", 1))
+        + "".join(f"# ALTERNATIVE NAME\xa0{n}: {name}\n" for n, name in enumerate("xyz", 1))
         + "5: 3,{1, 2}\n2: 1,2\n1: {1,2}\n",
         "3\n1,x \n2,y \n3,z \n8,8,3\n5,3,{1,2}\n2,1,2\n1,{1,2}\n",
     ],
