@@ -8,7 +8,7 @@ import numpy as np
 
 _TITLES = {
     "loss": "Loss",
-    "reconstruction": "Reconstruction (−log-likelihood)",
+    "reconstruction": "Reconstruction",
     "kl": "KL",
     "kl_continuous": "KL, continuous",
     "kl_discrete": "KL, discrete",

@@ -35,7 +35,7 @@ def render(
     environment.filters |= {"share": share_text, "thousands": "{:,}".format}
     rule_cards = cards(rules, evidence, items, gallery, run)
     ranked = tiers(rules, items, gallery) if isinstance(rules, PreferenceRules) and items else []
-    return environment.get_template("report.html").render(
+    page = environment.get_template("report.html").render(
         format_version=FORMAT_VERSION,
         task=evidence.task if evidence else rules.task if rules else None,
         cards=rule_cards,
@@ -44,3 +44,4 @@ def render(
         item_count=len(items.ids) if items else None,
         run=run.view({name for card in rule_cards for name in card.attributes}) if run else None,
     )
+    return page.lstrip() + "\n"

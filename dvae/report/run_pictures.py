@@ -17,6 +17,7 @@ from dvae.report.tiles import Block, Row, Tile, picture_tile, share_text
 from dvae.runs.metrics import read_metrics
 
 _REDRAWN = 4
+_TRIED = 32
 _EXAMPLES = 6
 _RECONSTRUCTED = 12
 _MOST_CONCEPTS = 32
@@ -90,16 +91,19 @@ class RunPictures:
         latents, model = self._latents(names), self.trained.model
         if not isinstance(model, Generative) or len(latents) < len(names) or not all(sides):
             return []
-        items, levels, rows = self._sample(_REDRAWN, latents[0]), np.asarray(model.levels()), []
+        items, levels, drawn = self._sample(_TRIED, latents[0]), np.asarray(model.levels()), []
         for examples in sides:
             values = self.code.values[items].copy()
             classes = self.code.classes[np.resize(examples, len(items))][:, latents]
             values[:, latents] = levels[latents, classes]
-            drawn = zip(self.trained.decode(values), items, strict=True)
-            rows.append(
-                [picture_tile(image, f"{self.images.ids[i]}, redrawn") for image, i in drawn]
-            )
-        return rows
+            drawn.append(self.trained.decode(values))
+        # A factor is often spread over several latents, and one alone then changes little.
+        change = np.square(np.ptp(drawn, axis=0), dtype=float).sum(axis=(1, 2, 3))
+        clearest = np.argsort(-change, kind="stable")[:_REDRAWN]
+        return [
+            [picture_tile(side[k], f"{self.images.ids[items[k]]}, redrawn") for k in clearest]
+            for side in drawn
+        ]
 
     def _card(self, concept: Concept, in_rules: bool) -> ConceptCard:
         count = len(concept.shares)
