@@ -23,7 +23,15 @@ Size = tuple[int, int, int]
 """Attributes, values an attribute, and pairs."""
 
 SIZES = ((4, 2, 100), (8, 2, 100), (10, 3, 1_000), (16, 4, 3_000), (32, 5, 10_000))
-HEADER = ("attributes × values, pairs", "search", "seconds", "MB", "reached", "proved")
+HEADER = (
+    "attributes × values, pairs",
+    "search",
+    "seconds",
+    "CPU seconds",
+    "MB",
+    "reached",
+    "proved",
+)
 _PLAIN_CELLS = 2_000_000  # Bodies times pairs. More would fill the memory while grounding.
 
 
@@ -31,6 +39,7 @@ class Run(NamedTuple):
     """One search. `reached` says that its score is no worse than the planted rules'."""
 
     seconds: float
+    cpu_seconds: float
     megabytes: float
     reached: bool
     proved: bool
@@ -39,18 +48,18 @@ class Run(NamedTuple):
 def run_dvae(size: Size, seed: int, max_rules: int | None) -> Run:
     """All of `learn_preferences`. Without `max_rules` it also chooses that by validation."""
     task = planted_task(*size, seed)
-    start = time.perf_counter()
+    start = _clocks()
     result = learn_preferences(
         task.items, task.choices, max_literals=2, max_levels=3, max_rules=max_rules
     )
-    seconds = time.perf_counter() - start
-    return Run(seconds, _peak_megabytes(), result.score <= task.score, result.optimal)
+    wall, cpu = _clocks() - start
+    return Run(wall, cpu, _peak_megabytes(), result.score <= task.score, result.optimal)
 
 
 def run_plain_clingo(size: Size, seed: int, limit: float) -> Run | None:
     """The same encoding on every candidate, with equal ones merged. None if too large to try."""
     task = planted_task(*size, seed)
-    start, deadline = time.perf_counter(), Deadline(limit)
+    start, deadline = _clocks(), Deadline(limit)
     items, orderings = index_choices(task.items, task.choices)
     candidates = Vocabulary(items, read_columns(items)).candidates(2)
     if len(candidates.lengths) * len(orderings) > _PLAIN_CELLS:
@@ -61,7 +70,8 @@ def run_plain_clingo(size: Size, seed: int, limit: float) -> Run | None:
         pool, range(len(pool)), limits, pool.score(()), None, deadline, answers=1
     )
     reached = any(pool.score(state) <= task.score for state in states)
-    return Run(time.perf_counter() - start, _peak_megabytes(), reached, proved)
+    wall, cpu = _clocks() - start
+    return Run(wall, cpu, _peak_megabytes(), reached, proved)
 
 
 def speed_table(
@@ -82,13 +92,13 @@ def speed_table(
                     break
                 runs.append(run)
             if len(runs) < len(seeds):
-                yield label, name, f"no answer in {patience:g} s, or too large", "", "", ""
+                yield label, name, f"no answer in {patience:g} s, or too large", "", "", "", ""
                 continue
-            seconds = [run.seconds for run in runs]
             yield (
                 label,
                 name,
-                f"{statistics.median(seconds):.2f} (most {max(seconds):.2f})",
+                _spread([run.seconds for run in runs]),
+                _spread([run.cpu_seconds for run in runs]),
                 f"{max(run.megabytes for run in runs):.0f}",
                 f"{sum(run.reached for run in runs)}/{len(runs)}",
                 f"{sum(run.proved for run in runs)}/{len(runs)}",
@@ -104,6 +114,14 @@ def _in_a_child(
             return pool.apply_async(search, arguments).get(patience)
         except multiprocessing.TimeoutError:
             return None
+
+
+def _spread(seconds: Sequence[float]) -> str:
+    return f"{statistics.median(seconds):.2f} ({max(seconds):.2f})"
+
+
+def _clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 def _peak_megabytes() -> float:

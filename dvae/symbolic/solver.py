@@ -32,7 +32,7 @@ def minimise(
 
     A limit on conflicts, unlike one on seconds, gives the same result on every run.
     """
-    options = [f"--opt-mode=optN,{bound}", "--opt-strategy=usc,k,4", f"--models={answers}"]
+    options = [f"--opt-mode=optN,{bound}", "--opt-strategy=usc", f"--models={answers}"]
     if conflicts is not None:
         options.append(f"--solve-limit={conflicts}")
     control = clingo.Control([*options, "--warn=none"])
