@@ -5,6 +5,7 @@ from typing import Any
 
 from absl import flags
 
+from dvae.errors import DvaeError
 from dvae.models.table import MODELS
 from dvae.pipeline.presets import PRESETS
 from experiments._command import Command
@@ -47,3 +48,23 @@ def define_train_flags(command: Command) -> Callable[[], dict[str, Any]]:
         name: command.define(kind, name, None, text) for name, (kind, text) in TRAIN_FLAGS.items()
     }
     return lambda: {name: flag.value for name, flag in holders.items() if flag.value is not None}
+
+
+def define_grid_flags(command: Command) -> Callable[[], dict[str, list[Any]]]:
+    """The same flags, each with a list of values: separated by commas, or given again."""
+    holders = {
+        name: command.define(flags.DEFINE_multi_string, name, None, text)
+        for name, (_, text) in TRAIN_FLAGS.items()
+    }
+    flags.DEFINE_alias("seeds", "seed", command.flags)
+    return lambda: {name: _values(name, flag.value) for name, flag in holders.items() if flag.value}
+
+
+def _values(name: str, given: list[str]) -> list[Any]:
+    if name == "data":  # A path or a generated set may itself hold commas.
+        return given
+    convert = {_TEXT: str, _WHOLE: int, _REAL: float}[TRAIN_FLAGS[name][0]]
+    try:
+        return [convert(part.strip()) for text in given for part in text.split(",")]
+    except ValueError:
+        raise DvaeError(f"--{name}={','.join(given)}: give numbers separated by commas.") from None

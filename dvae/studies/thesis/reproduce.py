@@ -1,0 +1,96 @@
+"""Trains what is missing, then writes the page and its pictures."""
+
+import hashlib
+import logging
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from dvae.concepts.stored import read_concepts
+from dvae.errors import DvaeError
+from dvae.files import read_versioned_json, write_json, write_text
+from dvae.studies.machine import describe_machine
+from dvae.studies.sweep.grid import Launcher, failure, run_jobs
+from dvae.studies.sweep.summary import spread
+from dvae.studies.thesis import figures, tables
+from dvae.studies.thesis.chapter6 import preference_tasks
+from dvae.studies.thesis.claims import Claim, claims
+from dvae.studies.thesis.plan import Plan, make_plan
+
+FORMAT_VERSION = 1
+_SEEDS = 3
+_FACE_FILES = ("faces_2.tar.gz", "factors_2.csv")
+
+logger = logging.getLogger(__name__)
+
+
+def reproduce(
+    folder: Path, out: Path, faces: Path, launcher: Launcher, steps: int, choosers: int
+) -> list[Claim]:
+    """Writes `README.md` and its pictures into `out`. All else is kept in `folder`."""
+    has_faces = all((faces / name).is_file() for name in _FACE_FILES)
+    if not has_faces:
+        logger.warning("%s lacks %s, so the faces are left out.", faces, " or ".join(_FACE_FILES))
+    plan = make_plan(folder, faces.resolve() if has_faces else None, steps)
+    run_jobs(folder, plan.jobs(), launcher)
+    if failed := [job for job in plan.jobs() if not job.succeeded()]:
+        raise DvaeError(
+            f"{len(failed)} runs failed, the first because: {failure(failed[0])} Mend that, and "
+            "run the same command again."
+        )
+    tasks = [_preference_tasks(folder, plan, seed, choosers) for seed in range(_SEEDS)]
+    logger.info("Drawing the figures.")
+    figures.draw_traversals(out / "models.png", plan.chairs)
+    figures.draw_traversals(out / "categories.png", plan.categories)
+    figures.draw_reconstructions(out / "collapse.png", plan.collapse["chairs, uniform"])
+    figures.draw_curves(out / "chair-curves.png", plan.chairs)
+    if plan.faces:
+        figures.draw_curves(out / "face-curves.png", plan.faces)
+    verdicts = claims(plan, tasks)
+    write_text(out / "README.md", _page(plan, tasks, verdicts, steps, choosers))
+    return verdicts
+
+
+def _preference_tasks(folder: Path, plan: Plan, seed: int, choosers: int) -> dict[str, Any]:
+    labels = {"beta_vae": "beta_vae, β=250", "gmm_full": "gmm_full, β=250", "pca": "pca"}
+    runs = {model: plan.accuracy[label][seed].folder for model, label in labels.items()}
+    inputs = " ".join(read_concepts(run)[-1].fingerprint for run in runs.values())
+    path = (
+        folder / f"chapter6-{hashlib.sha256(f'{inputs} {choosers}'.encode()).hexdigest()[:8]}.json"
+    )
+    if not path.exists():
+        logger.info("Chapter 6, seed %d.", seed)
+        write_json(
+            path, {"format_version": FORMAT_VERSION, **preference_tasks(runs, seed, choosers)}
+        )
+    return read_versioned_json(path, FORMAT_VERSION)
+
+
+def _page(
+    plan: Plan, tasks: list[dict[str, Any]], verdicts: list[Claim], steps: int, choosers: int
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("dvae.studies.thesis"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    main = {k: plan.accuracy[k] for k in ("gmm_full, β=250", "beta_vae, β=250", "pca")}
+    return environment.get_template("page.md").render(
+        claims=verdicts,
+        steps=steps,
+        choosers=choosers,
+        machine=describe_machine(),
+        runs=len(plan.jobs()),
+        minutes=sum(tables.result(job)["seconds"] for job in plan.jobs()) / 60,
+        accuracy=tables.accuracy_table(plan.accuracy),
+        metrics=tables.metrics_table(main),
+        chairs=tables.discovery_table(plan.chairs),
+        faces=tables.discovery_table(plan.faces) if plan.faces else None,
+        categories=tables.discovery_table(plan.categories),
+        collapse=tables.collapse_table(plan.collapse),
+        preferences=tables.preference_table(tasks),
+        written=tasks[0]["written"]["rules"],
+        written_accuracy=spread([task["written"]["accuracy"] for task in tasks]),
+    )
