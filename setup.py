@@ -38,6 +38,8 @@ setup(
         "tqdm>=4.66",
     ],
     extras_require={
+        "benchmark": ["torch>=2.4"],
+        "slurm": ["submitit>=1.5"],
         "test": ["hypothesis", "import-linter", "mypy", "pandas", "pytest", "pytest-xdist", "ruff"],
     },
     entry_points={"console_scripts": ["dvae = experiments.__main__:main"]},
