@@ -114,7 +114,8 @@ def _blocks(
         rows.append(Row(label, share_text(len(members) / len(items.ids)), tiles))
         shown.append(chosen)
     pictured = not names or any(tile.picture for row in rows for tile in row.tiles)
-    title = "Real examples" if pictured else f"Items, each above its {', '.join(names)}"
+    title = "Real examples" if len(sides) == 2 else "Items that this rule decides, labelled or not"
+    title = title if pictured else f"Items, each above its {', '.join(names)}"
     blocks = [Block(title, rows)]
     if run and len(sides) == 2 and (redrawn := run.contrast(names, shown)):
         rows = [row._replace(tiles=tiles) for row, tiles in zip(rows, redrawn, strict=True)]
