@@ -201,7 +201,7 @@ def _facts(
 def _most_typical_first(
     candidates: Candidates, orderings: Orderings, equals: list[Hypothesis]
 ) -> list[Hypothesis]:
-    """Sorts hypotheses of one score: shortest first, then by fit, then by agreement with the rest.
+    """Sorts hypotheses of one score: best fit first, then by agreement with the others.
 
     Of those that order the items in the same way, only the plainest is kept.
     """
@@ -220,7 +220,6 @@ def _most_typical_first(
     verdicts = np.sign(sample[:, :, None] - sample[:, None, :]).reshape(len(sample), -1)
     agreement = verdicts @ verdicts.sum(axis=0)
     fit = [orderings.accuracy(orderings.outcomes(ranks[None])) or 0 for ranks in rankings]
-    order = sorted(
-        range(len(fit)), key=lambda i: (candidates.length(hypotheses[i]), -fit[i], -agreement[i])
-    )
+    # On real choices this predicts better than taking the shortest.
+    order = sorted(range(len(fit)), key=lambda i: (-fit[i], -agreement[i]))
     return [hypotheses[i] for i in order]
