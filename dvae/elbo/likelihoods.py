@@ -18,14 +18,23 @@ Pixels = Float[Array, "... pixel"]
 MIN_SCALE = 0.02
 
 
+@jax.custom_jvp
+def _softplus(x: Array) -> Array:
+    """Within 1e-7 of `jax.nn.softplus`, whose log1p XLA does not vectorise on a CPU."""
+    return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
+
+
+_softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))
+
+
 def bernoulli(pixels: Pixels, logits: Pixels) -> Float[Array, "..."]:
     """Pixels are read as Bernoulli probabilities (A.2)."""
-    return jnp.sum(pixels * logits - jax.nn.softplus(logits), axis=-1)
+    return jnp.sum(pixels * logits - _softplus(logits), axis=-1)
 
 
 def gaussian(pixels: Pixels, mean: Pixels, raw_scale: Pixels) -> Float[Array, "..."]:
     """A mean and a scale for each pixel (A.7). The scale is MIN_SCALE + softplus(raw_scale)."""
-    log_scale = jnp.log(MIN_SCALE + jax.nn.softplus(raw_scale))
+    log_scale = jnp.log(MIN_SCALE + _softplus(raw_scale))
     return jnp.sum(Normal(mean, log_scale).log_density(pixels), axis=-1)
 
 

@@ -20,6 +20,7 @@ from dvae.pipeline.request import Request, default_folder, make_request, refuse_
 from dvae.runs.config import FILE_NAME, RunConfig, read_config, write_config
 from dvae.runs.lock import exclusive
 from dvae.training import hosts
+from dvae.training.allocator import keep_freed_memory
 from dvae.training.compilation import compilation_cache
 from dvae.training.session import Session
 
@@ -46,6 +47,7 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         **options: The flags of the `train` command, such as `data`, `model`, `beta` and
             `steps`. In an existing run, those left out keep their values.
     """
+    keep_freed_memory()
     folder = Path(workdir).expanduser() if workdir else default_folder(make_request(options))
     with compilation_cache(), contextlib.ExitStack() as held:
         before = hosts.from_leader(lambda: _stored(folder))

@@ -12,7 +12,7 @@ FILE_NAME = "metrics.jsonl"
 
 
 def read_metrics(folder: Path) -> list[dict[str, float]]:
-    """Each row has `step` and the terms' means since the row before. A torn line is skipped."""
+    """Rows of `step`, and `seconds` and mean terms since the row before. Torn lines are skipped."""
     path, rows = folder / FILE_NAME, []
     for line in path.read_bytes().splitlines() if path.exists() else []:
         try:

@@ -49,6 +49,7 @@ def optimise(
         logger.info("Resuming from step %d.", start)
     step = make_step(objective, config, session.horizon)
     saved_step, saved_at = start, time.monotonic()
+    logged_at = saved_at
     window: list[Metrics] = []
     with (
         deferred_signals() as signals,
@@ -62,9 +63,11 @@ def optimise(
                 continue
             means = _checked_means(window, done, saved_step)
             window.clear()
-            session.log(done, means)
+            now = time.monotonic()
+            session.log(done, means | {"seconds": round(now - logged_at, 4)})
+            logged_at = now
             progress.show(done, means)
-            due = time.monotonic() - saved_at >= session.save_every
+            due = now - saved_at >= session.save_every
             save, signal = hosts.largest(due, max(signals, default=0))
             if save or signal or done == config.steps:
                 session.save(_checkpoint(state, saved_step))

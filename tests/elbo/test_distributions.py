@@ -93,3 +93,9 @@ def test_likelihoods_equal_scipy():
 
 def test_bernoulli_survives_extreme_logits():
     assert likelihoods.bernoulli(jnp.array([1.0, 1.0]), jnp.array([200.0, -200.0])) == -200
+
+
+def test_bernoulli_gradient_is_the_residual_even_at_zero():
+    pixels, logits = jnp.array([0.2, 1.0, 0.0]), jnp.array([0.0, -3.0, 40.0])
+    gradient = jax.grad(likelihoods.bernoulli, 1)(pixels, logits)
+    np.testing.assert_allclose(gradient, pixels - special.expit(logits), atol=1e-6)

@@ -6,7 +6,6 @@ import json
 import logging
 import re
 import sys
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -90,7 +89,6 @@ class Job:
         from dvae.pipeline.train import train
         from dvae.tables.read import read_labels
 
-        began = time.monotonic()
         run = train(self.folder, **self.options)
         encoded = encode(self.folder, self.scoring.data, allow_empty=True)
         labels, scores = encoded.images.factors, None
@@ -98,13 +96,14 @@ class Job:
             labels = read_labels(self.scoring.labels, encoded.items)
         if labels is not None:
             scores = evaluate(encoded.items, labels, **self.scoring.options).to_json()
-        last = read_metrics(self.folder)[-10:]
+        rows = read_metrics(self.folder)
+        last = rows[-10:]
         return {
             "beta": run.config.options.get("beta"),
             "concepts": len(encoded.items.columns),
             "terms": {k: sum(row[k] for row in last) / len(last) for k in (last or [{}])[0]},
             "scores": scores,
-            "seconds": time.monotonic() - began,
+            "seconds": sum(row["seconds"] for row in rows),
         }
 
 
