@@ -41,7 +41,10 @@ def car_table(folder: Path, seeds: Sequence[int]) -> Iterator[tuple[str, ...]]:
 
 
 def fruit_table(items: ItemTable, factors: Path, seed: int) -> Iterator[tuple[str, ...]]:
-    """Neighbouring frames of a film are nearly alike, so no film is on both sides of a split."""
+    """Neighbouring frames of a film are nearly alike, so no film is on both sides of a split.
+
+    The last row shows what splitting the frames at random would claim.
+    """
     known = read_labels(factors, items)
     for name in ("fruit", "variety", "mount"):
         if name not in known.columns:
@@ -63,6 +66,12 @@ def fruit_table(items: ItemTable, factors: Path, seed: int) -> Iterator[tuple[st
     apple = np.where(fruit == "Apple", "an apple", "another fruit")
     folds = group_folds(varieties, 5, seed, "varieties", number_groups(apple.tolist()))
     yield "apple or not, of a held-out variety", *_compare(items, apple, folds, varieties, seed)
+
+    frames = np.arange(len(fruit))
+    folds = [
+        Fold(*(side[both[side]] for side in f)) for f in group_folds(frames, 2, seed, "frames")
+    ]
+    yield "which fruit, in random frames (leaks)", *_compare(items, fruit, folds, frames, seed)
 
 
 def _compare(

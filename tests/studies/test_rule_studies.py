@@ -20,5 +20,6 @@ def test_knowing_the_film_is_no_help_in_the_fruit_splits(tmp_path):
     rows = [(k, ["Apple", "Pear"][v % 2], f"v{v}", mount) for k, (v, mount, _) in enumerate(frames)]
     write_table(tmp_path / "factors.csv", ["id", "fruit", "variety", "mount"], rows)
     items = ItemTable(ids, {"film": tuple(f"{v} {mount}" for v, mount, _ in frames)})
-    table = list(fruit_table(items, tmp_path / "factors.csv", seed=0))
+    *table, leaking = fruit_table(items, tmp_path / "factors.csv", seed=0)
     assert [cell[:5] for row in table for cell in row[2:6]] == ["0.500"] * 8
+    assert float(leaking[3][:5]) > 0.8
