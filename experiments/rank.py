@@ -3,6 +3,8 @@
 Example: python -m experiments.rank --rules=rules.lp --items=items.csv --out=ranking.csv
 """
 
+import logging
+
 from absl import flags
 
 from dvae.errors import DvaeError
@@ -41,6 +43,12 @@ def main() -> None:
     from dvae.tables.write import write_table
 
     rules = load_rules(RULES.value)
+    if WORKDIR.value and rules.fingerprint is None:
+        logging.getLogger("dvae").warning(
+            "%s was learnt from a table, so nothing shows that its columns are this run's "
+            "present concepts. Learn with --workdir to tie rules to concepts.",
+            RULES.value,
+        )
     items, _ = gather_items(
         workdir=WORKDIR.value,
         data=DATA.value,

@@ -11,6 +11,7 @@ from dvae.errors import DvaeError
 from dvae.pipeline.learn import index_choices, learn_preferences
 from dvae.pipeline.learn_labels import learn_labels
 from dvae.pipeline.rank import broken_ties
+from dvae.symbolic.columns import Ordered
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 
@@ -23,7 +24,7 @@ class _RuleEstimator(BaseEstimator):
     def __init__(
         self,
         *,
-        ordered: Sequence[str] = (),
+        ordered: Sequence[Ordered] = (),
         nominal: Sequence[str] = (),
         max_literals: int | None = None,
         max_rules: int | None = None,
@@ -52,11 +53,17 @@ class _RuleEstimator(BaseEstimator):
     def _options(self, frame: Any) -> dict[str, Any]:
         """The parameters, with pandas's categorical columns read as they declare."""
         options = self.get_params()
-        for name, dtype in getattr(getattr(frame, "dtypes", None), "items", tuple)():
-            if hasattr(dtype, "categories") and str(name) not in (*self.ordered, *self.nominal):
-                values = "<".join(str(_cell(value)) for value in dtype.categories)
-                key, entry = ("ordered", f"{name}={values}") if dtype.ordered else ("nominal", name)
-                options[key] = [*options[key], str(entry)]
+        told = [e if isinstance(e, str) else e[0] for e in (*self.ordered, *self.nominal)]
+        for key, dtype in getattr(getattr(frame, "dtypes", None), "items", tuple)():
+            name = str(key)
+            decided = name == "id" or any(f"{entry}=".startswith(f"{name}=") for entry in told)
+            if decided or not hasattr(dtype, "categories"):
+                continue
+            if dtype.ordered:
+                words = [str(_cell(value)) for value in dtype.categories]
+                options["ordered"] = [*options["ordered"], (name, words)]
+            else:
+                options["nominal"] = [*options["nominal"], name]
         return options
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:

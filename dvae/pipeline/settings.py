@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dvae.errors import DvaeError
+from dvae.symbolic.columns import Ordered
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,7 @@ class Settings:
         seed: Seeds the folds and the samples.
     """
 
-    ordered: Sequence[str] = ()
+    ordered: Sequence[Ordered] = ()
     nominal: Sequence[str] = ()
     max_literals: int | None = None
     max_rules: int | None = None

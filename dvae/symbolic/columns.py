@@ -17,6 +17,10 @@ _FEW_VALUES = 16  # An ordered column of more values is tested by thresholds onl
 _DIGITS = 9  # clingo's integers have 32 bits, and a weight is the difference of two values.
 
 
+Ordered = str | tuple[str, Sequence[str]]
+"""A column's name; or with the order of its words, as "size=S<M<L" or ("size", ["S", "M", "L"])."""
+
+
 class Literal(NamedTuple):
     """A condition on one attribute. It is false for an item whose value is unknown.
 
@@ -138,25 +142,24 @@ def number(cell: str) -> Decimal | None:
 
 
 def read_columns(
-    items: ItemTable, ordered: Collection[str] = (), nominal: Collection[str] = ()
+    items: ItemTable, ordered: Collection[Ordered] = (), nominal: Collection[str] = ()
 ) -> tuple[Column, ...]:
-    """Reads columns of numbers as ordered and all others as nominal, unless told otherwise.
-
-    An entry of `ordered` is a column's name, or gives the order of its words: "size=S<M<L".
-    """
+    """Reads columns of numbers as ordered and all others as nominal, unless told otherwise."""
     orders: dict[str, tuple[str, ...]] = {}
     for entry in ordered:
+        if not isinstance(entry, str):
+            orders[entry[0]] = tuple(entry[1])
+            continue
         named = [name for name in items.columns if entry.startswith(f"{name}=")]
         if entry in items.columns or not named:
             orders[entry] = ()
         else:
             name = max(named, key=len)
             orders[name] = tuple(word.strip() for word in entry[len(name) + 1 :].split("<"))
-    ordered = orders.keys()
-    for name in (*ordered, *nominal):
+    for name in (*orders, *nominal):
         if name not in items.columns:
             raise DvaeError(no_such_column(items, name))
-        if name in ordered and name in nominal:
+        if name in orders and name in nominal:
             raise DvaeError(f"Column {name!r} is listed as both ordered and nominal. Choose one.")
     if not items.columns:
         raise DvaeError(f"{items.source}: it has ids but no attributes. Add a column.")
@@ -169,12 +172,12 @@ def read_columns(
                 "quote. Remove it."
             )
         numbers = [value for value in map(number, distinct) if value is not None]
-        numeric = name in ordered or (name not in nominal and 0 < len(numbers) == len(distinct))
+        numeric = name in orders or (name not in nominal and 0 < len(numbers) == len(distinct))
         order = orders.get(name, ())
         columns.append(
             Column(name, numeric, _decimals(numbers) if numeric and not order else 0, order)
         )
-        if name in ordered:
+        if name in orders:
             Cells(columns[-1], items)  # Refuses a cell that has no place in the order.
     return tuple(columns)
 

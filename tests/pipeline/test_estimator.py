@@ -15,7 +15,7 @@ from dvae.pipeline.estimator import RuleClassifier, RuleRanker
 
 SHIRTS = pd.DataFrame(
     {
-        "<size>": pd.Categorical(list("SMLSML"), list("SML"), ordered=True),
+        "<size>": pd.Categorical(["<9", "9-12", ">12"] * 2, ["<9", "9-12", ">12"], ordered=True),
         "code": pd.Categorical([1, 2, 3, 3, 2, 1]),
         "stock": pd.array([1, None, 1, 1, None, 1], "Int64"),
     },
