@@ -1,5 +1,6 @@
 """What all commands share: their own flags, a short --help, and errors without tracebacks."""
 
+import io
 import logging
 import os
 import shlex
@@ -32,6 +33,8 @@ class Command:
 
     def run(self, main: Callable[[], int | None], argv: Sequence[str] | None = None) -> NoReturn:
         """Parses the flags, calls `main` and exits."""
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Names may not fit the terminal's encoding.
+            sys.stdout.reconfigure(errors="backslashreplace")
         arguments = list(sys.argv[1:] if argv is None else argv)
         if {"-h", "-help", "--help", "--helpfull", "--helpshort"} & set(arguments):
             print(self._help())

@@ -90,7 +90,10 @@ class Vae:
             return {}
         count = min(_LINEAR_LATENTS, max(1, len(images) // 4))
         spectrum = principal_components(sample_images(images, _SAMPLE_VALUES), count)
-        beta = beta_that_keeps(spectrum, count, self.config.likelihood == "bernoulli")
+        bernoulli = self.config.likelihood == "bernoulli"
+        # Where the spectrum is flat, the β that keeps many latents is close to keeping none.
+        collapse = beta_that_keeps(spectrum, 1, bernoulli)
+        beta = min(beta_that_keeps(spectrum, count, bernoulli), collapse / 5)
         return {"beta": float(f"{max(beta, 0.1):.2g}")}
 
     def fit(self, images: Images, session: Session) -> None:

@@ -15,7 +15,7 @@ _TITLES = {
     "beta": "β",
     "temperature": "Temperature",
 }
-_LEFT_OUT = ("step", "gradient_norm")
+_LEFT_OUT = ("step", "seconds", "gradient_norm")
 _MOST_POINTS = 300
 
 
