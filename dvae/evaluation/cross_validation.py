@@ -52,8 +52,12 @@ def mean_over_people(accuracies: list[float]) -> Estimate:
     return Estimate(mean, (max(0.0, mean - reach), min(1.0, mean + reach)))
 
 
-def clearly_best(credit: np.ndarray) -> int:
-    """The row of credit [option, example] that beats row 0 by most, less half a standard error."""
+def clearly_best(credit: np.ndarray, allowance: float = 0.0) -> int:
+    """The row of credit [option, example] that beats row 0 by most, or else 0.
+
+    A row's total gain counts for less by half its standard error, and by `allowance`.
+    """
     gains = credit - credit[0]
-    margins = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1]) / 2
-    return int(np.argmax(margins.round(12)))
+    margins = gains.sum(axis=1) - gains.std(axis=1) * np.sqrt(gains.shape[1]) / 2
+    margins[1:] -= allowance
+    return int(np.argmax(margins.round(9)))

@@ -98,8 +98,9 @@ class PreferenceFit:
         folds = validation_folds(pair_groups(self._orderings), settings.seed)
         if len(sizes) > 1 and folds:
             credit = np.concatenate([self._validate(w, counts, folds, deadline) for w in widths])
+            best = clearly_best(credit, allowance=float(self._orderings.weights.mean()))
             # Only a large task runs out of time here, and that can support the largest size.
-            chosen = (widths[-1], most) if deadline.passed() else sizes[clearly_best(credit)]
+            chosen = (widths[-1], most) if deadline.passed() else sizes[best]
         return chosen[0], self._limits_for(chosen[1])
 
     def _validate(
