@@ -49,7 +49,7 @@ def weak_constraint(
 
 
 def normal_rule(
-    head: tuple[str, *tuple[str | int, ...]],
+    head: tuple[str, *tuple[str | int | clingo.Symbol, ...]],
     literals: Sequence[Literal] = (),
     columns: Mapping[str, Column] | None = None,
     unless: tuple[str, str] | None = None,

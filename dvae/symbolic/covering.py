@@ -32,7 +32,11 @@ class Cover(NamedTuple):
 
 
 class CoveringTask:
-    """Atoms bool [atom, example], and each example's weight as a positive and as a negative."""
+    """Atoms bool [atom, example], and each example's weight as a positive and as a negative.
+
+    Where `max_literals` is 1, an atom may stand for a whole body: `costs` are then their lengths,
+    in ascending order.
+    """
 
     def __init__(
         self,
@@ -41,7 +45,9 @@ class CoveringTask:
         negative: np.ndarray,
         max_literals: int,
         max_rules: int,
+        costs: np.ndarray | None = None,
     ) -> None:
+        self._extra = np.zeros(len(atoms), np.int64) if costs is None else costs - 1
         self.atoms, self.max_literals, self.max_rules = atoms, max_literals, max_rules
         # Where one example counts both ways, the smaller weight is paid whatever the rules say.
         self.worth = (positive - negative).astype(np.int64)
@@ -54,9 +60,12 @@ class CoveringTask:
             covered |= self.atoms[list(body)].all(axis=0)
         return covered
 
+    def length(self, body: Body) -> int:
+        return 1 + len(body) + int(self._extra[body[0]] if body else 0)
+
     def score(self, bodies: Sequence[Body]) -> int:
         penalty = self.worth.clip(0).sum() - self.worth[self.covered(bodies)].sum()
-        return sum(len(body) + 1 for body in bodies) + self.unavoidable + int(penalty)
+        return sum(map(self.length, bodies)) + self.unavoidable + int(penalty)
 
     def greedy(self, deadline: Deadline) -> tuple[tuple[Body, ...], list[Body]]:
         """A good set of bodies, and other promising bodies met on the way.
@@ -99,7 +108,7 @@ class CoveringTask:
             answers += better
         score = min(map(self.score, answers))
         distinct: dict[bytes, tuple[Body, ...]] = {}
-        for answer in sorted(answers, key=lambda a: (sum(map(len, a)) + len(a), sorted(a))):
+        for answer in sorted(answers, key=lambda a: (sum(map(self.length, a)), sorted(a))):
             if self.score(answer) == score:
                 broadest = sorted(answer, key=lambda b: (-self.worth[self.covered([b])].sum(), b))
                 distinct.setdefault(self.covered(answer).tobytes(), tuple(broadest))
@@ -120,8 +129,9 @@ class CoveringTask:
             prior = worth.clip(0).sum() / max(1, np.abs(worth).sum())
             promise = good * np.log((good + 1e-9) / (good + bad + 1e-9) / (prior + 1e-9))
             useful = good > max([length, *(gain + length - 1 for gain in gains.values())])
-            for body in self._leaders(beam, good - bad, good - bad > length, width):
-                gains[body] = float(worth[self.covered([body])].sum()) - length
+            net = good - bad - self._extra.astype(self._dtype)
+            for body in self._leaders(beam, net, net > length, width):
+                gains[body] = float(worth[self.covered([body])].sum()) - self.length(body)
             beam = self._leaders(beam, promise, useful & (bad > 0), width)
             if not beam:
                 break
@@ -156,12 +166,12 @@ class CoveringTask:
                     return None
                 holds = self.atoms & self.covered([parent])
                 wins, losses = holds @ good, holds @ bad
-                for atom in np.flatnonzero(wins > length).tolist():
+                for atom in np.flatnonzero(wins > length + self._extra).tolist():
                     if (key := np.packbits(holds[atom]).tobytes()) in seen:
                         continue
                     seen.add(key)
                     body = tuple(sorted({*parent, atom}))
-                    if self.unavoidable + length + losses[atom] <= bound:
+                    if self.unavoidable + self.length(body) + losses[atom] <= bound:
                         useful.append(body)
                     if losses[atom]:
                         grown.append(body)
@@ -178,7 +188,7 @@ class CoveringTask:
             return []
         right = np.array([self.covered([body]) == (self.worth > 0) for body in bodies])
         right = right[:, self.worth != 0]
-        order = np.lexsort((-right.sum(axis=1), [len(body) for body in bodies]))
+        order = np.lexsort((-right.sum(axis=1), [self.length(body) for body in bodies]))
         right = right[order].astype(np.float32)
         kept = []
         for start in range(0, len(order), 256):
@@ -213,7 +223,7 @@ class CoveringTask:
         self, bodies: Sequence[Body], patterns: np.ndarray, worth: np.ndarray
     ) -> Iterator[Fact]:
         yield "limit", self.max_rules
-        yield from (("candidate", k, len(body) + 1) for k, body in enumerate(bodies))
+        yield from (("candidate", k, self.length(body)) for k, body in enumerate(bodies))
         yield from (("covers", k, e) for k, e in np.argwhere(patterns & (worth != 0)).tolist())
         for example, weight in enumerate(worth.tolist()):
             if weight:

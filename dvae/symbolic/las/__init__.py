@@ -1,0 +1,1 @@
+"""Learning from answer sets: reads and solves tasks in ILASP's `.las` language."""

@@ -1,0 +1,194 @@
+"""Reads `#pos`, `#neg` and the orderings between them."""
+
+from collections.abc import Sequence
+
+import clingo
+from clingo import ast
+from clingo.ast import AST, ASTType
+
+from dvae.symbolic.las import programs
+from dvae.symbolic.las.task import MAX_TOTAL, OPERATORS, Example, Ordering, Place, Task
+from dvae.symbolic.las.tokens import Token, Tokens, inside, number, split, statements, text
+
+MAX_TERMS = 100_000  # That one range may stand for.
+
+
+class ExampleReader:
+    """Adds examples to a task, and their contexts to the fragments that clingo will check."""
+
+    def __init__(self, task: Task, fragments: list[tuple[Place, list[AST]]]) -> None:
+        self._task, self._fragments = task, fragments
+        self._contexts = {"": 0}
+        self._statements: dict[str, list[AST]] = {}
+        self._atoms: dict[str, list[clingo.Symbol]] = {}
+        self._ids: dict[str, list[int]] = {}
+        self._links: list[tuple[int, Tokens, Tokens]] = []
+
+    def example(self, name: Token, arguments: list[Tokens]) -> None:
+        label, penalty, sets = self._labelled(name, arguments)
+        if len(sets) not in (2, 3):
+            raise name.error(f"write {name.text}(id, {{inclusions}}, {{exclusions}}, {{context}}).")
+        self._ids.setdefault(label, []).append(len(self._task.examples))
+        inclusions, exclusions = (self._ground_atoms(tokens) for tokens in sets[:2])
+        context = self._context(sets[2]) if len(sets) == 3 else 0
+        self._task.examples.append(
+            Example(
+                label, penalty, name.place, name.text == "#pos", inclusions, exclusions, context
+            )
+        )
+
+    def order(self, name: Token, arguments: list[Tokens]) -> None:
+        label, penalty, sets = self._labelled(name, arguments)
+        if len(sets) != 2:
+            raise name.error("write #order(id, {preferred facts}, {other facts}).")
+        task, first = self._task, len(self._task.examples)
+        for tokens in sets:
+            task.single_answer.append(len(task.examples))
+            context = self._context(tokens)
+            task.examples.append(Example(label, None, name.place, True, (), (), context))
+        task.orderings.append(Ordering(label, penalty, name.place, True, first, first + 1, "<"))
+
+    def ordering(self, name: Token, arguments: list[Tokens]) -> None:
+        relation = "<"
+        if all(token.kind == "sign" for token in arguments[-1]):
+            last = arguments.pop()
+            relation = {"==": "="}.get(text(last), text(last))
+            if relation not in OPERATORS:
+                raise last[0].error(f"unknown operator. Use one of {' '.join(OPERATORS)}.")
+        if len(arguments) not in (2, 3):
+            raise name.error(f"write {name.text}(id, better, worse, <). The id and < are optional.")
+        label, penalty = _label(name, arguments[0] if len(arguments) == 3 else None)
+        self._links.append((len(self._task.orderings), arguments[-2], arguments[-1]))
+        brave = name.text == "#brave_ordering"
+        self._task.orderings.append(Ordering(label, penalty, name.place, brave, -1, -1, relation))
+
+    def finish(self) -> None:
+        """Joins the orderings to their examples, which may come later in the file."""
+        orderings = self._task.orderings
+        for index, first, second in self._links:
+            orderings[index] = orderings[index]._replace(
+                first=self._named(first), second=self._named(second)
+            )
+        total = 0
+        for goal in self._task.goals:
+            total += goal.penalty or 0
+            if total > MAX_TOTAL:
+                raise goal.place.error(
+                    f"the penalties now add up to more than {MAX_TOTAL:,}. Scale them down."
+                )
+
+    def _named(self, tokens: Tokens) -> int:
+        label = _name(tokens)
+        found = self._ids.get(label, [])
+        if len(found) > 1:
+            lines = " and ".join(str(self._task.examples[k].place.line) for k in found[:2])
+            raise tokens[0].error(f"{label} is the id of lines {lines}. Rename one of them.")
+        if not found or not self._task.examples[found[0]].positive:
+            raise tokens[0].error(f"no #pos has the id {label}. An ordering names two that do.")
+        return found[0]
+
+    def _labelled(
+        self, name: Token, arguments: list[Tokens]
+    ) -> tuple[str, int | None, list[Tokens]]:
+        label = None if arguments[0][0].text == "{" else arguments.pop(0)
+        sets = []
+        for argument in arguments:
+            if (content := inside(argument, "{")) is None:
+                raise argument[0].error("expected one {set} here. Check the braces and commas.")
+            sets.append(content)
+        return *_label(name, label), sets
+
+    def _ground_atoms(self, tokens: Tokens) -> tuple[clingo.Symbol, ...]:
+        atoms = []
+        for written in split(tokens):
+            if (key := text(written)) not in self._atoms:
+                found = self._atoms[key] = ground_terms(written, self._task.definitions)
+                if not all(s.type == clingo.SymbolType.Function and s.name for s in found):
+                    raise written[0].error(f"{key[:40]} is not an atom. Write one, such as p(1).")
+            atoms += self._atoms[key]
+        return tuple(atoms)
+
+    def _context(self, tokens: Tokens) -> int:
+        key = text(tokens)
+        if key not in self._contexts:
+            self._contexts[key] = len(self._task.contexts)
+            self._task.contexts.append(
+                [s for part in statements(tokens) for s in self._parsed(part)]
+            )
+        return self._contexts[key]
+
+    def _parsed(self, statement: Tokens) -> list[AST]:
+        if (key := text(statement)) not in self._statements:
+            if statement[0].text == "#const":
+                raise statement[0].error("#const cannot stand in a context. Move it out.")
+            self._statements[key] = programs.parse(statement)
+            self._fragments.append((statement[0].place, self._statements[key]))
+        return self._statements[key]
+
+
+def whole_number(tokens: Tokens, what: str, low: int, high: int) -> int:
+    value = number(tokens[0]) if len(tokens) == 1 else None
+    if value is None or not low <= value <= high:
+        raise tokens[0].error(
+            f"{what} is {text(tokens)[:40]}. Give a whole number from {low} to {high:,}."
+        )
+    return value
+
+
+def ground_terms(tokens: Tokens, definitions: Sequence[AST]) -> list[clingo.Symbol]:
+    """The values of a term without variables. A range has several."""
+    first, last = tokens[0], tokens[-1]
+    for token in tokens:
+        if token.kind == "word" and not token.text.lstrip("#_'")[:1].islower():
+            raise token.error(
+                f"{token.text} is a variable, and only ground terms can stand here. Write its "
+                "values out, or begin the name with a small letter."
+            )
+        if token.text in (".", ":-", ":", "{"):
+            raise token.error(f"`{token.text}` cannot stand in a term. Put commas between atoms.")
+    around = [first._replace(text=t) for t in ("t", "(")], [last._replace(text=t) for t in ")."]
+    fact = programs.parse([*around[0], *tokens, *around[1]])
+    if not definitions and all(t.kind != "sign" or t.text in "(,)" for t in tokens):
+        try:
+            return [clingo.parse_term(text(tokens), logger=lambda *_: None)]
+        except RuntimeError:
+            pass
+    programs.require_safe([(first.place, fact)])
+    if _spread(fact[0], definitions) > MAX_TERMS:
+        raise first.error(f"the ranges here have more than {MAX_TERMS:,} values. Narrow them.")
+    atoms = programs.ground(definitions, fact).symbolic_atoms
+    if not 0 < len(atoms) <= MAX_TERMS or any(len(a.symbol.arguments) != 1 for a in atoms):
+        raise first.error(
+            f"{text(tokens)[:40]} has {len(atoms):,} values. Write a term with 1 to {MAX_TERMS:,}."
+        )
+    return sorted(found.symbol.arguments[0] for found in atoms)
+
+
+def _spread(fact: AST, definitions: Sequence[AST]) -> int:
+    """A bound on the values of a term, found from the ends of its ranges alone."""
+    spread = 1
+    for node in reversed(list(programs.walk(fact))):
+        if node.ast_type == ASTType.Interval and spread <= MAX_TERMS:
+            ends = ast.Rule(programs.HERE, programs.atom("t", node.left, node.right), [])
+            pairs = (
+                a.symbol.arguments for a in programs.ground(definitions, [ends]).symbolic_atoms
+            )
+            numeric = (p for p in pairs if p[0].type == p[1].type == clingo.SymbolType.Number)
+            spread *= max([1, *(high.number - low.number + 1 for low, high in numeric)])
+    return spread
+
+
+def _label(name: Token, tokens: Tokens | None) -> tuple[str, int | None]:
+    if tokens is None:
+        return f"the {name.text} of line {name.place.line}", None
+    texts = [token.text for token in tokens]
+    if "@" not in texts:
+        return _name(tokens), None
+    at = texts.index("@")
+    if at in (0, len(tokens) - 1):
+        raise tokens[at].error("write the id, then @, then the penalty, such as e1@5.")
+    return _name(tokens[:at]), whole_number(tokens[at + 1 :], "the penalty", 1, MAX_TOTAL)
+
+
+def _name(tokens: Tokens) -> str:
+    return "".join(token.text for token in tokens)

@@ -1,0 +1,91 @@
+"""Finds a hypothesis of least score, by the quickest search that fits the task."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from dvae.errors import DvaeError
+from dvae.symbolic.las import handover
+from dvae.symbolic.las.chooser import LENGTH_BOUND
+from dvae.symbolic.las.judge import Judge, Solution
+from dvae.symbolic.las.rules import Rule
+from dvae.symbolic.las.stage import Stage
+from dvae.symbolic.las.task import Task
+
+_FEW = 200  # Candidates that are not worth splitting into stages.
+_NAMED = 8
+
+
+class Outcome(NamedTuple):
+    """How a search ended.
+
+    Attributes:
+        best: The best solution, if there is one.
+        proved: Whether no hypothesis of the space does better.
+        search: Which search ended it: "conflict-driven", "ranking" or "classification".
+        reason: Why there is no solution.
+    """
+
+    best: Solution | None
+    proved: bool
+    search: str
+    reason: str | None = None
+
+
+def search(task: Task, space: Sequence[Rule], report: Callable[[Solution], None]) -> Outcome:
+    """Searches a space that is sorted by length, and reports each better solution on the way."""
+    # Weak constraints serve only orderings, and constraints only goals that answer sets can break.
+    breakable = not all(e.positive for e in task.examples) or not all(
+        o.brave for o in task.orderings
+    )
+    useful = [r for r in space if (task.orderings if r.cost else r.head or breakable)]
+    candidates = [rule for rule in useful if rule.length <= task.max_penalty]
+    judge = Judge(task, useful, report)
+    judge.offer(())
+    ranked = handover.rank(judge, candidates)
+    if task.max_rules is not None and task.orderings:
+        if ranked is None or judge.best is None:
+            raise DvaeError(
+                f"{task.name}: its %!dvae line asks for the table learner's rule space, which "
+                "this task no longer fits. Remove that line to search ILASP's space."
+            )
+        return Outcome(judge.best, ranked, "ranking")
+    if handover.classify(judge, candidates):
+        return Outcome(judge.best, True, "classification")
+    last = _in_stages(judge, candidates)
+    if judge.best is not None:
+        return Outcome(judge.best, True, "conflict-driven")
+    reason = _explain(task, last.conflict(), excluded=len(candidates) < len(useful))
+    return Outcome(None, True, "conflict-driven", reason)
+
+
+def _in_stages(judge: Judge, candidates: Sequence[Rule]) -> Stage:
+    """Tries the short rules first, since their best score excludes the longest from the proof."""
+    sizes = [len(candidates)]
+    for size in range(len(candidates) - 1, 0, -1):
+        longer = candidates[size].length > candidates[size - 1].length
+        if longer and sizes[-1] > max(_FEW, 2 * size):
+            sizes.append(size)
+
+    def hopeful() -> int:
+        return sum(judge.best is None or rule.length < judge.best.score for rule in candidates)
+
+    while True:
+        size = min(sizes.pop(), hopeful())
+        stage = Stage(judge, candidates[:size])
+        if stage.solve(patient=size == hopeful()) and size >= hopeful():
+            return stage
+
+
+def _explain(task: Task, conflict: list[int], *, excluded: bool) -> str:
+    goals = task.goals
+    *names, last = dict.fromkeys(goals[goal].name for goal in conflict if goal != LENGTH_BOUND)
+    if len(names) > _NAMED:
+        names, last = names[:_NAMED], f"{len(names) + 1 - _NAMED:,} more"
+    named = f"{', '.join(names)} and {last} together" if names else last
+    remedy = "the rule space, or give examples a penalty such as id@1"
+    if LENGTH_BOUND in conflict or excluded:
+        return (
+            f"No hypothesis within the length bound #max_penalty({task.max_penalty}) covers "
+            f"{named}. Raise that bound, widen {remedy}."
+        )
+    return f"No hypothesis of the rule space covers {named}. Widen {remedy}."
