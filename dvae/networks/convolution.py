@@ -5,6 +5,9 @@ make. So on a CPU each gradient is written as a forward convolution. Accelerator
 native ones. The weights and the maths are the same on both.
 """
 
+import functools
+import itertools
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -15,6 +18,9 @@ Coarse = Float[Array, "image row column coarse"]
 Kernel = Float[Array, "4 4 fine coarse"]
 
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
+_THIN = 3  # Channels. Pixels have so few that their layers need other forms.
+# For an even and for an odd output: the kernel's taps, each with its offset in the padded input.
+_TAPS = (((1, 1), (3, 0)), ((2, 1), (0, 2)))
 
 
 def down(x: Fine, kernel: Kernel) -> Coarse:
@@ -38,16 +44,37 @@ def native_up(x: Coarse, kernel: Kernel) -> Fine:
 
 
 def _upsample(x: Coarse, kernel: Kernel) -> Fine:
-    count, rows, columns, _ = x.shape
-    fine, coarse = kernel.shape[2:]
-    taps = kernel.reshape(2, 2, 2, 2, fine, coarse)[::-1, :, ::-1]
-    taps = taps.transpose(0, 2, 5, 1, 3, 4).reshape(2, 2, coarse, 4 * fine)
-    y = lax.conv_general_dilated(x, taps, (1, 1), [(1, 1)] * 2, dimension_numbers=_LAYOUT)
-    y = y.reshape(count, rows + 1, columns + 1, 2, 2, fine).transpose(0, 1, 3, 2, 4, 5)
-    return y.reshape(count, 2 * rows + 2, 2 * columns + 2, fine)[:, 1:-1, 1:-1]
+    """Each of the four phases of the output is a 2×2 convolution of the input."""
+    count, rows, columns, coarse = x.shape
+    fine = kernel.shape[2]
+    if fine <= _THIN:
+        # Too few channels for a convolution to be fast: one product, then shifted sums.
+        spread = x.reshape(-1, coarse) @ kernel.reshape(-1, coarse).T
+        spread = _padded(spread.reshape(count, rows, columns, 4, 4, fine))
+
+        def phase(a: int, b: int) -> Array:
+            taps = itertools.product(_TAPS[a], _TAPS[b])
+            parts = [spread[:, u : u + rows, v : v + columns, i, j] for (i, u), (j, v) in taps]
+            return functools.reduce(jnp.add, parts)
+
+        lines = [jnp.stack([phase(a, 0), phase(a, 1)], axis=3) for a in (0, 1)]
+    else:
+        flipped = jnp.swapaxes(kernel[::-1, ::-1], 2, 3)
+
+        def phase(a: int, b: int) -> Array:
+            padding = [(1 - a, a), (1 - b, b)]
+            return lax.conv_general_dilated(
+                x, flipped[a::2, b::2], (1, 1), padding, dimension_numbers=_LAYOUT
+            )
+
+        lines = [jnp.concatenate([phase(a, 0), phase(a, 1)], axis=-1) for a in (0, 1)]
+    return jnp.stack(lines, axis=2).reshape(count, 2 * rows, 2 * columns, fine)
 
 
 def _kernel_gradient(fine: Fine, coarse: Coarse) -> Kernel:
+    if fine.shape[-1] <= _THIN:
+        return _kernel_gradient_by_patches(fine, coarse)
+    # One dilated convolution, with the image and channel axes exchanged.
     gradient = lax.conv_general_dilated(
         jnp.swapaxes(fine, 0, 3),
         coarse.transpose(1, 2, 0, 3),
@@ -57,6 +84,21 @@ def _kernel_gradient(fine: Fine, coarse: Coarse) -> Kernel:
         dimension_numbers=_LAYOUT,
     )
     return gradient.transpose(1, 2, 0, 3)
+
+
+def _kernel_gradient_by_patches(fine: Fine, coarse: Coarse) -> Kernel:
+    count, rows, columns, channels = coarse.shape
+    blocks = _padded(fine).reshape(count, rows + 1, 2, columns + 1, -1)
+    shifts = itertools.product((0, 1), repeat=3)
+    parts = [blocks[:, i : i + rows, a, j : j + columns] for i, a, j in shifts]
+    patches = jnp.concatenate(parts, axis=-1).reshape(count * rows * columns, -1)
+    # The barrier keeps the transpose out of the product, which would take a slower kernel.
+    gradient = lax.optimization_barrier(patches.T) @ coarse.reshape(-1, channels)
+    return gradient.reshape(4, 4, -1, channels)
+
+
+def _padded(x: Array) -> Array:
+    return jnp.pad(x, [(0, 0), (1, 1), (1, 1)] + [(0, 0)] * (x.ndim - 3))
 
 
 _cpu_down = jax.custom_vjp(native_down)

@@ -1,6 +1,6 @@
 """The network of Table C.1: four convolutions, FC-256, and the mirrored decoder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -8,15 +8,14 @@ from jax.typing import DTypeLike
 from jaxtyping import Array
 
 from dvae.networks import convolution
+from dvae.networks.chunks import in_chunks
 from dvae.networks.interface import OUTPUT_GAIN, Network
-
-Operation = Callable[[Array, Array], Array]
 
 
 class _Convolution(nn.Module):
-    operation: Operation
     features: int
     upwards: bool
+    plain: bool
     dtype: DTypeLike
     gain: float = 2**0.5
 
@@ -29,24 +28,34 @@ class _Convolution(nn.Module):
             "kernel", nn.initializers.normal(self.gain / (taps * inputs) ** 0.5), shape
         )
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        y = self.operation(x.astype(self.dtype), kernel.astype(self.dtype))
+        if self.upwards:
+            operation = convolution.native_up if self.plain else convolution.up
+        else:
+            operation = convolution.native_down if self.plain else convolution.down
+        y = operation(x.astype(self.dtype), kernel.astype(self.dtype))
         return y + bias.astype(self.dtype)
 
 
 class _Encoder(nn.Module):
     shape: tuple[int, ...]
     heads: Sequence[Sequence[int]]
-    down: Operation
+    plain: bool
     dtype: DTypeLike
 
     @nn.compact
     def __call__(self, pixels: Array) -> list[Array]:
-        x = pixels.reshape(-1, *self.shape)
-        for features in (32, 32, 64, 64):
-            x = nn.relu(_Convolution(self.down, features, False, self.dtype)(x))
+        layers = [_Convolution(n, False, self.plain, self.dtype) for n in (32, 32, 64, 64)]
+
+        def convolve(x: Array) -> Array:
+            x = x.reshape(-1, *self.shape)
+            for layer in layers:
+                x = nn.relu(layer(x))
+            return x.reshape(len(x), -1)
+
+        x = convolve(pixels) if self.plain else in_chunks(convolve, pixels)
         outputs = []
         for group in self.heads:
-            hidden = nn.relu(nn.Dense(256, dtype=self.dtype)(x.reshape(len(x), -1)))
+            hidden = nn.relu(nn.Dense(256, dtype=self.dtype)(x))
             outputs += [nn.Dense(size)(hidden) for size in group]
         return outputs
 
@@ -54,7 +63,7 @@ class _Encoder(nn.Module):
 class _Decoder(nn.Module):
     shape: tuple[int, ...]
     outputs: int
-    up: Operation
+    plain: bool
     dtype: DTypeLike
 
     @nn.compact
@@ -62,13 +71,18 @@ class _Decoder(nn.Module):
         side, channels = self.shape[0] // 16, self.shape[2]
         x = nn.relu(nn.Dense(256, dtype=self.dtype)(code))
         x = nn.relu(nn.Dense(side * side * 64, dtype=self.dtype)(x)).reshape(-1, side, side, 64)
-        for features in (64, 32, 32):
-            x = nn.relu(_Convolution(self.up, features, True, self.dtype)(x))
-        maps = [
-            _Convolution(self.up, channels, True, self.dtype, OUTPUT_GAIN)(x)
+        layers = [_Convolution(n, True, self.plain, self.dtype) for n in (64, 32, 32)]
+        heads = [
+            _Convolution(channels, True, self.plain, self.dtype, OUTPUT_GAIN)
             for _ in range(self.outputs)
         ]
-        return [image.reshape(len(code), -1).astype(jnp.float32) for image in maps]
+
+        def convolve(x: Array) -> list[Array]:
+            for layer in layers:
+                x = nn.relu(layer(x))
+            return [head(x).reshape(len(x), -1).astype(jnp.float32) for head in heads]
+
+        return convolve(x) if self.plain else in_chunks(convolve, x)
 
 
 def thesis_network(
@@ -76,13 +90,15 @@ def thesis_network(
     heads: Sequence[Sequence[int]],
     outputs: int,
     dtype: DTypeLike,
-    down: Operation = convolution.down,
-    up: Operation = convolution.up,
+    plain: bool = False,
 ) -> Network:
-    """Builds the network for images of `shape`. Each group of heads has its own FC-256."""
+    """Builds the network for images of `shape`. Each group of heads has its own FC-256.
+
+    `plain` turns off everything that makes it fast on a CPU, for comparison.
+    """
     return Network(
-        _Encoder(shape, tuple(map(tuple, heads)), down, dtype),
-        _Decoder(shape, outputs, up, dtype),
+        _Encoder(shape, tuple(map(tuple, heads)), plain, dtype),
+        _Decoder(shape, outputs, plain, dtype),
         lambda images: images.reshape(len(images), -1),
         lambda pixels: pixels.reshape(-1, *shape),
     )

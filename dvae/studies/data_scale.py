@@ -47,8 +47,6 @@ def measure(
     counts: Sequence[int], repeats: int, steps: int, scratch: str | None = None
 ) -> Iterator[Measured]:
     """Writes folders of JPEG files under `scratch`, measures them and removes them."""
-    if not Path("/proc/self/status").exists():
-        raise DvaeError("Anonymous memory is read from /proc. Run this on Linux.")
     files = _jpeg_files()
     with tempfile.TemporaryDirectory(dir=scratch) as temporary:
         images, cache, run = (Path(temporary, name) for name in ("images", "cache", "run"))
@@ -61,12 +59,12 @@ def measure(
             written, prepare, train = count, [], None
             for _ in range(repeats):
                 shutil.rmtree(cache, ignore_errors=True)
-                prepare.append(_cost(["-c", _PREPARE, str(images)], cache))
-            reopen = _cost(["-c", _PREPARE, str(images)], cache)
+                prepare.append(process_cost(["-c", _PREPARE, str(images)], cache))
+            reopen = process_cost(["-c", _PREPARE, str(images)], cache)
             if steps:
                 shutil.rmtree(cache)
                 flags = [f"--data={images}", f"--steps={steps}", f"--workdir={run}{count}"]
-                train = _cost(["-m", "experiments.train", *flags], cache)
+                train = process_cost(["-m", "experiments.train", *flags], cache)
             yield Measured(count, prepare, reopen, train)
 
 
@@ -79,7 +77,10 @@ def _jpeg_files() -> list[bytes]:
     return files
 
 
-def _cost(arguments: list[str], cache: Path) -> Cost:
+def process_cost(arguments: list[str], cache: Path) -> Cost:
+    """Runs Python with these arguments, and `cache` as dvae's cache."""
+    if not Path("/proc/self/status").exists():
+        raise DvaeError("Anonymous memory is read from /proc. Run this on Linux.")
     before, began, peak = os.times(), time.perf_counter(), 0
     environment = {**os.environ, "DVAE_CACHE": str(cache)}
     with subprocess.Popen([sys.executable, *arguments], env=environment, stdout=2) as child:

@@ -20,7 +20,10 @@ from dvae.training.checkpoints import Checkpoints, digest
 ROOT = Path(__file__).resolve().parents[2]
 # Ten images do not divide among four devices.
 TINY = ["--data=chairs:count=100", "--image_size=32", "--latents=4", "--beta=5", "--batch_size=10"]
-LONG = [*TINY, "--steps=200", "--save_every=0"]
+KILLS = int(os.environ.get("DVAE_TEST_KILLS", 2))
+STEPS = 200 + 60 * KILLS
+# Saving takes most of such a run's time, so many kills land in a save.
+LONG = [*TINY, f"--steps={STEPS}", "--save_every=0"]
 
 
 @contextlib.contextmanager
@@ -48,6 +51,14 @@ def training(folder, hosts=1):
 
 def wait_for_checkpoint(folder, processes, after=0):
     while max(Checkpoints(folder).steps(), default=0) <= after:
+        assert all(process.poll() is None for process in processes)
+        time.sleep(0.01)
+
+
+def wait_for_step(folder, processes):
+    """Returns once training is under way again: a row is logged that was not there before."""
+    before = read_metrics(folder)
+    while all(row in before for row in read_metrics(folder)):
         assert all(process.poll() is None for process in processes)
         time.sleep(0.01)
 
@@ -84,9 +95,12 @@ def test_a_step_on_four_devices_matches_one_and_the_run_moves(tmp_path, command)
 
 
 def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, unbroken):
-    with training(tmp_path) as processes:
-        wait_for_checkpoint(tmp_path, processes)
-    assert Checkpoints(tmp_path).newest().step < 200
+    random = np.random.default_rng(0)
+    for _ in range(KILLS):
+        with training(tmp_path) as processes:
+            wait_for_step(tmp_path, processes)
+            time.sleep(random.uniform(0, 0.3))
+        assert processes[0].returncode == -signal.SIGKILL
     with training(tmp_path) as processes:
         assert processes[0].wait(600) == 0
     assert digest(Checkpoints(tmp_path).newest().params) == digest(
@@ -105,7 +119,7 @@ def test_two_hosts_match_one_through_a_kill_and_a_sigterm(tmp_path, unbroken):
         wait_for_checkpoint(folder, processes, after=killed_at)
         processes[1].terminate()
         assert [process.wait(600) for process in processes] == [128 + signal.SIGTERM] * 2
-    assert killed_at < Checkpoints(folder).newest().step < 200
+    assert killed_at < Checkpoints(folder).newest().step < STEPS
     with training(folder, hosts=2) as processes:
         assert [process.wait(600) for process in processes] == [0, 0]
     assert [path.name for path in tmp_path.iterdir()] == ["run"]

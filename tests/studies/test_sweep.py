@@ -1,0 +1,67 @@
+import csv
+import subprocess
+
+import pytest
+from PIL import Image
+
+from dvae.errors import DvaeError
+from dvae.studies.sweep import slurm
+from dvae.studies.sweep.grid import expand
+from dvae.studies.sweep.job import Job, Scoring
+from dvae.studies.sweep.local import plan_slots
+
+
+def test_a_grid_leaves_out_what_a_model_lacks():
+    grid = expand({"model": ["pca", "beta_vae"], "beta": [1, 2], "seed": [0]})
+    assert grid == [
+        {"model": "pca", "seed": 0},
+        {"model": "beta_vae", "beta": 1, "seed": 0},
+        {"model": "beta_vae", "beta": 2, "seed": 0},
+    ]
+    with pytest.raises(DvaeError, match="1,000,000 runs"):
+        expand({"seed": range(1000), "beta": range(1000)})
+
+
+def test_each_job_gets_a_device_of_its_own(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+    slots = plan_slots("gpu", 2, [0, 1], None)
+    assert [slot.environment for slot in slots] == [{"CUDA_VISIBLE_DEVICES": n} for n in "47"]
+    assert [slot.cores for slot in plan_slots("cpu", 1, [0, 1, 2, 5], 2)] == [(0, 2), (1, 5)]
+    assert [slot.cores for slot in plan_slots("cpu", 1, [3], 2)] == [(3,), (3,)]
+    assert len(plan_slots("tpu", 8, [0, 1], None)) == 1
+
+
+def test_a_sweep_outlives_a_failed_run_and_resumes(tmp_path, command):
+    flags = ["--model=pca", "--data=chairs:count=100,seed=3", "--image_size=32", "--factors=width"]
+    first = command("sweep", *flags, "--latents=0,4", "--seeds=0", cwd=tmp_path, ok=False)
+    assert "--latents=0 cannot be used" in first.stdout
+    folder = tmp_path / "runs" / "sweep"
+    with (folder / "results.csv").open(encoding="utf-8-sig") as file:
+        failed, done = csv.DictReader(file)
+    assert (bool(failed["error"]), done["error"], done["concepts"]) == (True, "", "4")
+    assert float(done["concept_accuracy"]) > 0.6
+    assert Image.open(folder / "results.png").width > 500
+    again = command("sweep", *flags, "--latents=4", "--seed=0", cwd=tmp_path)
+    assert "0 of 1 runs are left" in again.stderr
+
+
+def test_slurm_is_never_quietly_replaced_by_this_machine(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(DvaeError, match="needs `sbatch`"):
+        list(slurm.Slurm(tmp_path)([Job.under(tmp_path, {}, Scoring())]))
+
+
+def test_jobs_still_in_slurms_queue_are_not_submitted_again(tmp_path, monkeypatch):
+    queued, lost = (Job.under(tmp_path, {"seed": seed}, Scoring()) for seed in (0, 1))
+    for job, name in ((queued, "7_0"), (lost, "7_1")):
+        job.prepare()
+        (job.folder / "slurm_id").write_text(name)
+    answers, submitted = iter(["7_0\n", "7_0\n", ""]), []
+    monkeypatch.setattr(slurm.shutil, "which", str)
+    monkeypatch.setattr(slurm, "_POLL_SECONDS", 0)
+    monkeypatch.setattr(slurm.Slurm, "_submit", lambda _, jobs: submitted.extend(jobs))
+    monkeypatch.setattr(
+        slurm.subprocess, "run", lambda c, **_: subprocess.CompletedProcess(c, 0, next(answers))
+    )
+    assert list(slurm.Slurm(tmp_path)([queued, lost])) == [lost, queued]
+    assert submitted == [lost]
