@@ -156,12 +156,12 @@ def ground_terms(tokens: Tokens, definitions: Sequence[AST]) -> list[clingo.Symb
     programs.require_safe([(first.place, fact)])
     if _spread(fact[0], definitions) > MAX_TERMS:
         raise first.error(f"the ranges here have more than {MAX_TERMS:,} values. Narrow them.")
-    atoms = programs.ground(definitions, fact).symbolic_atoms
-    if not 0 < len(atoms) <= MAX_TERMS or any(len(a.symbol.arguments) != 1 for a in atoms):
+    atoms = programs.derived(definitions, fact)
+    if not 0 < len(atoms) <= MAX_TERMS or any(len(a.arguments) != 1 for a in atoms):
         raise first.error(
             f"{text(tokens)[:40]} has {len(atoms):,} values. Write a term with 1 to {MAX_TERMS:,}."
         )
-    return sorted(found.symbol.arguments[0] for found in atoms)
+    return [found.arguments[0] for found in atoms]
 
 
 def _spread(fact: AST, definitions: Sequence[AST]) -> int:
@@ -171,7 +171,7 @@ def _spread(fact: AST, definitions: Sequence[AST]) -> int:
         if node.ast_type == ASTType.Interval and spread <= MAX_TERMS:
             ends = ast.Rule(programs.HERE, programs.atom("t", node.left, node.right), [])
             pairs = (
-                a.symbol.arguments for a in programs.ground(definitions, [ends]).symbolic_atoms
+                a.arguments for a in programs.derived(definitions, [ends])
             )
             numeric = (p for p in pairs if p[0].type == p[1].type == clingo.SymbolType.Number)
             spread *= max([1, *(high.number - low.number + 1 for low, high in numeric)])

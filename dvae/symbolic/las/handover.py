@@ -25,8 +25,7 @@ def classify(judge: Judge, candidates: Sequence[Rule]) -> bool:
     head = heads.pop() if len(heads) == 1 else None
     if head is None or task.orderings or head.variables or head.node.ast_type != ASTType.Literal:
         return False
-    fact = programs.ground(task.definitions, programs.parse_text(Rule(0, head, ()).text()))
-    derived = [found.symbol for found in fact.symbolic_atoms]
+    derived = programs.derived(task.definitions, programs.parse_text(Rule(0, head, ()).text()))
     statements = {id(s): s for program in (task.background, *task.contexts) for s in program}
     literals = {part for rule in candidates for part in rule.body}
     mentioned = set().union(

@@ -17,7 +17,7 @@ from dvae.symbolic.las.task import Mode
 logger = logging.getLogger(__name__)
 
 MAX_LITERALS = 100_000  # That the constants of one mode may yield.
-MAX_STEPS = 300_000  # In giving variables to one body.
+MAX_STEPS = 100_000  # In giving variables to one body.
 _INVERTIBLE = (ast.BinaryOperator.Plus, ast.BinaryOperator.Minus, ast.BinaryOperator.Multiplication)
 _UNORDERED = (ast.ComparisonOperator.Equal, ast.ComparisonOperator.NotEqual)
 

@@ -63,10 +63,11 @@ def load(control: clingo.Control, *programs: Iterable[AST]) -> clingo.Control:
     return control
 
 
-def ground(*programs: Iterable[AST]) -> clingo.Control:
+def derived(*programs: Iterable[AST]) -> list[clingo.Symbol]:
+    """The atoms that some facts stand for."""
     control = load(clingo.Control(["--warn=none"]), *programs)
     control.ground([("base", [])])
-    return control
+    return sorted(found.symbol for found in control.symbolic_atoms)
 
 
 def require_safe(fragments: Sequence[tuple[Place, Sequence[AST]]]) -> None:
