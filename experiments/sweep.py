@@ -47,11 +47,11 @@ def main() -> int:
     from dvae.studies.sweep.summary import summarise
 
     folder = Path(WORKDIR.value).expanduser()
-    labels = LABELS.value and Path(LABELS.value).expanduser().resolve()
+    labels = Path(LABELS.value).expanduser().resolve() if LABELS.value else None
     if labels and not labels.is_file():
         raise DvaeError(f"{LABELS.value}: there is no such file. Check --labels.")
     data = SCORE_DATA.value and canonical_source(SCORE_DATA.value)
-    scoring = Scoring(data, labels and str(labels), {"factors": FACTORS.value})
+    scoring = Scoring(data, str(labels) if labels else None, {"factors": FACTORS.value})
     launcher: Launcher = Local(JOBS.value)
     if LAUNCHER.value == "slurm":
         launcher = Slurm(folder / "slurm", parse_settings(SLURM.value or []), JOBS.value)

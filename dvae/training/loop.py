@@ -4,9 +4,9 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from dvae.errors import DvaeError
@@ -92,7 +92,7 @@ def _starting_state(
     if checkpoint := restored[0]:
         blank = jax.eval_shape(lambda params: initial_state(params, config), checkpoint.params)
         moments = jax.tree.unflatten(jax.tree.structure(blank.optimiser), checkpoint.optimiser)
-        state: Any = State(np.asarray(start, np.int32), checkpoint.params, moments)
+        state = State(jnp.asarray(start, jnp.int32), checkpoint.params, moments)
     else:
         state = initial_state(init(), config)
     return replicate(hosts.share(jax.device_get(state))), start
