@@ -6,7 +6,7 @@ import clingo
 from clingo import Function, String
 
 from dvae.symbolic import asp
-from dvae.symbolic.columns import Column, Literal
+from dvae.symbolic.columns import Cells, Column, Literal
 from dvae.symbolic.las.task import FORMAT_VERSION
 from dvae.symbolic.las.tokens import PRAGMA
 from dvae.symbolic.ranking_task import Limits, Orderings
@@ -24,8 +24,10 @@ def ranking_task(
     limits: Limits,
 ) -> Iterator[str]:
     """The lines of a task with one `#pos` an item and one `#brave_ordering` a choice."""
+    items, columns, notes = _exact(items, columns)
     vocabulary, named = Vocabulary(items, columns), {column.name: column for column in columns}
     yield from _header(limits.rules, max_literals, "--max-wc-length")
+    yield from notes
     yield from _conditions(vocabulary.literals, named, "#modeo", max_literals)
     yield from ("#weight(1).", "#weight(-1).", f"#maxp({min(limits)}).")
     for scale in vocabulary.scales:
@@ -53,9 +55,11 @@ def label_task(
     penalty: int,
 ) -> Iterator[str]:
     """The lines of a task whose classes are tried in `order`. The last is the default."""
+    items, columns, notes = _exact(items, columns)
     vocabulary, named = Vocabulary(items, columns), {column.name: column for column in columns}
     heads = [Function("label", [String(label)]) for label in order[:-1]]
     yield from _header(max_rules, max_literals, "-ml", heads=len(heads))
+    yield from notes
     yield from _conditions(vocabulary.literals, named, "#modeb", max_literals)
     yield from (f"#modeh({head})." for head in heads)
     yield ""
@@ -63,6 +67,21 @@ def label_task(
         place = order.index(label)
         own, earlier = (", ".join(map(str, h)) for h in (heads[place : place + 1], heads[:place]))
         yield from _example(f"item{row + 1}@{penalty}", own, earlier, items, columns, row)
+
+
+def _exact(
+    items: ItemTable, columns: Sequence[Column]
+) -> tuple[ItemTable, list[Column], list[str]]:
+    """Replaces values by their ranks where clingo's integers could not tell them all apart."""
+    cells, exact, notes = dict(items.columns), [], []
+    for column in columns:
+        read = Cells(column, items)
+        if len({asp.symbol(column, value) for value in read.values}) < len(read.values):
+            cells[column.name] = tuple(str(c + 1) if c >= 0 else None for c in read.codes.tolist())
+            column = Column(column.name, ordered=True)
+            notes.append(f"% The values of {column.name!r} are given as ranks, from 1.")
+        exact.append(column)
+    return ItemTable(items.ids, cells, items.source), exact, notes
 
 
 def _header(max_rules: int, max_literals: int, flag: str, heads: int = 0) -> Iterator[str]:

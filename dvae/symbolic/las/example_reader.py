@@ -170,9 +170,7 @@ def _spread(fact: AST, definitions: Sequence[AST]) -> int:
     for node in reversed(list(programs.walk(fact))):
         if node.ast_type == ASTType.Interval and spread <= MAX_TERMS:
             ends = ast.Rule(programs.HERE, programs.atom("t", node.left, node.right), [])
-            pairs = (
-                a.arguments for a in programs.derived(definitions, [ends])
-            )
+            pairs = (a.arguments for a in programs.derived(definitions, [ends]))
             numeric = (p for p in pairs if p[0].type == p[1].type == clingo.SymbolType.Number)
             spread *= max([1, *(high.number - low.number + 1 for low, high in numeric)])
     return spread
