@@ -49,7 +49,7 @@ def read_names(folder: Path, concepts: Concepts) -> dict[str, Naming]:
             names[concept] = _checked(concept, naming, names)
     except (KeyError, TypeError, AttributeError) as error:
         raise DvaeError(
-            f"{folder / FILE_NAME}: a field is missing or damaged ({error}). Mend or remove the file."
+            f"{folder / FILE_NAME}: a field is missing or damaged ({error}). Mend or remove it."
         ) from error
     return names
 

@@ -1,0 +1,1 @@
+"""The choosing page, and which pair to ask next."""

@@ -1,0 +1,141 @@
+"""The page's routes, and the guard that keeps other sites and hosts out."""
+
+import contextlib
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import flask
+from flask import request
+from werkzeug.exceptions import HTTPException
+
+from dvae.concepts.names import MAX_LENGTH, Naming
+from dvae.elicit.answers import Answer, Item, file_stem
+from dvae.elicit.desk import Desk
+from dvae.elicit.export import export
+from dvae.elicit.views import concepts_view, state_view
+from dvae.errors import DvaeError
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_MAX_REQUEST_BYTES = 1 << 16
+
+
+def create_app(desk: Desk, port: int) -> flask.Flask:
+    """The WSGI application, which answers only as 127.0.0.1 or localhost on this port."""
+    app = flask.Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
+    _guard(app, port)
+    catalogue = desk.catalogue
+
+    def person() -> str:
+        return request.args.get("person", "")
+
+    @app.get("/")
+    def page() -> str:
+        # Browsers keep images, and another run may later be served at the same address.
+        version = catalogue.encoded.images.fingerprint[:16]
+        return flask.render_template("page.html", version=version, longest=MAX_LENGTH)
+
+    @app.get("/api/state")
+    def state() -> Any:
+        with desk.lock:
+            return state_view(desk, person())
+
+    @app.post("/api/answer")
+    def answer() -> Any:
+        with _reading():
+            given = Answer.from_json(request.json)
+        with desk.lock:
+            desk.answer(person(), given)
+            return state_view(desk, person())
+
+    @app.post("/api/undo")
+    def undo() -> Any:
+        with _reading():
+            key = request.get_json()["key"]
+        with desk.lock:
+            desk.undo(person(), key)
+            return state_view(desk, person())
+
+    @app.get("/api/concepts")
+    def concepts() -> Any:
+        with desk.lock:
+            return concepts_view(desk)
+
+    @app.post("/api/concepts")
+    def rename() -> Any:
+        """Takes only the fields that changed, so that a second tab cannot undo the first."""
+        with desk.lock:
+            with _reading():
+                change = request.get_json()
+                old = desk.names[change["id"]]
+                values = change.get("values", {})
+                words = tuple(values.get(str(k), word) for k, word in enumerate(old.values))
+                new = Naming(change.get("name", old.name), words, change.get("hidden", old.hidden))
+                if {*map(type, (new.name, *words))} != {str} or type(new.hidden) is not bool:
+                    raise TypeError("names are text, and hidden is true or false")
+            desk.rename(change["id"], new)
+            return state_view(desk, person())
+
+    @app.get("/image")
+    def image() -> flask.Response:
+        """Ids are looked up among the data set's, and never read as paths."""
+        get = request.args.get
+        item = Item(get("id", ""), get("concept"), get("value", type=int), get("fingerprint"))
+        if not catalogue.knows(item):
+            flask.abort(404, "The data set has no such image.")
+        content, kind = catalogue.picture(item, "large" in request.args)
+        return flask.Response(content, 200, {"Cache-Control": "private, max-age=3600"}, kind)
+
+    @app.get("/export")
+    def download() -> flask.Response:
+        with desk.lock:
+            interview, names = desk.interview(person()), desk.names
+        archive = io.BytesIO(export(interview, names))
+        name = f"dvae-{file_stem(interview.person)}.zip"
+        return flask.send_file(archive, as_attachment=True, download_name=name)
+
+    return app
+
+
+@contextlib.contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise DvaeError(f"Not a request of this page ({error!r:.200}). Reload it.") from error
+
+
+def _guard(app: flask.Flask, port: int) -> None:
+    hosts = {name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")}
+
+    @app.before_request
+    def refuse_strangers() -> None:
+        host = request.headers.get("Host", "").lower()
+        own = f"http://{host}"
+        # A browser sends no Origin for an image or a link. Only the page itself may be linked to.
+        site = "none" if request.path == "/" else request.headers.get("Sec-Fetch-Site", "none")
+        if host not in hosts or request.headers.get("Origin", own) != own:
+            flask.abort(403, f"Another host or origin is refused. Open http://127.0.0.1:{port}/.")
+        if site not in ("none", "same-origin"):
+            flask.abort(403, f"Another site is refused. Open http://127.0.0.1:{port}/.")
+
+    @app.after_request
+    def protect(response: flask.Response) -> flask.Response:
+        response.headers.update(_HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response
+
+    @app.errorhandler(DvaeError)
+    def explain(error: DvaeError) -> Any:
+        return {"error": str(error)}, 400
+
+    @app.errorhandler(HTTPException)
+    def refuse(error: HTTPException) -> Any:
+        return {"error": error.description}, error.code

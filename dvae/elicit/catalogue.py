@@ -1,0 +1,123 @@
+"""A run's items as the page needs them: their classes and their pictures, real or generated."""
+
+import functools
+import io
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from PIL import Image
+
+from dvae.elicit.answers import Item
+from dvae.elicit.contrasts import Contrasts, clearest_contrasts, redraw
+from dvae.elicit.language import Language
+from dvae.elicit.originals import large_images
+from dvae.errors import DvaeError
+from dvae.pipeline.encode import Encoded
+
+MAX_VALUES = 1024
+_SAMPLE = 20_000
+_TYPICAL_PAIRS = 1000
+
+
+class Catalogue:
+    """Everything that does not depend on who is asked.
+
+    Attributes:
+        concepts: By id, in the order of the columns of `classes`.
+        classes: int [item, concept].
+        doubt: [item, concept], minus the log probability of each class.
+        sample: The rows that are asked about and shown, in a fixed random order.
+        typical: Classes [pair, side, concept] of random pairs.
+        contrasts: For each concept, if the model can draw.
+    """
+
+    def __init__(self, encoded: Encoded) -> None:
+        self.encoded, self.ids = encoded, encoded.items.ids
+        self.concepts = {concept.id: concept for concept in encoded.concepts.concepts}
+        values = sum(len(concept.shares) for concept in self.concepts.values())
+        if values > MAX_VALUES:
+            raise DvaeError(
+                f"{encoded.trained.folder}: its concepts have {values:,} values in all, and the "
+                f"page takes {MAX_VALUES:,}. Train with fewer --latents or --categories."
+            )
+        latents = [concept.latent for concept in self.concepts.values()]
+        self.classes = encoded.code.classes[:, latents].astype(np.int8)
+        self.doubt = -np.log(encoded.code.probabilities.max(-1)[:, latents])
+        self._taken = {
+            c: np.unique(self.classes[:, k]).tolist() for k, c in enumerate(self.concepts)
+        }
+        if max(map(len, self._taken.values())) < 2:
+            raise DvaeError(f"{encoded.data}: no concept tells these images apart. Add images.")
+        self._rows = {item: row for row, item in enumerate(self.ids)}
+        self._places = {concept: k for k, concept in enumerate(self.concepts)}
+        self._fingerprint = encoded.fingerprint
+        random = np.random.default_rng(0)
+        self.sample = random.permutation(len(self.ids))[:_SAMPLE]
+        self.typical = self.classes[self.random_pairs(_TYPICAL_PAIRS, random)]
+        self.contrasts: dict[str, Contrasts] = {}
+        if encoded.trained.can_decode:
+            self.contrasts = {k: clearest_contrasts(encoded, c) for k, c in self.concepts.items()}
+        self._large = large_images(encoded)
+        self.picture = functools.lru_cache(1024)(self._picture)
+
+    def language(self, hidden: Collection[str] = ()) -> Language:
+        shown = {c: taken for c, taken in self._taken.items() if c not in hidden}
+        return Language(list(self.concepts), shown)
+
+    def random_pairs(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """Rows [pair, side], never one item twice."""
+        size = len(self.sample)
+        first = random.integers(size, size=count)
+        return self.sample[np.stack([first, (first + random.integers(1, size, count)) % size], 1)]
+
+    def real(self, row: int | np.integer) -> Item:
+        return Item(self.ids[row])
+
+    def redrawn(self, row: int, concept: str, value: int) -> Item:
+        return Item(self.ids[row], concept, value, self._fingerprint)
+
+    def knows(self, item: Item) -> bool:
+        """False for an image that has left the data set, or that other concepts redrew."""
+        return item.id in self._rows and (
+            item.concept is None
+            or (
+                item.fingerprint == self._fingerprint
+                and item.concept in self.contrasts
+                and item.value in range(len(self.concepts[item.concept].shares))
+            )
+        )
+
+    def row(self, item: Item) -> int:
+        return self._rows[item.id]
+
+    def places(self, concepts: Collection[str]) -> list[int]:
+        return [self._places[concept] for concept in concepts]
+
+    def pair_classes(self, pairs: Sequence[Sequence[Item]]) -> np.ndarray:
+        """int [pair, side, concept]."""
+        items = [item for pair in pairs for item in pair]
+        classes = self.classes[[self._rows[item.id] for item in items]]
+        for own, item in zip(classes, items, strict=True):
+            if item.concept is not None:
+                own[self._places[item.concept]] = item.value
+        return classes.reshape(len(pairs), 2, len(self.concepts))
+
+    def pixels(self, item: Item, large: bool = False) -> np.ndarray:
+        """uint8 [row, column, channel]. Generated pictures have only the model's own size."""
+        row = self._rows[item.id]
+        if item.concept is None:
+            return self._large(row) if large else np.asarray(self.encoded.images.images[row])
+        kept = self.contrasts[item.concept]
+        if row in kept.rows:
+            return kept.pictures[kept.rows.index(row), item.value]
+        return redraw(self.encoded, self.concepts[item.concept], [row])[0, item.value]
+
+    def _picture(self, item: Item, large: bool) -> tuple[bytes, str]:
+        """An image file and its media type."""
+        pixels, file = self.pixels(item, large), io.BytesIO()
+        image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+        if len(pixels) > self.encoded.images.images.shape[1]:  # PNG would take ten times as long.
+            image.save(file, "JPEG", quality=92, subsampling=0)
+            return file.getvalue(), "image/jpeg"
+        image.save(file, "PNG", compress_level=1)
+        return file.getvalue(), "image/png"

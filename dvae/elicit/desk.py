@@ -1,0 +1,77 @@
+"""All that the page can change: each person's answers, and the concepts' names."""
+
+import functools
+import threading
+from datetime import UTC, datetime
+from pathlib import Path
+
+from dvae.concepts.names import Naming, clean_name, read_names, rename
+from dvae.elicit.answers import Answer, AnswerLog, file_stem
+from dvae.elicit.catalogue import Catalogue
+from dvae.elicit.interview import Interview
+from dvae.elicit.language import Language
+from dvae.errors import DvaeError
+
+ANSWERS_FOLDER = "answers"
+DEFAULT_PERSON = "me"
+
+
+class Desk:
+    """The one writer of a folder's answers. Callers on several threads hold `lock`."""
+
+    def __init__(self, catalogue: Catalogue, folder: Path, *, generate: bool = True) -> None:
+        self.catalogue, self.lock = catalogue, threading.Lock()
+        self._folder, self._generate = folder, generate
+        self.names = read_names(folder, catalogue.encoded.concepts)
+        self._language = self._shown_language()
+        self._logs: dict[str, AnswerLog] = {}
+        for path in sorted((folder / ANSWERS_FOLDER).glob("[!.]*.jsonl")):
+            log = AnswerLog.read(path)
+            if log and self._logs.setdefault(log.person, log) is not log:
+                raise DvaeError(
+                    f"{path}: {self._logs[log.person].path.name} also holds answers of "
+                    f"{log.person!r}. Move one away, or change the name in its first line."
+                )
+        self._interview = functools.lru_cache(32)(self._make_interview)
+
+    def people(self) -> dict[str, int]:
+        """How many answers each person has."""
+        return {person: len(self._logs[person].answers) for person in sorted(self._logs)}
+
+    def interview(self, person: str) -> Interview:
+        log = self._log(person)
+        return self._interview(log.person, log.answers, self._language)
+
+    def answer(self, person: str, answer: Answer) -> None:
+        """Notes what the rule predicted, and returns once the answer is on disk."""
+        if not all(map(self.catalogue.knows, answer.ordered)):
+            raise DvaeError("This pair is not of the run that is now served. Reload the page.")
+        log = self._log(person)
+        predicted = self.interview(person).predict(answer.question)
+        self._logs[log.person] = log
+        log.add(answer._replace(predicted=predicted, time=f"{datetime.now(UTC):%FT%T.%fZ}"))
+
+    def undo(self, person: str, key: str) -> None:
+        self._log(person).undo(key)
+
+    def rename(self, concept: str, naming: Naming) -> None:
+        before = self._hidden()
+        self.names = rename(self._folder, self.catalogue.encoded.concepts, concept, naming)
+        if self._hidden() != before:
+            self._language = self._shown_language()
+
+    def _hidden(self) -> list[str]:
+        return [concept for concept, naming in self.names.items() if naming.hidden]
+
+    def _shown_language(self) -> Language:
+        return self.catalogue.language(self._hidden())
+
+    def _log(self, person: str) -> AnswerLog:
+        person = clean_name(person) or DEFAULT_PERSON
+        path = self._folder / ANSWERS_FOLDER / f"{file_stem(person)}.jsonl"
+        return self._logs.get(person) or AnswerLog(path, person)
+
+    def _make_interview(
+        self, person: str, answers: tuple[Answer, ...], language: Language
+    ) -> Interview:
+        return Interview(self.catalogue, language, person, answers, generate=self._generate)

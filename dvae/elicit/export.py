@@ -1,0 +1,97 @@
+"""A person's choices, task, rules and ranking, in the files that the other commands read."""
+
+import io
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from dvae.concepts.names import Naming, named_english
+from dvae.elicit.answers import Item
+from dvae.elicit.interview import Interview
+from dvae.errors import DvaeError
+from dvae.evaluation.baselines import BradleyTerry
+from dvae.files import atomic_writer, write_text
+from dvae.pipeline.learn import index_choices
+from dvae.pipeline.learn_task import write_task
+from dvae.pipeline.rank import rank
+from dvae.tables.choices import Choice
+from dvae.tables.items import ItemTable
+from dvae.tables.write import write_choices, write_items, write_table
+
+FORMAT_VERSION = 1
+_README = f"""\
+An export of dvae elicit, format version {FORMAT_VERSION}. RUN is the run folder.
+
+dvae rank --workdir=RUN --rules=rules.lp --data=NEW_IMAGES --out=new_ranking.csv
+dvae report --workdir=RUN --rules=rules.lp
+dvae learn --workdir=RUN --pairs=pairs.csv --folds=5
+dvae learn --items=items.csv --pairs=pairs_with_generated.csv --folds=5
+dvae learn --task=task.las
+
+pairs.csv leaves out the generated pairs, whose pictures are not among the run's images.
+Tables and rules use the concepts' ids. names.csv says what they were called.
+"""
+
+
+def export(interview: Interview, names: Mapping[str, Naming]) -> bytes:
+    """A zip archive of all the files."""
+    if all(answer.choice == "tie" for answer in interview.answers):
+        raise DvaeError("There is nothing to export yet. Prefer one image to another first.")
+    archive = io.BytesIO()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        _write(folder, interview, names)
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+            for path in sorted(folder.rglob("*.*")):
+                packed.write(path, path.relative_to(folder))
+    return archive.getvalue()
+
+
+def _write(folder: Path, interview: Interview, names: Mapping[str, Naming]) -> None:
+    catalogue, answers = interview.catalogue, interview.answers
+    real = catalogue.encoded.items
+
+    def name(item: Item) -> str:
+        if item.concept is None:
+            return item.id
+        return f"generated/{catalogue.row(item)}-{item.concept}-{item.value}.png"
+
+    drawn = list(dict.fromkeys(i for answer in answers for i in answer.ordered if i.concept))
+    for item in drawn:
+        with atomic_writer(folder / name(item)) as stream:
+            stream.write(catalogue.picture(item, False)[0])
+    columns = {
+        concept: cells
+        + tuple(str(i.value) if i.concept == concept else cells[catalogue.row(i)] for i in drawn)
+        for concept, cells in real.columns.items()
+        if not names[concept].hidden
+    }
+    items = ItemTable(real.ids + tuple(map(name, drawn)), columns)
+    choices = [
+        Choice(name(a.ordered[0]), name(a.ordered[1]), tie=a.choice == "tie") for a in answers
+    ]
+    of_real = [c for c, a in zip(choices, answers, strict=True) if a.question.kind != "generated"]
+    write_items(folder / "items.csv", items)
+    write_choices(folder / "pairs.csv", of_real)
+    write_choices(folder / "pairs_with_generated.csv", choices)
+    write_task(folder / "task.las", items, choices)
+
+    seen, orderings = index_choices(items, choices)
+    second = BradleyTerry.fit(seen, interview.language.columns, orderings)
+    rules = replace(interview.rules, tie_breaker=second.to_json())
+    said = ["In the names given on the page:", *named_english(rules, names)]
+    renamed = "".join(f"% {line}\n" for line in said) + "\n" if said[1:] != rules.english() else ""
+    write_text(folder / "rules.lp", renamed + rules.program())
+    write_table(folder / "ranking.csv", *rank(rules, real))
+    write_table(
+        folder / "names.csv",
+        ("concept", "value", "concept_name", "value_name", "hidden"),
+        (
+            (concept, value, naming.name, word, int(naming.hidden))
+            for concept, naming in sorted(names.items())
+            for value, word in enumerate(naming.values)
+        ),
+    )
+    write_text(folder / "README.txt", _README)

@@ -1,0 +1,49 @@
+"""Images at a size fit for choosing. A model sees 64 pixels or so; a person should see more."""
+
+import contextlib
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from dvae.data import chairs
+from dvae.data.generated import is_generated
+from dvae.data.pixels import check_file_size, open_image, prepare
+from dvae.pipeline.encode import Encoded
+
+SIDE = 384
+
+
+def large_images(encoded: Encoded) -> Callable[[int], np.ndarray]:
+    """Gives an item's picture by row, framed as in training, and grey if the model saw grey.
+
+    Folders, zip archives and the chairs have originals. Otherwise it is the prepared image.
+    """
+    images, source = encoded.images, Path(encoded.data)
+    fit = encoded.trained.config.preparation["fit"]
+    drawn = images.factors if is_generated(encoded.data) else None
+    archive = zipfile.ZipFile(source) if not drawn and zipfile.is_zipfile(source) else None
+
+    def original(row: int) -> np.ndarray:
+        if drawn:
+            two_valued = {"legs": 0.0, "wheels": 1.0, "none": 0.0, "arms": 1.0}
+            cells = (str(drawn.columns[name][row]) for name in chairs.Chair._fields)
+            return chairs.render(chairs.Chair(*(float(two_valued.get(c, c)) for c in cells)), SIDE)
+        if archive:
+            check_file_size(archive.getinfo(images.ids[row]).file_size)
+        file = archive.read(images.ids[row]) if archive else source / images.ids[row]
+        return prepare(open_image(file).image, SIDE, fit)
+
+    def large(row: int) -> np.ndarray:
+        prepared = np.asarray(images.images[row])
+        # Decoders raise almost any type, and the file may have gone since it was prepared.
+        with contextlib.suppress(Exception):
+            pixels = original(row)
+            if pixels.shape[-1] > prepared.shape[-1]:
+                return np.asarray(Image.fromarray(pixels).convert("L"))[..., None]
+            return pixels
+        return prepared
+
+    return large

@@ -1,0 +1,73 @@
+"""Serves the page on loopback."""
+
+import contextlib
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import waitress
+from threadpoolctl import threadpool_limits
+
+from dvae.elicit.app import create_app
+from dvae.elicit.catalogue import Catalogue
+from dvae.elicit.desk import Desk
+from dvae.errors import DvaeError
+from dvae.files import PathLike
+from dvae.pipeline.encode import encode
+from dvae.runs.config import read_config
+from dvae.runs.lock import exclusive
+
+logger = logging.getLogger(__name__)
+
+_HOST = "127.0.0.1"
+
+
+@contextlib.contextmanager
+def serving(workdir: PathLike, port: int = 0, *, generate: bool = True) -> Iterator[str]:
+    """Serves a run's page in the background, and yields its address.
+
+    Args:
+        workdir: The run folder, which also keeps the answers and the names.
+        port: 0 takes any free port.
+        generate: Whether some pairs are drawn by the decoder.
+    """
+    folder = Path(workdir).expanduser()
+    read_config(folder)  # Taking the lock would create a mistyped folder.
+    with exclusive(folder, "elicit"), listening(port) as listener:
+        logger.info("Reading the run and its images.")
+        desk = Desk(Catalogue(encode(folder)), folder, generate=generate)
+        with serving_desk(desk, listener) as address:
+            yield address
+
+
+def listening(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_HOST, port))
+    except OSError as error:
+        raise DvaeError(
+            f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}). Choose another "
+            "with --port, or any free one with --port=0."
+        ) from error
+
+
+@contextlib.contextmanager
+def serving_desk(desk: Desk, listener: socket.socket) -> Iterator[str]:
+    port = listener.getsockname()[1]
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails do queue.
+    channels: dict[int, waitress.wasyncore.dispatcher] = {}
+    server = waitress.create_server(
+        create_app(desk, port), channels, sockets=[listener], max_request_body_size=1 << 20
+    )
+    thread = threading.Thread(target=server.run, daemon=True)
+    # The matrices are small, and on a busy machine BLAS's threads only wait for each other.
+    with threadpool_limits(1, "blas"):
+        thread.start()
+        try:
+            yield f"http://{_HOST}:{port}/"
+        finally:
+            server.task_dispatcher.shutdown()
+            server.trigger.pull_trigger(lambda: waitress.wasyncore.close_all(channels))
+            thread.join(5)

@@ -1,0 +1,57 @@
+"""Measures the choosing page with simulated choosers: answers needed, or the wait for a pair.
+
+Prints the figures of docs/elicit.md. The runs must be trained on the chairs.
+
+Example: python -m experiments.benchmark_elicit --workdirs=runs/a,runs/b --out=curve.png
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+from dvae.errors import DvaeError
+from experiments._command import Command, suggest
+
+command = Command(__doc__)
+STUDY = command.define(
+    flags.DEFINE_enum, "study", "answers", ["answers", "wait"], "One of answers and wait."
+)
+WORKDIRS = command.define(flags.DEFINE_list, "workdirs", [], "Runs on the chairs.")
+SEED = command.define(flags.DEFINE_integer, "seed", 0, "Seeds the choosers.", lower_bound=0)
+PREFERENCES = command.define(
+    flags.DEFINE_integer, "preferences", 20, "For answers: choosers for each run.", lower_bound=2
+)
+FORCED = command.define(
+    flags.DEFINE_bool, "forced", False, 'For answers: choosers never say "no preference".'
+)
+OUT = command.define(flags.DEFINE_string, "out", None, "For answers: where to draw the curves.")
+
+
+def main() -> None:
+    if not WORKDIRS.value:
+        raise DvaeError("No runs. Give --workdirs, folders that `train --data=chairs` made.")
+    import numpy as np
+
+    from dvae.studies import elicitation, page_speed
+    from dvae.studies.machine import describe_machine
+
+    if STUDY.value == "answers":
+        curves = elicitation.learning_curves(
+            WORKDIRS.value, preferences=PREFERENCES.value, seed=SEED.value, forced=FORCED.value
+        )
+        print("\n".join(elicitation.summary(curves)))
+        if OUT.value:
+            elicitation.draw_curves(Path(OUT.value), curves)
+    else:
+        print("| run | median ms | 95th percentile | longest | server's CPU, mean |")
+        print("|---" * 5 + "|")
+        for place, workdir in enumerate(WORKDIRS.value):
+            wait, cpu = page_speed.waits(workdir, seed=SEED.value + place).T
+            cells = [f"{ms:.0f}" for ms in (*np.percentile(wait, [50, 95, 100]), cpu.mean())]
+            print(f"| {' | '.join([Path(workdir).name, *cells])} |", flush=True)
+    print(describe_machine())
+    suggest("elicit", workdir=WORKDIRS.value[0])
+
+
+if __name__ == "__main__":
+    command.run(main)
