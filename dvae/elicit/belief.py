@@ -16,7 +16,7 @@ from dvae.symbolic.ranking_task import Hypothesis, Limits, Orderings
 _DECIDED = np.array([16.0, 2.0, 2.0])
 _TIED = np.array([2.0, 2.0])
 _NATS_A_CONDITION = 3.0
-_GAIN_A_CONDITION = 0.01  # Of expected agreement, that a condition must add to be shown.
+_GAIN_A_CONDITION = 0.02  # Of expected agreement, that a condition must add to be shown.
 _COMMITTEE = 256
 _WIDTH, _ROUNDS = 8, 3
 

@@ -1,0 +1,58 @@
+import csv
+import io
+import json
+import zipfile
+
+from dvae.concepts.names import Naming
+from dvae.elicit.export import export
+from dvae.pipeline.learn import learn_preferences
+from dvae.pipeline.learn_inputs import gather_items
+from dvae.pipeline.rank import rank
+from dvae.pipeline.report import report_from_files
+from dvae.symbolic.rules_file import load_rules
+from dvae.tables.read import read_choices, read_items
+
+
+def test_the_other_commands_read_every_file(desk, converse, run, tmp_path, command):
+    name = '=1+1 "*% :- <b>'
+    desk.rename("c02", Naming(name, ("no", "dvae: yes")))
+    desk.rename("c05", Naming("", ("", ""), hidden=True))
+    interview, out = converse(desk, 24), tmp_path / "out"
+    zipfile.ZipFile(io.BytesIO(export(interview, desk.names))).extractall(out)
+    shown = interview.rules.asp()
+
+    items = read_items(out / "items.csv")
+    choices = read_choices(out / "pairs_with_generated.csv", items)
+    drawn = {item for choice in choices for item in choice[:2] if item.startswith("generated/")}
+    assert len(choices) == 24
+    assert len(drawn) == 4
+    assert all((out / item).exists() for item in drawn)
+    assert "c05" not in items.columns
+    assert [choice.tie for choice in choices] == [a.choice == "tie" for a in interview.answers]
+
+    flags = ("--items=items.csv", "--pairs=pairs_with_generated.csv", "--out=again.lp")
+    command("learn", *flags, "--json=again.json", cwd=out)
+    command("learn", "--task=task.las", "--json=task.json", cwd=out)
+    again, task = (json.loads((out / f"{n}.json").read_text()) for n in ("again", "task"))
+    assert (again["rules"], again["penalty"]) == (shown, 0)
+    assert (task["length"], task["penalty"]) == (2, 0)
+    page = report_from_files(
+        out / "a.html", workdir=run, rules=out / "again.lp", figures=out / "again.json"
+    )
+    assert "c02 is 1" in page.read_text()
+
+    rules = load_rules(out / "rules.lp")
+    assert (rules.asp(), rules.fingerprint) == (shown, desk.catalogue.encoded.fingerprint)
+    real, _ = gather_items(workdir=run, fingerprint=rules.fingerprint)
+    of_real = read_choices(out / "pairs.csv", real)
+    assert (len(of_real), learn_preferences(real, of_real).penalty) == (22, 0)
+    with (out / "ranking.csv").open() as stream:
+        assert list(csv.reader(stream))[1:] == [list(map(str, r)) for r in rank(rules, real).rows]
+    assert len(rank(rules, items, break_ties=True).rows) == 304
+    page = report_from_files(out / "b.html", workdir=run, rules=out / "rules.lp")
+    assert "c04 is 0" in page.read_text()
+
+    assert f"% First, prefer items where {name} is dvae: yes." in (out / "rules.lp").read_text()
+    with (out / "names.csv").open() as stream:
+        legend = next(row for row in csv.DictReader(stream) if row["concept"] == "c02")
+    assert legend["concept_name"] == f"'{name}"
