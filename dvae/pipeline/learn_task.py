@@ -27,7 +27,6 @@ from dvae.tables.items import ItemTable
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-_QUIET_SECONDS = 2  # Solutions found sooner than this are not announced.
 _STOPS = {"time_limit": "the time limit", "interrupt": "Ctrl-C"}
 
 
@@ -37,6 +36,7 @@ class LearntTask:
 
     Attributes:
         rules: One ASP statement each, checked by plain clingo. None if there is no solution.
+        english: One sentence for each rule.
         length: Of the rules, as ILASP counts it.
         penalty: Of the examples and orderings that they do not cover.
         uncovered: The ids of those.
@@ -53,6 +53,7 @@ class LearntTask:
     """
 
     rules: list[str] | None = None
+    english: list[str] = field(default_factory=list)
     length: int | None = None
     penalty: int | None = None
     uncovered: list[str] = field(default_factory=list)
@@ -93,7 +94,6 @@ class LearntTask:
             "task": "las",
             **asdict(self),
             "rules": self.rules or [],
-            "english": [],
             "score": self.score,
             "train_accuracy": covered,
         }
@@ -121,6 +121,7 @@ def learn_task(
             `constraints` and `choice_rules` (True), which bound the rules made from modes.
     """
     space, deadline, result = SpaceLimits(**limits), _deadline(time_limit), LearntTask()
+    announced = None
     with (
         deadline.catching_interrupt() if keep_on_interrupt else contextlib.nullcontext(),
         contextlib.closing(messages(os.fspath(path), space, deadline)) as stream,
@@ -130,10 +131,10 @@ def learn_task(
                 result = replace(result, examples=value.pop("examples"), space=value)
             elif kind == "solution":
                 result = replace(result, **value)
-                if value["found_after"] > _QUIET_SECONDS:
-                    logger.info(
-                        "Score %d so far. Ctrl-C ends the search and keeps it.", result.score
-                    )
+            elif kind == "waiting":
+                if result.score != announced:
+                    announced = result.score
+                    logger.info("Score %d so far, not yet proved. The search goes on.", announced)
             else:
                 proved, solved = value.pop("proved"), result.rules is not None
                 return replace(result, optimal=proved and solved, unsatisfiable=not solved, **value)

@@ -56,6 +56,8 @@ class TaskFiles:
 
     def _text(self, path: Path) -> str:
         try:
+            if path.exists() and not path.is_file():
+                raise DvaeError(f"{path}: not a plain file. Save the task in one, and name that.")
             with path.open("rb") as stream:
                 data = stream.read(self._room + 1)
         except OSError as error:

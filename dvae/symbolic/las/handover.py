@@ -62,6 +62,7 @@ def classify(judge: Judge, candidates: Sequence[Rule]) -> bool:
     covering = CoveringTask(
         holds[kept], paid[0], paid[1], 1, min(int(most), len(kept)), costs=lengths - 1
     )
+    judge.offer([candidates[kept[atom]] for (atom,) in covering.greedy(Deadline())[0]])
     for prove in (False, True):
         cover = covering.best(Deadline(), attempt_proof=True, prove=prove)
         chosen = [candidates[kept[atom]] for (atom,) in cover.bodies]

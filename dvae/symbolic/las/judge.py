@@ -7,7 +7,7 @@ from clingo.ast import ASTType
 
 from dvae.errors import DvaeError
 from dvae.symbolic.las.check import Failure, Trial
-from dvae.symbolic.las.rules import Rule, printed
+from dvae.symbolic.las.rules import Rule, in_order, printed
 from dvae.symbolic.las.table import MAX_CELLS, CostTable
 from dvae.symbolic.las.task import Task
 
@@ -16,6 +16,7 @@ class Solution(NamedTuple):
     """Rules that plain clingo has checked, and the goals whose penalties they pay."""
 
     rules: list[str]
+    english: list[str]
     length: int
     penalty: int
     uncovered: list[int]
@@ -74,7 +75,8 @@ class Judge:
         """As `offer`, for a solution whose `failures` have all been read."""
         lines = printed(rules, beside_others=self._weak_given)
         penalty = sum(self.goals[goal].penalty or 0 for goal in failed)
-        solution = Solution(lines, sum(rule.length for rule in rules), penalty, sorted(failed))
+        english, length = [r.english() for r in in_order(rules)], sum(r.length for r in rules)
+        solution = Solution(lines, english, length, penalty, sorted(failed))
         if self.best is None or solution.score < self.best.score:
             if self.table is not None:
                 plain = Trial(self.task, lines).failures(range(len(self.goals)))

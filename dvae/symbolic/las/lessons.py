@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from dvae.symbolic.las.check import Failure
 from dvae.symbolic.las.chooser import Chooser
 from dvae.symbolic.las.grounding import Ground, Grounder, Weighted
-from dvae.symbolic.las.relevance import Relevant, relevant
+from dvae.symbolic.las.relevance import Dependencies, Relevant
 from dvae.symbolic.las.rules import Feature, Rule
 from dvae.symbolic.las.table import CostTable
 from dvae.symbolic.las.task import OPERATORS, Example, Ordering, Task
@@ -34,8 +34,11 @@ class Teacher:
         self._task, self._goals, self._candidates = task, task.goals, candidates
         self._grounder, self._table, self._chooser = grounder, table, chooser
         self._taught: set[tuple[int, tuple[int, ...] | None]] = set()
+        self._dependencies: dict[int, Dependencies] = {}
         with chooser.extending():
             self._true = chooser.define([])
+            for k, earlier in table.repeats(candidates) if table else ():
+                chooser.forbid(chooser.uses[k], -chooser.uses[earlier])
 
     def teach(self, hypothesis: tuple[int, ...], failures: Sequence[Failure]) -> None:
         with self._chooser.extending():
@@ -57,8 +60,11 @@ class Teacher:
             if (true := ground.complete(failure.witnesses[0], hypothesis)) is None:
                 return False
             named = (ground.atoms.get(symbol, 0) for symbol in goal.inclusions + goal.exclusions)
+            if goal.context not in self._dependencies:
+                self._dependencies[goal.context] = Dependencies(ground)
+            chooser.forbid(covered, self._remains(ground, true))
             # Neither lesson implies the other: the second ignores atoms, but must doubt more rules.
-            for part in (None, relevant(ground, named, hypothesis)):
+            if part := self._dependencies[goal.context].relevant(named, hypothesis):
                 chooser.forbid(covered, self._remains(ground, true, part))
             return True
         margins: Sums = defaultdict(list)

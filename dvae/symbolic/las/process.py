@@ -19,13 +19,17 @@ from dvae.symbolic.las.task import SpaceLimits
 
 logger = logging.getLogger(__name__)
 
+_PATIENCE = 3  # Seconds.
 _ROOT = str(Path(__file__).resolve().parents[3])
 
 
 def messages(
     path: str, limits: SpaceLimits, deadline: Deadline, *, listing: bool = False
 ) -> Generator[tuple[str, Any], None, None]:
-    """Yields "task", each "solution" and then "done", or stops early once the deadline passes."""
+    """Yields "task", each "solution" and then "done", or stops early once the deadline passes.
+
+    "waiting" comes between them whenever the worker has long been silent.
+    """
     request = {"path": path, "limits": asdict(limits), "listing": listing}
     search_path = os.pathsep.join([_ROOT, *filter(None, [os.environ.get("PYTHONPATH")])])
     with tempfile.TemporaryFile() as errors:
@@ -46,7 +50,10 @@ def messages(
                 reader.start()
                 child.stdin.write(json.dumps(request).encode() + b"\n")
                 child.stdin.flush()
-                while (line := _next(lines, deadline)) is not None:
+                while (line := _next(lines, deadline)) is not None or not deadline.passed():
+                    if line is None:
+                        yield "waiting", None
+                        continue
                     if not line.endswith(b"\n"):
                         raise _died(path, child.wait(), errors)
                     kind, value = json.loads(line)
@@ -70,11 +77,13 @@ def _pump(stream: IO[bytes], lines: queue.SimpleQueue[bytes]) -> None:
 
 
 def _next(lines: queue.SimpleQueue[bytes], deadline: Deadline) -> bytes | None:
+    """The next line, or None after a long silence or the deadline."""
+    patience = Deadline(_PATIENCE, deadline)
     while True:
         try:
             return lines.get(timeout=0.02)
         except queue.Empty:
-            if deadline.passed():
+            if patience.passed():
                 return None
 
 

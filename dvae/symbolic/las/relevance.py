@@ -18,33 +18,40 @@ class Relevant(NamedTuple):
     looping: set[GroundRule]
 
 
-def relevant(ground: Ground, seeds: Iterable[int], hypothesis: Collection[int]) -> Relevant:
-    rules = list(ground.rules)
-    for choice, head, _, terms in ground.sums:
-        signed = ([sign * a for a, _ in terms if sign * a > 0] for sign in (1, -1))
-        positive, negative = map(tuple, signed)
-        rules.append(GroundRule(choice, head, positive, negative, None))
-    component = _components(rules)
-    looping = {
-        rule
-        for rule in rules
-        if any(component[h] == component[a] for h in rule.head for a in rule.negative)
-    }
-    waiting = list(seeds)
-    defining: dict[int, list[int]] = defaultdict(list)
-    for rule in rules:
-        if rule.candidates is None or not rule.candidates.isdisjoint(hypothesis):
-            atoms = (*rule.head, *rule.positive, *rule.negative)
-            if not rule.head or rule in looping:
-                waiting += atoms
-            for atom in rule.head:
-                defining[atom] += atoms
-    found = set(ground.facts)
-    while waiting:
-        if (atom := waiting.pop()) not in found:
-            found.add(atom)
-            waiting += defining[atom]
-    return Relevant(found, looping)
+class Dependencies:
+    """Which atoms the rules of one ground program read."""
+
+    def __init__(self, ground: Ground) -> None:
+        self._facts, self._rules = ground.facts, list(ground.rules)
+        for choice, head, _, terms in ground.sums:
+            signed = ([sign * a for a, _ in terms if sign * a > 0] for sign in (1, -1))
+            positive, negative = map(tuple, signed)
+            self._rules.append(GroundRule(choice, head, positive, negative, None))
+        component = _components(self._rules)
+        self._looping = {
+            rule
+            for rule in self._rules
+            if any(component[h] == component[a] for h in rule.head for a in rule.negative)
+        }
+        self._atoms = set(component)
+
+    def relevant(self, seeds: Iterable[int], hypothesis: Collection[int]) -> Relevant | None:
+        """What the seeds depend on under a hypothesis, or None if that is everything."""
+        waiting = list(seeds)
+        defining: dict[int, list[int]] = defaultdict(list)
+        for rule in self._rules:
+            if rule.candidates is None or not rule.candidates.isdisjoint(hypothesis):
+                atoms = (*rule.head, *rule.positive, *rule.negative)
+                if not rule.head or rule in self._looping:
+                    waiting += atoms
+                for atom in rule.head:
+                    defining[atom] += atoms
+        found = set(self._facts)
+        while waiting:
+            if (atom := waiting.pop()) not in found:
+                found.add(atom)
+                waiting += defining[atom]
+        return None if found >= self._atoms else Relevant(found, self._looping)
 
 
 def _components(rules: list[GroundRule]) -> dict[int, int]:

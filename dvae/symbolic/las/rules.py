@@ -8,6 +8,7 @@ import clingo
 from clingo import ast
 from clingo.ast import AST, ASTType
 
+from dvae.symbolic.english import listed
 from dvae.symbolic.las.programs import HERE, predicates, term, walk
 
 FALSE = ast.Literal(HERE, ast.Sign.NoSign, ast.BooleanConstant(False))
@@ -87,6 +88,26 @@ class Rule(NamedTuple):
         terms = ([] if name is None else [term(name)]) + feature.tuple_terms()
         return str(ast.Minimize(HERE, weight, term(level), terms, body))
 
+    def english(self) -> str:
+        condition = listed([str(part.node) for part in self.body])
+        if self.cost is not None:
+            feature, factor, level = self.cost
+            amount = feature.weight.node if feature.weight else abs(factor)
+            cases = "for each case of" if any(part.variables for part in self.body) else "if"
+            verb = "gain" if factor < 0 else "pay"
+            return f"At level {level}, {verb} {amount}{f' {cases} {condition}' * bool(self.body)}."
+        if self.head is None:
+            return f"It is never so that {condition or 'anything holds'}."
+        head = self.head.node
+        said = f"Conclude {head}"
+        guards = [head.left_guard, head.right_guard] if self.head.is_choice else [None]
+        if all(g and g.comparison == ast.ComparisonOperator.LessEqual for g in guards):
+            count = " to ".join(dict.fromkeys(str(guard.term) for guard in guards if guard))
+            said = f"Choose {count} of {listed([str(element) for element in head.elements])}"
+        elif self.head.is_choice:
+            said = f"Choose {head}"
+        return f"{said} if {condition}." if self.body else f"{said}."
+
     def guarded(self, guard: AST) -> Iterator[AST]:
         """Statements that act as this rule where `guard` holds, and do nothing elsewhere."""
         body = [*(part.node for part in self.body), guard]
@@ -114,14 +135,19 @@ def from_statement(length: int, statement: AST, parts: Parts) -> Rule:
     return Rule(length, None, body, Cost(feature, factor, int(str(statement.priority))))
 
 
-def printed(rules: Sequence[Rule], *, beside_others: bool) -> list[str]:
-    """A hypothesis, one rule a line: weak constraints come last, the most important first.
+def in_order(rules: Sequence[Rule]) -> list[Rule]:
+    """Weak constraints come last, the most important first."""
+    return sorted(rules, key=lambda rule: (1, -rule.cost.level) if rule.cost else (0, 0))
 
-    They are numbered as ILASP 3 does; or, `beside_others` that may use numbers, named learnt(N).
+
+def printed(rules: Sequence[Rule], *, beside_others: bool) -> list[str]:
+    """A hypothesis, one rule a line.
+
+    Weak constraints are numbered as ILASP 3 does; or, `beside_others` that may use numbers, are
+    named learnt(N).
     """
-    weak = sorted((r for r in rules if r.cost), key=lambda r: -r.cost.level if r.cost else 0)
-    names = [clingo.Number(n) for n in range(1, len(weak) + 1)]
-    if beside_others:
-        names = [clingo.Function("learnt", [name]) for name in names]
-    lines = [rule.text() for rule in rules if not rule.cost]
-    return lines + [rule.text(name) for rule, name in zip(weak, names, strict=True)]
+    lines = []
+    for number, rule in enumerate(in_order(rules), 1 - sum(not rule.cost for rule in rules)):
+        name = clingo.Number(number)
+        lines.append(rule.text(clingo.Function("learnt", [name]) if beside_others else name))
+    return lines

@@ -82,7 +82,7 @@ def _explain(task: Task, conflict: list[int], *, excluded: bool) -> str:
     if len(names) > _NAMED:
         names, last = names[:_NAMED], f"{len(names) + 1 - _NAMED:,} more"
     named = f"{', '.join(names)} and {last} together" if names else last
-    remedy = "the rule space, or give examples a penalty such as id@1"
+    remedy = "the rule space (modes, -ml, #maxv), or give examples a penalty such as id@1"
     if LENGTH_BOUND in conflict or excluded:
         return (
             f"No hypothesis within the length bound #max_penalty({task.max_penalty}) covers "

@@ -1,5 +1,6 @@
 """Where no hypothesis can change an answer set, every body is evaluated once and for all."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
@@ -47,6 +48,21 @@ class CostTable:
     def of(self, rules: Sequence[Rule], example: int) -> list[int]:
         column = self.values[:, self.columns[example]].tolist()
         return [r.cost.factor * column[self.rows[r.cost.feature]] if r.cost else 0 for r in rules]
+
+    def repeats(self, rules: Sequence[Rule]) -> Iterator[tuple[int, int]]:
+        """Each rule with the last before it that acts alike, and may as well be used first."""
+        first, second = np.array(
+            [(self.columns[o.first], self.columns[o.second]) for o in self._task.orderings]
+        ).T
+        last: dict[tuple[int, bytes], int] = {}
+        for index, rule in enumerate(rules):
+            if rule.cost is not None:
+                row = self.values[self.rows[rule.cost.feature]]
+                margins = rule.cost.factor * (row[first] - row[second])
+                key = rule.cost.level, hashlib.blake2b(margins.tobytes(), digest_size=16).digest()
+                if key in last:
+                    yield index, last[key]
+                last[key] = index
 
     def failures(self, rules: Sequence[Rule], goals: Iterable[int]) -> Iterator[Failure]:
         """Of those goals that are orderings."""

@@ -198,6 +198,26 @@ def test_atoms_that_a_negative_example_ignores_do_not_multiply_the_work(las):
     assert las.solve(f"{idle} 1 ~ p :- 0 > 1. #neg({{}},{{p}}).").best is None
 
 
+def test_each_kind_of_rule_in_english(las):
+    best = las.solve(
+        """n(1). 1 ~ :~ p(X). [-2@1,X] 1 ~ 0{p(X)}1 :- n(X). 1 ~ q :- p(1), n(1). 1 ~ :- r.
+        #pos(a,{q},{}). #pos(b,{},{q}). #neg({},{},{r.}). #brave_ordering(a,b)."""
+    ).best
+    assert best.rules[-1] == ":~ p(X). [-2@1,1,X]"
+    assert best.english == [
+        "Choose 0 to 1 of p(X) if n(X).",
+        "Conclude q if p(1) and n(1).",
+        "It is never so that r.",
+        "At level 1, gain 2 for each case of p(X).",
+    ]
+
+
+def test_two_rules_that_act_alike_may_both_be_needed(las):
+    task = """1 ~ :~ a. [1@1] 1 ~ :~ b. [1@1] :~ c. [1@1,1]
+    #order({c.}, {a. b.})."""
+    assert las.solve(task).best.rules == [":~ a. [1@1,learnt(1)]", ":~ b. [1@1,learnt(2)]"]
+
+
 def test_head_cycles(las):
     task = "a;b. a :- b. b :- a. 1 ~ c :- a. 2 ~ :- a, b. 1 ~ d. #neg({a},{})."
     assert las.solve(task).best.rules == [":- a; b."]
