@@ -7,6 +7,7 @@ import contextlib
 import hashlib
 import logging
 import shutil
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -132,10 +133,20 @@ def _checkpointer() -> Iterator[ocp.Checkpointer]:
     absl = logging.getLogger("absl")
     level = absl.level
     absl.setLevel(logging.CRITICAL)  # Orbax logs some fifty lines for each save.
+    report = sys.unraisablehook
+
+    def quiet(unraisable: Any) -> None:
+        if str(unraisable.exc_value) != "Event loop is closed":
+            report(unraisable)
+
+    # After a failure, each transfer still under way would print that as a traceback. So the
+    # hook is put back only on success.
+    sys.unraisablehook = quiet
     try:
         handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
         with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
             yield checkpointer
+        sys.unraisablehook = report
     finally:
         absl.setLevel(level)
 

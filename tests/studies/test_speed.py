@@ -34,7 +34,7 @@ def test_the_fast_network_has_the_plain_ones_loss_and_gradients(ours):
     plain = build_model("gmm_full", vars(model.config), SHAPE)
     plain.network = thesis_network(SHAPE, model.space.heads, 1, jnp.float32, plain=True)
     plain_loss, plain_gradient = loss_and_gradient(plain, params)
-    assert loss == pytest.approx(plain_loss, rel=1e-6)
+    assert loss == pytest.approx(float(plain_loss), rel=1e-6)
     for found, expected in zip(*map(jax.tree.leaves, (gradient, plain_gradient)), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
 
@@ -71,7 +71,7 @@ def test_the_pytorch_peer_has_the_same_loss_and_gradient(ours):
     noise = jax.vmap(lambda key: sample_noise(key, 32, 2))(KEYS)
     theirs = peer(tensor(IMAGES).permute(0, 3, 1, 2) / 255, *map(tensor, noise), 5.0)
     theirs.backward()
-    assert theirs.item() == pytest.approx(loss, rel=1e-5)
+    assert theirs.item() == pytest.approx(float(loss), rel=1e-5)
     expected = gradient["encoder"]["params"]["_Convolution_0"]["bias"]
     np.testing.assert_allclose(peer.down[0].bias.grad, expected, atol=1e-3 * np.abs(expected).max())
 

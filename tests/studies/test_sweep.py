@@ -4,6 +4,7 @@ import subprocess
 import pytest
 from PIL import Image
 
+import dvae
 from dvae.errors import DvaeError
 from dvae.studies.sweep import slurm
 from dvae.studies.sweep.grid import expand
@@ -39,7 +40,9 @@ def test_a_sweep_outlives_a_failed_run_and_resumes(tmp_path, command):
     with (folder / "results.csv").open(encoding="utf-8-sig") as file:
         failed, done = csv.DictReader(file)
     assert (bool(failed["error"]), done["error"], done["concepts"]) == (True, "", "4")
-    assert float(done["concept_accuracy"]) > 0.6
+    encoded = dvae.encode(folder / done["run"])
+    scores = dvae.evaluate(encoded.items, encoded.images.factors, factors=["width"], preferences=0)
+    assert float(done["concept_accuracy"]) == scores.scores["concept_accuracy"]
     assert Image.open(folder / "results.png").width > 500
     again = command("sweep", *flags, "--latents=4", "--seed=0", cwd=tmp_path)
     assert "0 of 1 runs are left" in again.stderr

@@ -109,6 +109,20 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, unbroke
     assert losses(tmp_path) == losses(unbroken)
 
 
+def test_a_save_that_really_fails_ends_in_one_message(tmp_path, unbroken):
+    folder = shutil.copytree(unbroken, tmp_path / "run")
+    limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500_000,) * 2)"
+    script = f"{limited}; from experiments.__main__ import main; main()"
+    flags = [f"--workdir={folder}", f"--steps={STEPS + 20}"]
+    result = subprocess.run(
+        [sys.executable, "-c", script, "train", *flags], cwd=ROOT, capture_output=True, text=True
+    )
+    assert result.returncode == 1
+    assert "cannot save the checkpoint" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert Checkpoints(folder).newest().step == STEPS
+
+
 def test_two_hosts_match_one_through_a_kill_and_a_sigterm(tmp_path, unbroken):
     folder = tmp_path / "run"
     with training(folder, hosts=2) as processes:
