@@ -3,10 +3,12 @@
 import statistics
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import OneHotEncoder
 
@@ -78,7 +80,8 @@ def _mlp_accuracy(train: Sequence[Robot], test: Sequence[Robot], seed: int) -> f
     encoder = OneHotEncoder(sparse_output=False).fit([robot.values for robot in test])
     seen, unseen = (encoder.transform([robot.values for robot in part]) for part in (train, test))
     network = MLPClassifier((32,), solver="lbfgs", alpha=0.1, max_iter=2000, random_state=seed)
-    network.fit(seen, [robot.monk for robot in train])
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit(seen, [robot.monk for robot in train])
     return float(np.mean(network.predict(unseen) == [robot.monk for robot in test]))
 
 

@@ -10,12 +10,12 @@ from clingo import ast
 from dvae.errors import DvaeError
 from dvae.symbolic.las import programs
 from dvae.symbolic.las.check import Answer
+from dvae.symbolic.las.guarded import GUARD, RELAY, guarded_program
 from dvae.symbolic.las.rules import Feature, Rule
 from dvae.symbolic.las.task import Task
 
 MAX_GROUND_RULES = 10_000_000
 FIRST_FEATURE = 2**30  # Features are told apart by levels from here up.
-_GUARD = "dvae use"  # No task can spell this name.
 
 Weighted = Sequence[tuple[int, int]]
 
@@ -82,12 +82,8 @@ class Grounder:
     def __init__(self, task: Task, candidates: Sequence[Rule]) -> None:
         self._task = task
         self._guarded = [k for k, rule in enumerate(candidates) if rule.cost is None]
-        self._symbols = [clingo.Function(_GUARD, [clingo.Number(k)]) for k in self._guarded]
-        self._statements = [
-            statement
-            for k in self._guarded
-            for statement in candidates[k].guarded(programs.atom(_GUARD, programs.term(k)))
-        ]
+        self._symbols = [clingo.Function(GUARD, [clingo.Number(k)]) for k in self._guarded]
+        self._statements = list(guarded_program(candidates))
         self._features = list(dict.fromkeys(r.cost.feature for r in candidates if r.cost))
         self._measures: list[ast.AST] = []
         self._done: dict[tuple[int, bool], Ground] = {}
@@ -112,13 +108,14 @@ class Grounder:
         recorder.start(dict(zip(guards, self._guarded, strict=True)))
         parts = self._task.background, self._task.contexts[context], self._statements
         programs.load(control, *parts, self._measures if costs else ()).ground([("base", [])])
-        atoms = {
-            found.symbol: found.literal
-            for name, arity, positive in control.symbolic_atoms.signatures
-            if name != _GUARD
-            for found in control.symbolic_atoms.by_signature(name, arity, positive)
-            if found.literal
-        }
+        atoms: dict[clingo.Symbol, int] = {}
+        relays: dict[clingo.Symbol, int] = {}
+        for name, arity, positive in control.symbolic_atoms.signatures:
+            if name != GUARD:
+                own = control.symbolic_atoms.by_signature(name, arity, positive)
+                found = {atom.symbol: atom.literal for atom in own if atom.literal}
+                (relays if name.startswith(RELAY) else atoms).update(found)
+        recorder.bypass(set(relays.values()))
         levels = recorder.levels
         features = {f: levels.pop(n, ()) for n, f in enumerate(self._features, FIRST_FEATURE)}
         rules = recorder.finished(self._sets)
@@ -167,6 +164,21 @@ class _Recorder(clingo.Observer):
 
     def external(self, atom: int, value: clingo.TruthValue) -> None:
         self._externals[atom] = value
+
+    def bypass(self, relays: set[int]) -> None:
+        """Lets the rules of each relay atom derive what it derives, as they were written."""
+        rules, self._rules = self._rules, {}
+        targets = defaultdict(list)
+        for choice, head, literals in rules:
+            for relay in literals & relays:
+                targets[relay].append((choice, head, literals - relays))
+        for (choice, head, literals), candidates in rules.items():
+            if relays.isdisjoint(literals):
+                relayed = head and head[0] in relays
+                for kind, atoms, more in (
+                    targets[head[0]] if relayed else [(choice, head, literals)]
+                ):
+                    self._rules.setdefault((kind, atoms, literals | more), []).extend(candidates)
 
     def finished(self, sets: dict[frozenset[int], frozenset[int]]) -> list[GroundRule]:
         rules, used = [], {abs(a) for rule in self.sums for a in (*rule.head, *dict(rule.body))}

@@ -1,6 +1,7 @@
 """Gives the tasks that fit to the searches that learn from tables, which are far faster."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from clingo.ast import ASTType
@@ -62,7 +63,9 @@ def classify(judge: Judge, candidates: Sequence[Rule]) -> bool:
     covering = CoveringTask(
         holds[kept], paid[0], paid[1], 1, min(int(most), len(kept)), costs=lengths - 1
     )
-    judge.offer([candidates[kept[atom]] for (atom,) in covering.greedy(Deadline())[0]])
+    greedy = [candidates[kept[atom]] for (atom,) in covering.greedy(Deadline())[0]]
+    totals = accumulate(rule.length for rule in greedy)
+    judge.offer(greedy[: sum(total <= task.max_penalty for total in totals)])
     for prove in (False, True):
         cover = covering.best(Deadline(), attempt_proof=True, prove=prove)
         chosen = [candidates[kept[atom]] for (atom,) in cover.bodies]

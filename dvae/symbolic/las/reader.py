@@ -70,13 +70,12 @@ class _Reader:
                 close = difflib.get_close_matches(first.text, known, 1)
                 hint = f"Did you mean {close[0]}?" if close else "Remove it."
                 raise first.error(f"unknown directive {first.text[:40]}. {hint}")
-            elif (
-                any(token.text == "~" for token in statement[1:3])
-                and first.text[-1] in "-0123456789"
-            ):
+            elif _has_length(statement):
                 self._explicit(statement)
             else:
                 self._background(statement)
+        if not (directives or self._fragments):
+            raise Place(task.name, 1, 1).error("the file holds no task. Check that it was saved.")
         # Directives come second, since a #const anywhere in the file holds in all of them.
         programs.require_safe([f for f in self._fragments if f[1] and _defines(f[1][0])])
         for statement in directives:
@@ -84,6 +83,8 @@ class _Reader:
         self._examples.finish()
         programs.require_safe(self._fragments)
         self._check_bias()
+        if not task.examples:
+            logger.warning("%s: the task has no example, so there is nothing to learn.", task.name)
         if task.minhl > task.maxhl and "#maxhl" not in self._given:
             task.maxhl = task.minhl
         if task.minhl > task.maxhl and "#minhl" in self._given:
@@ -227,6 +228,11 @@ class _Reader:
                     f"this #bias uses {name}, which no #bias defines. Define it, or use "
                     f"{', '.join(sorted(_DESCRIBING))}."
                 )
+
+
+def _has_length(statement: Tokens) -> bool:
+    start = statement[statement[0].text == "-" :]
+    return start[0].kind == "number" and start[1].text == "~"
 
 
 def _only(name: Token, arguments: list[Tokens]) -> Tokens:

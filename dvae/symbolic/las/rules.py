@@ -1,6 +1,6 @@
 """Candidate rules. A space has many, so they share their parts and become ASP only on demand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -107,19 +107,6 @@ class Rule(NamedTuple):
         elif self.head.is_choice:
             said = f"Choose {head}"
         return f"{said} if {condition}." if self.body else f"{said}."
-
-    def guarded(self, guard: AST) -> Iterator[AST]:
-        """Statements that act as this rule where `guard` holds, and do nothing elsewhere."""
-        body = [*(part.node for part in self.body), guard]
-        if self.head is None or not self.head.is_choice:
-            yield ast.Rule(HERE, self.head.node if self.head else FALSE, body)
-            return
-        # With the bounds apart, no auxiliary atom of the grounder depends on the guard. That lets
-        # one answer set speak against every hypothesis that keeps it.
-        head = self.head.node
-        yield ast.Rule(HERE, ast.Aggregate(HERE, None, head.elements, None), body)
-        if head.left_guard or head.right_guard:
-            yield ast.Rule(HERE, FALSE, [*body, ast.Literal(HERE, ast.Sign.Negation, head)])
 
 
 def from_statement(length: int, statement: AST, parts: Parts) -> Rule:

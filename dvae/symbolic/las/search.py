@@ -1,5 +1,6 @@
 """Finds a hypothesis of least score, by the quickest search that fits the task."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -46,11 +47,14 @@ def search(task: Task, space: Sequence[Rule], report: Callable[[Solution], None]
         if ranked is None or judge.best is None:
             raise DvaeError(
                 f"{task.name}: its %!dvae line asks for the table learner's rule space, which "
-                "this task no longer fits. Remove that line to search ILASP's space."
+                "this task does not fit: it was edited, or has too many rules and items. Remove "
+                "that line to search ILASP's space, or write the task with fewer literals."
             )
         return Outcome(judge.best, ranked, "ranking")
     if handover.classify(judge, candidates):
         return Outcome(judge.best, True, "classification")
+    if judge.best is not None and not (candidates and candidates[0].length < judge.best.score):
+        return Outcome(judge.best, True, "conflict-driven" if ranked is None else "ranking")
     last = _in_stages(judge, candidates)
     if judge.best is not None:
         return Outcome(judge.best, True, "conflict-driven")
@@ -67,7 +71,9 @@ def _in_stages(judge: Judge, candidates: Sequence[Rule]) -> Stage:
             sizes.append(size)
 
     def hopeful() -> int:
-        return sum(judge.best is None or rule.length < judge.best.score for rule in candidates)
+        if judge.best is None:
+            return len(candidates)
+        return bisect_left(candidates, judge.best.score, key=lambda rule: rule.length)
 
     while True:
         size = min(sizes.pop(), hopeful())

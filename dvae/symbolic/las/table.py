@@ -21,13 +21,12 @@ _HOLDS, _WORLD, _NAME = "dvae holds", "dvae world", "W dvae"  # No task can spel
 
 def tabulate(features: Sequence[Feature], worlds: Sequence[Answer], task: Task) -> np.ndarray:
     """int [feature, world]. Literals that share no variable are evaluated apart, and multiplied."""
-    factors = [_factors(feature) for feature in features]
-    rows = {f: row for row, f in enumerate(dict.fromkeys(f for own in factors for f in own))}
-    values = _evaluate(list(rows), worlds, task)
+    rows: dict[Feature, int] = {}
+    factors = [[rows.setdefault(f, len(rows)) for f in _factors(feature)] for feature in features]
+    values = np.vstack([_evaluate(list(rows), worlds, task), np.ones(len(worlds), np.int64)])
     table = np.ones((len(features), len(worlds)), np.int64)
-    for row, own in zip(table, factors, strict=True):
-        for factor in own:
-            row *= values[rows[factor]]
+    for place in range(max(map(len, factors), default=0)):
+        table *= values[[own[place] if place < len(own) else -1 for own in factors]]
     return table
 
 

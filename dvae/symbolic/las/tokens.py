@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     |(?P<word>\#?[A-Za-z_'][A-Za-z0-9_']*)|(?P<sign>\.\.|:-|:~|[!<>=]=|[!#-~])|(?P<other>\S))""",
     re.VERBOSE,
 )
+_LONG_STRING = re.compile(r'\s*(?P<string>"(?:[^"\\\0]|\\[^\0])*+")')  # Only a #bias spans lines.
 _BLOCK = re.compile(r"%\*|\*%")
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}
 _CODE = "would run code, which a task file may not do. Remove it."
@@ -75,6 +76,8 @@ def tokenize(source: Source) -> list[Token]:
     opened: list[Token] = []
     position = 0
     while match := _TOKEN.match(source.text, position):
+        if match["sign"] == '"' and [token.text for token in tokens[-2:]] == ["#bias", "("]:
+            match = _LONG_STRING.match(source.text, position) or match
         kind, position = match.lastgroup or "", match.end()
         if kind == "comment":
             continue

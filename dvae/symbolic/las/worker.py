@@ -5,6 +5,7 @@ user's ASP happens here, where the parent can end it.
 """
 
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -29,6 +30,7 @@ def main() -> None:
     threading.Thread(target=_follow_parent, daemon=True).start()
     logging.getLogger("dvae").addHandler(_Forwarder())
     _limit_memory()
+    gc.set_threshold(100_000)  # A rule space is a great many tuples, and holds no cycles.
     path = request["path"]
     try:
         _work(path, SpaceLimits(**request["limits"]), request["listing"])

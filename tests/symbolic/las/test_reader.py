@@ -60,6 +60,21 @@ def test_as_other_systems_save_it(las, saved):
     assert (task.background, task.examples) == (plain.background, plain.examples)
 
 
+def test_a_bias_may_span_lines(las):
+    assert las.space('#modeh(p). #modeb(q). #bias("\n% No body.\n:- body(_).\n").') == ["1 ~ p."]
+    with pytest.raises(DvaeError, match="line 2, column 6"):
+        las.read('#bias("\n:- a b.").')
+
+
+def test_only_a_number_begins_a_candidate(las):
+    assert [str(rule) for rule in las.read("p1(~1).").background] == ["p1(~1)."]
+
+
+def test_an_empty_file_is_refused(las):
+    with pytest.raises(DvaeError, match="holds no task"):
+        las.read("% Nothing.\n")
+
+
 def test_commas_after_a_colon_stay(las):
     [rule] = las.read("{p(X) : q(X), r(X)} :- #count{X,1 : q(X)} > 0.").background
     assert str(rule) == "{ p(X): q(X), r(X) } :- 0 < #count { X,1: q(X) }."

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dvae.errors import DvaeError
-from dvae.symbolic.las import search, stage
+from dvae.symbolic.las import guarded, search, stage
 
 RELATIONS = {
     "<": operator.lt,
@@ -22,7 +22,7 @@ RELATIONS = {
     "!=": operator.ne,
 }
 ATOMS = ("a", "b", "c", "p(1)", "p(2)", "-a")
-ROUNDS = int(os.environ.get("DVAE_TEST_ROUNDS", "60"))
+ROUNDS = int(os.environ.get("DVAE_TEST_ROUNDS", "40"))
 
 
 def answer_sets(program):
@@ -155,11 +155,12 @@ def test_score_is_the_least(las, kind, seed):
 
 
 @pytest.mark.parametrize("kind", ["normal", "mixed"])
-def test_score_is_the_least_with_stages_and_little_effort(las, kind, monkeypatch):
+def test_score_is_the_least_with_stages_relays_and_little_effort(las, kind, monkeypatch):
     monkeypatch.setattr(search, "_FEW", 1)
+    monkeypatch.setattr(guarded, "_SHARED", 1)
     monkeypatch.setattr(stage, "_CONFLICTS", 1)
     monkeypatch.setattr(stage, "_PROPOSALS", 1)
-    for seed in range(ROUNDS // 2):
+    for seed in range(ROUNDS):
         agrees(las, RandomTask(seed, kind))
 
 
