@@ -30,7 +30,7 @@ class Desk:
             if log and self._logs.setdefault(log.person, log) is not log:
                 raise DvaeError(
                     f"{path}: {self._logs[log.person].path.name} also holds answers of "
-                    f"{log.person!r}. Move one away, or change the name in its first line."
+                    f"{log.person!r}. Move one of them out of the folder."
                 )
         self._interview = functools.lru_cache(32)(self._make_interview)
 

@@ -58,7 +58,7 @@ def test_the_whole_flow(run, taste):
             page.goto(address)
             settled(page, 0)
             first = shown(page)
-            page.click("#left")
+            page.dblclick("#left", delay=300)
             settled(page, 1)
             assert shown(page) != first
             page.keyboard.press("z")

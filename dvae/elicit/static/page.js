@@ -21,7 +21,7 @@ async function call(path, body) {
     response = await fetch(address, body && { ...post, body: JSON.stringify(body) });
   } catch {
     throw new Error(
-      "The server does not answer. Everything before this is saved. Start it again, then repeat this.",
+      "The server does not answer. Earlier answers are saved. Start it again, then repeat this.",
     );
   }
   if (!response.ok) throw new Error((await response.json()).error);
@@ -79,7 +79,7 @@ async function show(response) {
   byId("undo").disabled = byId("export").disabled = !state.last;
   byId("set-aside").hidden = !state.set_aside;
   byId("set-aside").textContent =
-    `Kept but not used: ${counted(state.set_aside, "answer")} about images that this run no longer has.`;
+    `Kept but not used: ${counted(state.set_aside, "answer")} about images that the run has lost.`;
   byId("person").replaceChildren(
     ...state.people.map(([name, count]) => new Option(`${name} (${count})`, name)),
     new Option("Someone else…", ""),
@@ -137,7 +137,7 @@ const become = (name) => location.assign(`/?${new URLSearchParams({ person: name
 for (const choice of ["left", "right", "tie"]) {
   byId(choice).onclick = (event) => {
     if (event.detail) byId(choice).blur(); // A ring left by the mouse would suggest a side.
-    answer(choice);
+    if (event.detail < 2) answer(choice); // A double click would answer the next pair too.
   };
 }
 byId("undo").onclick = undo;
@@ -155,7 +155,8 @@ byId("newcomer").onclose = ({ target }) => {
 
 addEventListener("keydown", (event) => {
   const typing = event.target.closest?.("input, select, dialog");
-  if (typing || byId("choose-view").hidden) return;
+  const inSight = byId("about").getBoundingClientRect().top > 0;
+  if (typing || !inSight) return;
   const choice = { ArrowLeft: "left", ArrowRight: "right", ArrowDown: "tie" }[event.key];
   const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
   if (choice && !modified) {

@@ -12,7 +12,8 @@ function fill(id, content, build) {
 }
 
 function strip(label, items) {
-  return make("div", { className: "strip" }, make("span", {}, label), ...items.map((i) => picture(i)));
+  const pictures = items.map((item) => picture(item));
+  return make("div", { className: "strip" }, make("span", {}, label), ...pictures);
 }
 
 function rule({ english, tentative, concepts, liked, disliked }) {
@@ -24,7 +25,7 @@ function rule({ english, tentative, concepts, liked, disliked }) {
 
 function record([kind, credits]) {
   const words = { 0: "wrong", 0.5: "tied", 1: "right" };
-  const dots = credits.map((c) => make("i", { className: words[c], title: `The rule was ${words[c]}` }));
+  const dots = credits.map((c) => make("i", { className: words[c], title: words[c] }));
   const sum = credits.reduce((a, b) => a + b, 0);
   return make(
     "div",
@@ -49,7 +50,8 @@ function miss({ items, tie, verdict }) {
 function showAccuracy({ accuracy, credits }) {
   byId("estimate").hidden = !accuracy;
   byId("so-far").textContent = accuracy ? `${percent(accuracy.accuracy)} predicted so far` : "";
-  fill("credits", [["random", credits.random], ["chosen", credits.chosen]], (all) => all.map(record));
+  const records = ["random", "chosen"].map((kind) => [kind, credits[kind]]);
+  fill("credits", records, (all) => all.map(record));
   if (!accuracy) return;
   const [low, high] = accuracy.interval;
   byId("accuracy").textContent = percent(accuracy.accuracy);
