@@ -9,6 +9,7 @@ from dvae.errors import DvaeError
 from dvae.models.table import MODELS
 from dvae.pipeline.presets import PRESETS
 from experiments._command import Command
+from experiments._survey_flags import SURVEY_FLAGS
 
 _TEXT, _WHOLE, _REAL = flags.DEFINE_string, flags.DEFINE_integer, flags.DEFINE_float
 
@@ -39,6 +40,7 @@ TRAIN_FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     ),
     "prior": (_TEXT, "gumbel: uniform (default) or gaussian_cdf."),
     "anchored": (_WHOLE, "gmm_anchored: how many latents are standard normal. Default: 10."),
+    **SURVEY_FLAGS,
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from dvae.models.survey import table as survey
 from dvae.runs.options import Options, check_choice
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ MODELS = {
     "beta_vae": "dvae.models.beta_vae",
     "gumbel": "dvae.models.gumbel",
     "pca": "dvae.models.pca",
+    **survey.MODELS,
 }
 
 

@@ -1,0 +1,3 @@
+"""The survey's part of the table of models."""
+
+MODELS: dict[str, str] = {}
