@@ -1,12 +1,13 @@
 """Finds the descriptive latents, without labels, and writes them as an item table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from dvae.concepts.stored import Concept, Concepts
+from dvae.concepts.names import last_named
+from dvae.concepts.stored import Concept, Concepts, make_current, read_concepts
 from dvae.errors import DvaeError
 from dvae.models.interface import Code, Images
 from dvae.models.spectrum import sample_images
@@ -57,9 +58,23 @@ def discover(trained: TrainedModel, images: Images, selection: str = "informatio
     return Concepts(trained.step, trained.weights, selection, *descriptive_latents(code, selection))
 
 
+def current_concepts(
+    trained: TrainedModel, images: Callable[[], Images], selection: str | None = None
+) -> Concepts:
+    """The run's concepts for these weights, under their latest names. New ones are recorded."""
+    known = read_concepts(trained.folder)
+    selection = selection or (known[-1].selection if known else "information")
+    fitting = [c for c in known if (c.weights, c.selection) == (trained.weights, selection)]
+    concepts = fitting[-1] if fitting else discover(trained, images(), selection)
+    if known[-1:] == [concepts]:
+        return concepts
+    return make_current(trained.folder, lambda latest: last_named(latest, concepts))
+
+
 def item_table(ids: Sequence[str], code: Code, concepts: Concepts, source: str) -> ItemTable:
-    cells = np.array([str(value) for value in range(code.probabilities.shape[-1])], dtype=object)
-    ordered = sorted(concepts.concepts, key=lambda concept: concept.latent)
-    return ItemTable(
-        tuple(ids), {c.id: tuple(cells[code.classes[:, c.latent]]) for c in ordered}, source
-    )
+    """One column for each concept that is not hidden."""
+    shown = sorted((c for c in concepts.concepts if not c.hidden), key=lambda c: c.latent)
+    columns = {
+        c.column: tuple(np.array(c.cells, dtype=object)[code.classes[:, c.latent]]) for c in shown
+    }
+    return ItemTable(tuple(ids), columns, source)

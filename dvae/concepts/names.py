@@ -1,24 +1,20 @@
-"""What people call a run's concepts, and which they have hidden, kept in `names.json`.
+"""What people call a run's concepts, and which they have hidden.
 
-Names are only shown: tables and rules keep the ids. They are stored by the concepts' fingerprint,
-so that a name never passes to a concept that further training has changed.
+A change of name makes a new set of concepts, with its own fingerprint. So a saved rule goes on
+reading the table that it was learnt from, whatever the concepts are called later.
 """
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from dvae.concepts.stored import Concepts
+from dvae.concepts.stored import Concept, Concepts, make_current
 from dvae.errors import DvaeError
-from dvae.files import read_versioned_json, write_json
-from dvae.runs.lock import exclusive
-from dvae.symbolic.columns import Literal
+from dvae.symbolic.columns import Column, Literal
 from dvae.symbolic.preference_rules import PreferenceRules
 
-FORMAT_VERSION = 1
-FILE_NAME = "names.json"
 MAX_LENGTH = 60
 
 
@@ -40,58 +36,63 @@ def clean_name(text: str) -> str:
     return name
 
 
-def read_names(folder: Path, concepts: Concepts) -> dict[str, Naming]:
-    """A naming for every concept. Until it is renamed, a concept or value is called by its id."""
-    names = {c.id: Naming(c.id, tuple(map(str, range(len(c.shares))))) for c in concepts.concepts}
-    try:
-        for concept, entry in _read(folder).get(concepts.fingerprint, {}).items():
-            naming = Naming(entry["name"], tuple(entry["values"]), bool(entry["hidden"]))
-            names[concept] = _checked(concept, naming, names)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise DvaeError(
-            f"{folder / FILE_NAME}: a field is missing or damaged ({error}). Mend or remove it."
-        ) from error
-    return names
+def namings(concepts: Concepts) -> dict[str, Naming]:
+    """By id. Until it is renamed, a concept or value is called by its id."""
+    return {c.id: Naming(c.column, c.cells, c.hidden) for c in concepts.concepts}
 
 
-def rename(folder: Path, concepts: Concepts, concept: str, naming: Naming) -> dict[str, Naming]:
-    """Saves one concept's naming, and gives them all. An empty name goes back to the id."""
-    with exclusive(folder, "names", wait=30):
-        names = read_names(folder, concepts)
-        names[concept] = _checked(concept, naming, names)
-        sets = _read(folder) | {concepts.fingerprint: {c: n._asdict() for c, n in names.items()}}
-        write_json(folder / FILE_NAME, {"format_version": FORMAT_VERSION, "concepts": sets})
-    return names
+def last_named(known: Sequence[Concepts], concepts: Concepts) -> Concepts:
+    """`concepts` under the names that they were given last."""
+    plain = concepts.unnamed()
+    return next((other for other in reversed(known) if other.unnamed() == plain), concepts)
 
 
-def named_english(rules: PreferenceRules, names: Mapping[str, Naming]) -> list[str]:
-    """The rules' sentences, with names in place of ids."""
-
-    def named(test: Literal) -> Literal:
-        naming = names[test.attribute]
-        return Literal(naming.name, test.operator, naming.values[int(test.value)])
-
-    renamed = tuple(r._replace(literals=tuple(map(named, r.literals))) for r in rules.rules)
-    return replace(rules, rules=renamed).english()
+def rename(folder: Path, concepts: Concepts, concept: str, naming: Naming) -> Concepts:
+    """Saves the naming of the concept with this id. An empty name goes back to the id."""
+    return make_current(folder, lambda known: renamed(last_named(known, concepts), concept, naming))
 
 
-def _read(folder: Path) -> dict[str, Any]:
-    path = folder / FILE_NAME
-    return read_versioned_json(path, FORMAT_VERSION)["concepts"] if path.exists() else {}
-
-
-def _checked(concept: str, naming: Naming, names: Mapping[str, Naming]) -> Naming:
-    if concept not in names:
-        raise DvaeError(f"This run has no concept {concept!r}. It has {', '.join(names)}.")
-    if len(naming.values) != len(names[concept].values):
-        raise DvaeError(f"{concept} has {len(names[concept].values)} values. Name each of them.")
+def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:
+    """Refuses a naming that would make a rule unclear."""
+    others = {other.id: other for other in concepts.concepts}
+    if concept not in others:
+        raise DvaeError(f"This run has no concept {concept!r}. It has {', '.join(others)}.")
+    old = others.pop(concept)
+    if len(naming.values) != len(old.shares):
+        raise DvaeError(f"{concept} has {len(old.shares)} values. Name each of them.")
     name = clean_name(naming.name) or concept
     values = tuple(clean_name(value) or str(k) for k, value in enumerate(naming.values))
-    others = {other: known for other, known in names.items() if other != concept}
-    if any(name in (other, known.name) for other, known in others.items()):
+    if name.casefold() == "id":
+        raise DvaeError(f"{name!r} is the item table's column of ids. Choose another name.")
+    if any(name in (other.id, other.name) for other in others.values()):
         raise DvaeError(f"Another concept is called {name!r}. Tell them apart, as in '{name} 2'.")
     if len(set(values)) < len(values):
         raise DvaeError(f"Two values of {name!r} have one name. Give each its own.")
-    if naming.hidden and all(known.hidden for known in others.values()):
+    if naming.hidden and all(other.hidden for other in others.values()):
         raise DvaeError("A rule needs at least one concept. Show another before hiding this one.")
-    return Naming(name, values, naming.hidden)
+    new = replace(old, name="" if name == concept else name, values=(), hidden=naming.hidden)
+    new = new if values == new.cells else replace(new, values=values)
+    return replace(concepts, concepts=tuple(new if c is old else c for c in concepts.concepts))
+
+
+def named_rules(rules: PreferenceRules, concepts: Concepts) -> PreferenceRules:
+    """Rules over ids and class numbers, as the same rules over the table of `concepts`."""
+    by_id = {concept.id: concept for concept in concepts.concepts}
+    compared = {t.attribute for rule in rules.rules for t in rule.literals if t.operator != "="}
+
+    def named(test: Literal) -> Literal:
+        concept = by_id[test.attribute]
+        return Literal(concept.column, test.operator, concept.cells[int(test.value)])
+
+    def reading(column: Column, concept: Concept) -> Column:
+        if not concept.values:
+            return replace(column, name=concept.column)
+        ordered = concept.id in compared
+        return Column(concept.column, ordered, order=concept.values if ordered else ())
+
+    return replace(
+        rules,
+        rules=tuple(r._replace(literals=tuple(map(named, r.literals))) for r in rules.rules),
+        columns=tuple(reading(column, by_id[column.name]) for column in rules.columns),
+        fingerprint=concepts.fingerprint,
+    )

@@ -7,8 +7,7 @@ from jaxtyping import UInt8
 from numpy.typing import NDArray
 
 from dvae.concepts.stored import Concept
-from dvae.errors import DvaeError
-from dvae.models.interface import Code, Generative, Images
+from dvae.models.interface import Code, Images
 from dvae.models.trained import TrainedModel
 
 
@@ -19,9 +18,7 @@ def traversal(
 
     The class that the model infers for an item is `code.classes[item, concept.latent]`.
     """
-    if not isinstance(trained.model, Generative):
-        raise DvaeError(f"{trained.folder}: a {trained.config.model} model cannot draw images.")
-    levels = np.asarray(trained.model.levels())[concept.latent]
+    levels = trained.levels()[concept.latent, : len(concept.shares)]
     values = np.repeat(code.values[list(items), None], len(levels), axis=1)
     values[:, :, concept.latent] = levels
     pictures = trained.decode(values.reshape(-1, *values.shape[2:]))

@@ -2,8 +2,11 @@
 
 import dataclasses
 import hashlib
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from dvae.errors import DvaeError
 from dvae.files import read_versioned_json, write_json
@@ -18,15 +21,31 @@ class Concept:
     """A descriptive latent.
 
     Attributes:
-        id: Its column in the item table, such as "c07". Its values are "0", "1" and so on.
+        id: Such as "c07". It never changes.
         information: I(x; y) between an image and its class, in nats.
         shares: The share of the training images in each class.
+        name: What it is called, if anything.
+        values: What its classes are called, if anything.
+        hidden: Whether it is kept out of the item table.
     """
 
     id: str
     latent: int
     information: float
     shares: tuple[float, ...]
+    name: str = ""
+    values: tuple[str, ...] = ()
+    hidden: bool = False
+
+    @property
+    def column(self) -> str:
+        """Its heading in the item table."""
+        return self.name or self.id
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """How the item table spells each class."""
+        return self.values or tuple(map(str, range(len(self.shares))))
 
 
 @dataclass(frozen=True)
@@ -50,7 +69,14 @@ class Concepts:
     def fingerprint(self) -> str:
         """Changes whenever a column of the item table could change its meaning."""
         columns = " ".join(sorted(concept.id for concept in self.concepts))
-        return hashlib.sha256(f"{self.weights} {columns}".encode()).hexdigest()[:16]
+        names = sorted((c.id, c.name, c.values, c.hidden) for c in self.concepts)
+        named = json.dumps(names) if self != self.unnamed() else ""
+        return hashlib.sha256(f"{self.weights} {columns}{named}".encode()).hexdigest()[:16]
+
+    def unnamed(self) -> "Concepts":
+        """The same concepts, all shown, and called by their ids."""
+        plain = tuple(Concept(c.id, c.latent, c.information, c.shares) for c in self.concepts)
+        return dataclasses.replace(self, concepts=plain)
 
 
 def read_concepts(folder: Path) -> list[Concepts]:
@@ -66,10 +92,7 @@ def read_concepts(folder: Path) -> list[Concepts]:
                 entry["weights"],
                 entry["selection"],
                 entry["threshold"],
-                tuple(
-                    Concept(c["id"], int(c["latent"]), c["information"], tuple(c["shares"]))
-                    for c in entry["concepts"]
-                ),
+                tuple(map(_concept, entry["concepts"])),
             )
             for entry in [*stored["earlier"], stored]
         ]
@@ -80,10 +103,18 @@ def read_concepts(folder: Path) -> list[Concepts]:
         ) from error
 
 
-def make_current(folder: Path, concepts: Concepts) -> None:
-    """Records `concepts` as the run's current set, and keeps the others."""
+def _concept(entry: dict[str, Any]) -> Concept:
+    found = (entry["id"], int(entry["latent"]), entry["information"], tuple(entry["shares"]))
+    named = (str(entry.get("name", "")), tuple(map(str, entry.get("values", ()))))
+    return Concept(*found, *named, bool(entry.get("hidden")))
+
+
+def make_current(folder: Path, choose: Callable[[Sequence[Concepts]], Concepts]) -> Concepts:
+    """Records what `choose` makes of the known sets as the current one, and keeps the others."""
     with exclusive(folder, "concepts", wait=30):
-        earlier = [known for known in read_concepts(folder) if known != concepts]
+        known = read_concepts(folder)
+        concepts = choose(known)
+        earlier = [other for other in known if other != concepts]
         *rest, current = (
             {"fingerprint": entry.fingerprint, **dataclasses.asdict(entry)}
             for entry in [*earlier, concepts]
@@ -91,3 +122,4 @@ def make_current(folder: Path, concepts: Concepts) -> None:
         write_json(
             folder / FILE_NAME, {"format_version": FORMAT_VERSION, **current, "earlier": rest}
         )
+    return concepts

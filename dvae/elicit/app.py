@@ -96,8 +96,8 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
     @app.get("/export")
     def download() -> flask.Response:
         with desk.lock:
-            interview, names = desk.interview(person()), desk.names
-        archive = io.BytesIO(export(interview, names))
+            interview, concepts = desk.interview(person()), desk.concepts
+        archive = io.BytesIO(export(interview, concepts))
         name = f"dvae-{file_stem(interview.person)}.zip"
         return flask.send_file(archive, as_attachment=True, download_name=name)
 

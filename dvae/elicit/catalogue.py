@@ -32,6 +32,7 @@ class Catalogue:
     """
 
     def __init__(self, encoded: Encoded) -> None:
+        encoded = encoded.described_by(encoded.concepts.unnamed())  # Names change; ids do not.
         self.encoded, self.ids = encoded, encoded.items.ids
         self.concepts = {concept.id: concept for concept in encoded.concepts.concepts}
         values = sum(len(concept.shares) for concept in self.concepts.values())

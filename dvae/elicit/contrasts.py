@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.concepts.stored import Concept
-from dvae.models.interface import Generative
 from dvae.pipeline.encode import Encoded
 
 _DRAWN = 128
@@ -39,9 +38,7 @@ class Contrasts(NamedTuple):
 
 def redraw(encoded: Encoded, concept: Concept, rows: Sequence[int]) -> np.ndarray:
     """A traversal [item, value, ...]. Two values of one number are moved apart, on their sides."""
-    model = encoded.trained.model
-    assert isinstance(model, Generative)
-    levels = np.asarray(model.levels())[concept.latent]
+    levels = encoded.trained.levels()[concept.latent, : len(concept.shares)]
     if levels.shape == (2, 1):
         levels = levels.mean() + _STRETCH * (levels - levels.mean())
     values = np.repeat(encoded.code.values[list(rows), None], len(levels), axis=1)

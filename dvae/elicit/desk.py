@@ -5,7 +5,8 @@ import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dvae.concepts.names import Naming, clean_name, read_names, rename
+from dvae.concepts.names import Naming, clean_name, last_named, namings, rename
+from dvae.concepts.stored import read_concepts
 from dvae.elicit.answers import Answer, AnswerLog, file_stem
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview
@@ -22,7 +23,7 @@ class Desk:
     def __init__(self, catalogue: Catalogue, folder: Path, *, generate: bool = True) -> None:
         self.catalogue, self.lock = catalogue, threading.Lock()
         self._folder, self._generate = folder, generate
-        self.names = read_names(folder, catalogue.encoded.concepts)
+        self.concepts = last_named(read_concepts(folder), catalogue.encoded.concepts)
         self._language = self._shown_language()
         self._logs: dict[str, AnswerLog] = {}
         for path in sorted((folder / ANSWERS_FOLDER).glob("[!.]*.jsonl")):
@@ -33,6 +34,10 @@ class Desk:
                     f"{log.person!r}. Move one of them out of the folder."
                 )
         self._interview = functools.lru_cache(32)(self._make_interview)
+
+    @property
+    def names(self) -> dict[str, Naming]:
+        return namings(self.concepts)
 
     def people(self) -> dict[str, int]:
         """How many answers each person has."""
@@ -56,7 +61,7 @@ class Desk:
 
     def rename(self, concept: str, naming: Naming) -> None:
         before = self._hidden()
-        self.names = rename(self._folder, self.catalogue.encoded.concepts, concept, naming)
+        self.concepts = rename(self._folder, self.concepts, concept, naming)
         if self._hidden() != before:
             self._language = self._shown_language()
 

@@ -3,11 +3,11 @@
 import io
 import tempfile
 import zipfile
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from dvae.concepts.names import Naming, named_english
+from dvae.concepts.names import named_rules
+from dvae.concepts.stored import Concepts
 from dvae.elicit.answers import Item
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
@@ -16,6 +16,7 @@ from dvae.files import atomic_writer, write_text
 from dvae.pipeline.learn import index_choices
 from dvae.pipeline.learn_task import write_task
 from dvae.pipeline.rank import rank
+from dvae.symbolic.columns import read_columns
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.write import write_choices, write_items, write_table
@@ -31,27 +32,26 @@ dvae learn --items=items.csv --pairs=pairs_with_generated.csv --folds=5
 dvae learn --task=task.las
 
 pairs.csv leaves out the generated pairs, whose pictures are not among the run's images.
-Tables and rules use the concepts' ids. names.csv says what they were called.
 """
 
 
-def export(interview: Interview, names: Mapping[str, Naming]) -> bytes:
-    """A zip archive of all the files."""
+def export(interview: Interview, concepts: Concepts) -> bytes:
+    """A zip archive of all the files, in the names of `concepts`."""
     if all(answer.choice == "tie" for answer in interview.answers):
         raise DvaeError("There is nothing to export yet. Prefer one image to another first.")
     archive = io.BytesIO()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        _write(folder, interview, names)
+        _write(folder, interview, concepts)
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
             for path in sorted(folder.rglob("*.*")):
                 packed.write(path, path.relative_to(folder))
     return archive.getvalue()
 
 
-def _write(folder: Path, interview: Interview, names: Mapping[str, Naming]) -> None:
+def _write(folder: Path, interview: Interview, concepts: Concepts) -> None:
     catalogue, answers = interview.catalogue, interview.answers
-    real = catalogue.encoded.items
+    real = catalogue.encoded.described_by(concepts).items
 
     def name(item: Item) -> str:
         if item.concept is None:
@@ -62,12 +62,13 @@ def _write(folder: Path, interview: Interview, names: Mapping[str, Naming]) -> N
     for item in drawn:
         with atomic_writer(folder / name(item)) as stream:
             stream.write(catalogue.picture(item, False)[0])
-    columns = {
-        concept: cells
-        + tuple(str(i.value) if i.concept == concept else cells[catalogue.row(i)] for i in drawn)
-        for concept, cells in real.columns.items()
-        if not names[concept].hidden
-    }
+    columns = dict(real.columns)
+    for concept in (concept for concept in concepts.concepts if not concept.hidden):
+        cells = columns[concept.column]
+        columns[concept.column] += tuple(
+            concept.cells[i.value or 0] if i.concept == concept.id else cells[catalogue.row(i)]
+            for i in drawn
+        )
     items = ItemTable(real.ids + tuple(map(name, drawn)), columns)
     choices = [
         Choice(name(a.ordered[0]), name(a.ordered[1]), tie=a.choice == "tie") for a in answers
@@ -79,19 +80,8 @@ def _write(folder: Path, interview: Interview, names: Mapping[str, Naming]) -> N
     write_task(folder / "task.las", items, choices)
 
     seen, orderings = index_choices(items, choices)
-    second = BradleyTerry.fit(seen, interview.language.columns, orderings)
-    rules = replace(interview.rules, tie_breaker=second.to_json())
-    said = ["In the names given on the page:", *named_english(rules, names)]
-    renamed = "".join(f"% {line}\n" for line in said) + "\n" if said[1:] != rules.english() else ""
-    write_text(folder / "rules.lp", renamed + rules.program())
+    second = BradleyTerry.fit(seen, read_columns(items), orderings)
+    rules = replace(named_rules(interview.rules, concepts), tie_breaker=second.to_json())
+    rules.save(folder / "rules.lp")
     write_table(folder / "ranking.csv", *rank(rules, real))
-    write_table(
-        folder / "names.csv",
-        ("concept", "value", "concept_name", "value_name", "hidden"),
-        (
-            (concept, value, naming.name, word, int(naming.hidden))
-            for concept, naming in sorted(names.items())
-            for value, word in enumerate(naming.values)
-        ),
-    )
     write_text(folder / "README.txt", _README)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dvae.concepts.names import named_english
+from dvae.concepts.names import named_rules
 from dvae.concepts.pictures import examples
 from dvae.elicit.answers import Answer, Item
 from dvae.elicit.catalogue import Catalogue
@@ -22,7 +22,7 @@ def state_view(desk: Desk, person: str) -> dict[str, Any]:
     rules, question, answers = interview.rules, interview.question, interview.answers
     people, accuracy, misses = desk.people(), interview.accuracy(), interview.unexplained()
     costs = interview.rule_costs(catalogue.sample)
-    sentences = named_english(rules, desk.names)
+    named = named_rules(rules, desk.concepts)
     return {
         "person": interview.person,
         "people": list(({interview.person: 0} | people).items()),
@@ -42,10 +42,10 @@ def state_view(desk: Desk, person: str) -> dict[str, Any]:
                 **_rule_pictures(catalogue, rule, own),
             }
             for sentence, rule, own, support in zip(
-                sentences, rules.rules, costs, interview.support(), strict=False
+                named.english(), rules.rules, costs, interview.support(), strict=False
             )
         ],
-        "asp": rules.asp(),
+        "asp": named.asp(),
         "accuracy": accuracy and accuracy._asdict(),
         "credits": {kind: interview.credits(kind) for kind in ("random", "chosen")},
         "best": _best(interview) if rules.rules else None,

@@ -53,3 +53,11 @@ class Generative(Protocol):
 
     def levels(self) -> Float[ArrayLike, "latent category width"]:
         """The value that stands for each class in a traversal."""
+
+
+@runtime_checkable
+class LearnsLevels(Protocol):
+    """A generative model whose classes move as it learns."""
+
+    def learnt_levels(self, params: Params) -> Float[ArrayLike, "latent category width"]:
+        """Takes the place of `levels`."""

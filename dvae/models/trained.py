@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from dvae.errors import DvaeError
-from dvae.models.interface import Code, Generative, Images, Model
+from dvae.models.interface import Code, Generative, Images, LearnsLevels, Model
 from dvae.models.table import build_model
 from dvae.runs.config import RunConfig, read_config
 from dvae.training.checkpoints import Checkpoints, DamagedCheckpoint, digest
@@ -39,11 +39,21 @@ class TrainedModel:
 
     def decode(self, values: np.ndarray) -> Images:
         """Draws codes of shape [image, latent, width]."""
-        model = self.model
-        if not isinstance(model, Generative):
-            raise DvaeError(f"{self.folder}: a {self.config.model} model cannot draw images.")
+        model = self._generative()
         pictures = _in_batches(lambda batch: model.decode(self.params, batch), values)
         return np.rint(255 * np.clip(pictures, 0, 1)).astype(np.uint8)
+
+    def levels(self) -> np.ndarray:
+        """The value [latent, category, width] that stands for each class in a traversal."""
+        model = self._generative()
+        if isinstance(model, LearnsLevels):
+            return np.asarray(model.learnt_levels(self.params))
+        return np.asarray(model.levels())
+
+    def _generative(self) -> Generative:
+        if not isinstance(self.model, Generative):
+            raise DvaeError(f"{self.folder}: a {self.config.model} model cannot draw images.")
+        return self.model
 
 
 def open_model(folder: Path, step: int | None = None) -> TrainedModel:

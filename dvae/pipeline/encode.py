@@ -2,11 +2,11 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dvae.concepts.discovery import discover, item_table
-from dvae.concepts.stored import Concepts, make_current, read_concepts
+from dvae.concepts.discovery import current_concepts, item_table
+from dvae.concepts.stored import Concepts, read_concepts
 from dvae.data.image_set import ImageSet, Preparation
 from dvae.data.load import canonical_source, load_images
 from dvae.errors import DvaeError
@@ -41,6 +41,11 @@ class Encoded:
     def fingerprint(self) -> str:
         """Names these very concepts. Saved rules carry it."""
         return self.concepts.fingerprint
+
+    def described_by(self, concepts: Concepts) -> "Encoded":
+        """The same images, with these concepts of the same checkpoint as the table's columns."""
+        items = item_table(self.items.ids, self.code, concepts, self.items.source)
+        return replace(self, items=items, concepts=concepts)
 
 
 def encode(
@@ -94,15 +99,9 @@ def _load(config: RunConfig, source: str) -> ImageSet:
 
 
 def _current(folder: Path, select: str | None) -> tuple[TrainedModel, Concepts]:
-    trained, known = open_model(folder), read_concepts(folder)
-    select = select or (known[-1].selection if known else "information")
-    fitting = [c for c in known if (c.weights, c.selection) == (trained.weights, select)]
+    trained = open_model(folder)
     config = trained.config
-    concepts = (
-        fitting[-1] if fitting else discover(trained, _load(config, config.data).images, select)
-    )
-    if known[-1:] != [concepts]:
-        make_current(folder, concepts)
+    concepts = current_concepts(trained, lambda: _load(config, config.data).images, select)
     if trained.step < config.options.get("steps", 0):
         logger.warning(
             "%s has trained for only %d of %d steps.", folder, trained.step, config.options["steps"]

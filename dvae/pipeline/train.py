@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dvae.concepts.discovery import discover
-from dvae.concepts.stored import Concepts, make_current, read_concepts
+from dvae.concepts.discovery import current_concepts
+from dvae.concepts.stored import Concepts, read_concepts
 from dvae.data.image_set import ImageSet
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
@@ -122,12 +122,8 @@ def _continued(folder: Path, stored: RunConfig, request: Request, images: ImageS
 
 
 def _find_concepts(folder: Path, images: ImageSet) -> Concepts:
-    trained, known = open_model(folder), read_concepts(folder)
-    if known and known[-1].weights == trained.weights:
-        concepts = known[-1]
-    else:
-        concepts = discover(trained, images.images)
-        make_current(folder, concepts)
+    trained = open_model(folder)
+    concepts = current_concepts(trained, lambda: images.images)
     options, count = trained.config.options, len(concepts.concepts)
     if not count:
         logger.warning("No concept was found. %s", collapse_remedy(trained.config))

@@ -10,7 +10,7 @@ import numpy as np
 from dvae.concepts import pictures
 from dvae.concepts.stored import Concept, Concepts
 from dvae.data.image_set import ImageSet
-from dvae.models.interface import Code, Generative
+from dvae.models.interface import Code
 from dvae.models.trained import TrainedModel
 from dvae.report.curves import Curve, curves
 from dvae.report.tiles import Block, Row, Tile, picture_tile, share_text
@@ -26,6 +26,7 @@ _MOST_CLASSES = 12
 
 class ConceptCard(NamedTuple):
     id: str
+    name: str
     information: float
     in_rules: bool
     blocks: list[Block]
@@ -54,7 +55,8 @@ class RunPictures:
 
     def view(self, in_rules: Collection[str]) -> RunView:
         """The concepts that the rules mention come first."""
-        ordered = sorted(self.concepts.concepts, key=lambda concept: concept.id not in in_rules)
+        shown = [concept for concept in self.concepts.concepts if not concept.hidden]
+        ordered = sorted(shown, key=lambda concept: concept.column not in in_rules)
         config, step = self.trained.config, self.trained.step
         data = PurePath(config.data).name  # The page gets shared; the folders above do not matter.
         settings = {
@@ -70,7 +72,7 @@ class RunPictures:
         }
         return RunView(
             summary=f"{config.model}, trained on {config.image_count:,} images ({data})",
-            concepts=[self._card(c, c.id in in_rules) for c in ordered[:_MOST_CONCEPTS]],
+            concepts=[self._card(c, c.column in in_rules) for c in ordered[:_MOST_CONCEPTS]],
             concept_count=len(ordered),
             latent_count=self.code.classes.shape[1],
             reconstructions=self._reconstructions(),
@@ -88,10 +90,10 @@ class RunPictures:
 
     def contrast(self, names: Sequence[str], sides: Sequence[Sequence[int]]) -> list[list[Tile]]:
         """The same few items for each side, redrawn with the classes of that side's examples."""
-        latents, model = self._latents(names), self.trained.model
-        if not isinstance(model, Generative) or len(latents) < len(names) or not all(sides):
+        latents = self._latents(names)
+        if not self.trained.can_decode or len(latents) < len(names) or not all(sides):
             return []
-        items, levels, drawn = self._sample(_TRIED, latents[0]), np.asarray(model.levels()), []
+        items, levels, drawn = self._sample(_TRIED, latents[0]), self.trained.levels(), []
         for examples in sides:
             values = self.code.values[items].copy()
             classes = self.code.classes[np.resize(examples, len(items))][:, latents]
@@ -107,12 +109,13 @@ class RunPictures:
 
     def _card(self, concept: Concept, in_rules: bool) -> ConceptCard:
         count = len(concept.shares)
+        each = _EXAMPLES if self.trained.can_decode else 2 * _EXAMPLES
         values = np.unique(np.linspace(0, count - 1, _MOST_CLASSES).round().astype(int)).tolist()
         rows = [
             Row(
-                f"{concept.id} is {value}",
+                f"{concept.column} is {concept.cells[value]}",
                 share_text(concept.shares[value]),
-                [self._real(i) for i in pictures.examples(self.code, concept, value, _EXAMPLES)],
+                [self._real(i) for i in pictures.examples(self.code, concept, value, each)],
             )
             for value in values
         ]
@@ -140,7 +143,7 @@ class RunPictures:
             blocks.insert(
                 0, Block("Traversal", [Row("Image", "", list(map(self._real, items))), *redrawn])
             )
-        return ConceptCard(concept.id, concept.information, in_rules, blocks)
+        return ConceptCard(concept.id, concept.column, concept.information, in_rules, blocks)
 
     def _reconstructions(self) -> list[tuple[Tile, Tile]]:
         if not self.trained.can_decode:
@@ -153,7 +156,7 @@ class RunPictures:
         ]
 
     def _latents(self, names: Sequence[str]) -> list[int]:
-        return [concept.latent for concept in self.concepts.concepts if concept.id in names]
+        return [concept.latent for concept in self.concepts.concepts if concept.column in names]
 
     def _real(self, item: int | np.integer) -> Tile:
         return picture_tile(self.images.images[item], self.images.ids[int(item)])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from dvae.concepts.stored import read_concepts
 from dvae.elicit.app import create_app
 from dvae.elicit.desk import Desk
 from dvae.elicit.server import listening, serving
@@ -90,7 +91,7 @@ def test_bad_requests_get_a_message_and_change_nothing(client, run):
         assert (response.status_code, bool(response.json["error"])) == (400, True), body
     assert "nothing to export" in client.get("/export").json["error"]
     assert not (run / "answers").exists()
-    assert not (run / "names.json").exists()
+    assert [c.unnamed() for c in read_concepts(run)] == read_concepts(run)
 
 
 def test_a_busy_port_a_second_server_and_a_wrong_folder_are_explained(run):

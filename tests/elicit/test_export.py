@@ -3,7 +3,7 @@ import io
 import json
 import zipfile
 
-from dvae.concepts.names import Naming
+from dvae.concepts.names import Naming, named_rules
 from dvae.elicit.export import export
 from dvae.pipeline.learn import learn_preferences
 from dvae.pipeline.learn_inputs import gather_items
@@ -18,8 +18,9 @@ def test_the_other_commands_read_every_file(desk, converse, run, tmp_path, comma
     desk.rename("c02", Naming(name, ("no", "dvae: yes")))
     desk.rename("c05", Naming("", ("", ""), hidden=True))
     interview, out = converse(desk, 24), tmp_path / "out"
-    zipfile.ZipFile(io.BytesIO(export(interview, desk.names))).extractall(out)
-    shown = interview.rules.asp()
+    zipfile.ZipFile(io.BytesIO(export(interview, desk.concepts))).extractall(out)
+    shown = named_rules(interview.rules, desk.concepts).asp()
+    assert any("=1+1" in rule for rule in shown)
 
     items = read_items(out / "items.csv")
     choices = read_choices(out / "pairs_with_generated.csv", items)
@@ -39,20 +40,21 @@ def test_the_other_commands_read_every_file(desk, converse, run, tmp_path, comma
     page = report_from_files(
         out / "a.html", workdir=run, rules=out / "again.lp", figures=out / "again.json"
     )
-    assert "c02 is 1" in page.read_text()
+    assert "is dvae: yes" in page.read_text()
+    assert "<b> is" not in page.read_text()
 
     rules = load_rules(out / "rules.lp")
-    assert (rules.asp(), rules.fingerprint) == (shown, desk.catalogue.encoded.fingerprint)
+    assert (rules.asp(), rules.fingerprint) == (shown, desk.concepts.fingerprint)
     real, _ = gather_items(workdir=run, fingerprint=rules.fingerprint)
     of_real = read_choices(out / "pairs.csv", real)
     assert (len(of_real), learn_preferences(real, of_real).penalty) == (22, 0)
     with (out / "ranking.csv").open() as stream:
-        assert list(csv.reader(stream))[1:] == [list(map(str, r)) for r in rank(rules, real).rows]
+        saved = [[cell.removeprefix("'") for cell in row] for row in csv.reader(stream)]
+    assert saved[1:] == [list(map(str, row)) for row in rank(rules, real).rows]
     assert len(rank(rules, items, break_ties=True).rows) == 304
     page = report_from_files(out / "b.html", workdir=run, rules=out / "rules.lp")
     assert "c04 is 0" in page.read_text()
 
     assert f"% First, prefer items where {name} is dvae: yes." in (out / "rules.lp").read_text()
-    with (out / "names.csv").open() as stream:
-        legend = next(row for row in csv.DictReader(stream) if row["concept"] == "c02")
-    assert legend["concept_name"] == f"'{name}"
+    with (out / "items.csv").open() as stream:
+        assert f"'{name}" in next(csv.reader(stream))

@@ -1,0 +1,47 @@
+"""Names a run's concepts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dvae.concepts.names import Naming, namings, rename
+from dvae.concepts.stored import Concepts, read_concepts
+from dvae.errors import DvaeError
+from dvae.files import PathLike
+from dvae.runs.config import read_config
+
+
+def list_concepts(workdir: PathLike) -> Concepts:
+    """The run's current concepts."""
+    folder = Path(workdir).expanduser()
+    read_config(folder)
+    if known := read_concepts(folder):
+        return known[-1]
+    raise DvaeError(f"{folder}: this run has no concepts yet. Run `train` to the end, or `encode`.")
+
+
+def name_concept(
+    workdir: PathLike,
+    concept: str,
+    *,
+    name: str | None = None,
+    values: Sequence[str] | None = None,
+    hidden: bool | None = None,
+) -> Concepts:
+    """Changes what is given, of the concept with this id or name. Saved rules keep their meaning.
+
+    Args:
+        workdir: The run folder.
+        concept: Such as "c07".
+        name: Its heading in item tables and rules. "" goes back to the id.
+        values: A word for each class, in order.
+        hidden: Whether to keep it out of item tables, and so of new rules.
+    """
+    concepts = list_concepts(workdir)
+    concept = next((c.id for c in concepts.concepts if c.name == concept != ""), concept)
+    old = namings(concepts).get(concept, Naming("", ()))
+    new = Naming(
+        old.name if name is None else name,
+        old.values if values is None else tuple(values),
+        old.hidden if hidden is None else hidden,
+    )
+    return rename(Path(workdir).expanduser(), concepts, concept, new)
