@@ -14,6 +14,7 @@ from dvae.data.image_set import ImageSet, Preparation
 from dvae.data.layouts import CELEBA_ARCHIVE, published_factors
 from dvae.data.source import Source, file_kind
 from dvae.data.store import Stored, stored_images
+from dvae.data.toys.sets import is_toy, toy_images
 from dvae.errors import DvaeError
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ _FORMS = "a folder, a zip or tar archive, an .npy or .npz file, tfds:NAME, or ch
 def canonical_source(source: str) -> str:
     """Spells a source so that it means the same from any working directory."""
     source = os.fspath(source)
-    if generated.is_generated(source) or source.startswith(tfds.PREFIX):
+    if generated.is_generated(source) or is_toy(source) or source.startswith(tfds.PREFIX):
         return source
     path, part = _split(source)
     return f"{path}#{part}" if part else str(path)
@@ -43,6 +44,8 @@ def load_images(source: str, preparation: Preparation) -> ImageSet:
     name = canonical_source(source)
     if generated.is_generated(name):
         return generated.generated_images(name, preparation)
+    if is_toy(name):
+        return toy_images(name, preparation)
     if name.startswith(tfds.PREFIX):
         dataset, _, split = name.removeprefix(tfds.PREFIX).partition("#")
         path, part = tfds.find_by_name(dataset), split or None

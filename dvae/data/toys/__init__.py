@@ -1,0 +1,1 @@
+"""The small built-in sets of Ridgeway's survey (2016)."""
