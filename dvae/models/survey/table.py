@@ -1,3 +1,19 @@
 """The survey's part of the table of models."""
 
-MODELS: dict[str, str] = {}
+_BIASES = {
+    "distribution": (
+        "factor_analysis",
+        "ica",
+        "sparse_ica",
+        "sparse_ae",
+        "denoising_ae",
+        "contractive_ae",
+        "predictability_min",
+    ),
+    "invariance": ("isa", "cvq", "block_sparse_ae"),
+    "combination": ("bilinear", "trilinear", "nmf", "mcvq", "recursive_ica"),
+}
+
+MODELS: dict[str, str] = {
+    name: f"dvae.models.survey.{bias}.{name}" for bias, names in _BIASES.items() for name in names
+}

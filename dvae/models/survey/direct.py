@@ -1,0 +1,95 @@
+"""What the models without a gradient loop share."""
+
+import abc
+import contextlib
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+from sklearn.exceptions import ConvergenceWarning
+
+from dvae.models.interface import Code, Images
+from dvae.models.spectrum import sample_images
+from dvae.models.survey.cuts import cut_code, cut_levels, fit_cuts, uncut
+from dvae.models.survey.subspace import pixel_rows, too_alike
+from dvae.runs.options import Options, number
+from dvae.training import hosts
+from dvae.training.checkpoints import Checkpoint
+from dvae.training.session import Session
+from dvae.training.step import Params
+
+
+@dataclass(frozen=True)
+class DirectConfig(Options):
+    latents: int = number(10, 1, 1024, whole=True)
+    categories: int = number(2, 2, 64, whole=True)
+
+
+class Direct(abc.ABC):
+    """Learns in one go, from a sample of the images that holds `sample_values` numbers."""
+
+    sample_values = 4000 * 64 * 64 * 3
+
+    def __init__(self, config: Any, shape: tuple[int, ...]) -> None:
+        self.config, self.shape = config, shape
+
+    def resolve(self, images: Images) -> dict[str, Any]:
+        return {}
+
+    def fit(self, images: Images, session: Session) -> None:
+        if hosts.from_leader(lambda: session.restore() is not None):
+            return
+        sample = sample_images(images, self.sample_values, self.config.seed)
+        if (sample == sample[0]).all():
+            raise too_alike()
+        with _bounded_effort():
+            params = self.learn(sample)
+        session.save(Checkpoint(0, params))
+
+    @abc.abstractmethod
+    def learn(self, images: Images) -> Params: ...
+
+
+class Linear(Direct):
+    """An image is a mean plus a weighted sum of patterns, and each weight is a latent."""
+
+    @abc.abstractmethod
+    def factorise(self, images: Images) -> Params:
+        """The `mean`, up to `latents` `patterns`, and the `filters` that give their weights."""
+
+    def weights(self, params: Params, images: Images) -> Float[np.ndarray, "image latent"]:
+        return (pixel_rows(images) - np.asarray(params["mean"])) @ np.asarray(params["filters"]).T
+
+    def learn(self, images: Images) -> Params:
+        params: Params = {name: np.float32(array) for name, array in self.factorise(images).items()}
+        for name in params.keys() & {"patterns", "filters"}:
+            params[name] = padded(params[name], self.config.latents)
+        latents = self.weights(params, images)[..., None]
+        return params | {"cuts": fit_cuts(latents, self.config.categories)}
+
+    def encode(self, params: Params, images: Images) -> Code:
+        return cut_code(params["cuts"], self.weights(params, images)[..., None])
+
+    def decode(self, params: Params, values: Any) -> Any:
+        weights = uncut(params["cuts"], values)[..., 0]
+        pixels = weights @ np.asarray(params["patterns"]) + np.asarray(params["mean"])
+        return pixels.reshape(-1, *self.shape)
+
+    def levels(self) -> np.ndarray:
+        return cut_levels(self.config.latents, self.config.categories)
+
+
+def padded(rows: Any, latents: int) -> np.ndarray:
+    """Latents beyond the images' rank are zero."""
+    return np.pad(rows, [(0, latents - len(rows)), (0, 0)])
+
+
+@contextlib.contextmanager
+def _bounded_effort() -> Iterator[None]:
+    """Iterations are limited on purpose, and no flag could act on scikit-learn's advice."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield

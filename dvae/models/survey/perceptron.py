@@ -1,0 +1,28 @@
+"""A linear map beside one hidden layer: the encoder and decoder of the non-linear models."""
+
+import jax
+import numpy as np
+from jaxtyping import Array
+
+from dvae.training.step import Params
+
+HIDDEN = 128
+
+
+def random_weights(random: np.random.Generator, inputs: int, *outputs: int) -> np.ndarray:
+    return (random.standard_normal((inputs, *outputs)) / np.sqrt(inputs)).astype(np.float32)
+
+
+def init_perceptron(random: np.random.Generator, inputs: int, outputs: int) -> Params:
+    return {
+        "direct": 0.3 * random_weights(random, inputs, outputs),
+        "inner": random_weights(random, inputs, HIDDEN),
+        "inner_bias": 0.3 * random.standard_normal(HIDDEN, np.float32),
+        "outer": 0.3 * random_weights(random, HIDDEN, outputs),
+        "bias": np.zeros(outputs, np.float32),
+    }
+
+
+def perceptron(weights: Params, x: Array) -> Array:
+    hidden = jax.nn.silu(x @ weights["inner"] + weights["inner_bias"])
+    return x @ weights["direct"] + hidden @ weights["outer"] + weights["bias"]
