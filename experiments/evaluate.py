@@ -41,12 +41,12 @@ def main() -> None:
     if bool(WORKDIR.value) == bool(ITEMS.value):
         raise DvaeError("Give either --workdir=RUN or --items=TABLE: what is to be scored.")
     if ITEMS.value:
-        items, labels = read_items(ITEMS.value), None
+        items, labels, images = read_items(ITEMS.value), None, None
     else:
         from dvae.pipeline.encode import encode
 
         encoded = encode(WORKDIR.value, DATA.value, allow_empty=True)
-        items, labels = encoded.items, encoded.images.factors
+        items, labels, images = encoded.items, encoded.images.factors, encoded.images
     if LABELS.value:
         labels = read_labels(LABELS.value, items)
     if labels is None:
@@ -54,6 +54,7 @@ def main() -> None:
     result = evaluate(
         items,
         labels,
+        images=images,
         factors=FACTORS.value,
         nominal=NOMINAL.value,
         preferences=PREFERENCES.value,

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from dvae.data.image_set import ImageSet
 from dvae.errors import DvaeError
 from dvae.evaluation import disentanglement
+from dvae.evaluation.compression import bits_an_item, variance_kept
 from dvae.evaluation.concept_accuracy import CHOOSE_ON, SCORE_ON, best_match
 from dvae.evaluation.labels import UNKNOWN, Classes, Labels, table_labels
+from dvae.evaluation.probe import probe_accuracy
 from dvae.pipeline.rule_accuracy import rule_accuracy
 from dvae.symbolic.columns import take_items
 from dvae.tables.items import ItemTable
@@ -18,6 +21,12 @@ from dvae.tables.items import ItemTable
 FORMAT_VERSION = 1
 MIN_LABELS = 10
 _GROUPS = {"rule_accuracy": "Rule accuracy", "infomec": "InfoMEC", "dci": "DCI"}
+_SINGLES = {
+    "mig": "MIG",
+    "linear_probe": "Linear probe, mean",
+    "bits": "Bits an image",
+    "variance_kept": "Pixel variance kept",
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class Evaluation:
                 if part != "preferences":
                     ideal = (best[key] or {}).get(part)
                     rows.append((f"{title}, {part}", ours[key][part], ideal, ""))
-        rows.append(("MIG", ours["mig"], best["mig"], ""))
+        rows += [(title, ours[key], best[key], "") for key, title in _SINGLES.items()]
         width = max(len(row[0]) for row in rows)
         lines = [
             f"{ours['concepts']} concepts of up to {ours['categories']} categories, scored on "
@@ -54,7 +63,7 @@ class Evaluation:
             f"{'':{width}}   code  perfect",
         ]
         for title, score, ideal, note in rows:
-            lines.append(f"{title:{width}}  {_shown(score)}    {_shown(ideal)}  {note}".rstrip())
+            lines.append(f"{title:{width}} {_shown(score)}   {_shown(ideal)}  {note}".rstrip())
         return "\n".join(lines + [f"Left out {k}: {why}" for k, why in self.left_out.items()])
 
 
@@ -62,16 +71,18 @@ def evaluate(
     items: ItemTable,
     labels: ItemTable,
     *,
+    images: ImageSet | None = None,
     factors: Sequence[str] = (),
     nominal: Sequence[str] = (),
     preferences: int = 20,
     seed: int = 0,
 ) -> Evaluation:
-    """Concept accuracy, rule accuracy, InfoMEC, DCI and MIG.
+    """Concept accuracy, rule accuracy, InfoMEC, DCI, MIG, a linear probe and bits an image.
 
     Args:
         items: The code.
         labels: The true factors of some or all of the items.
+        images: The items' pictures, to tell how much of them the code keeps.
         factors: The columns of `labels` to score. By default, all.
         nominal: Columns of numbers that are names, and must not be split at their median.
         preferences: How many simulated preferences give the rule accuracy; 0 for none.
@@ -87,9 +98,9 @@ def evaluate(
         items.ids,
         {n: tuple(None if k == UNKNOWN else f"v{k}" for k in t.classes) for n, t in truth.items()},
     )
-    results = []
+    pixels, results = None if images is None else _pixels(images, items), []
     for table in (items, perfect):
-        scores = _code_scores(table, truth) | {"rule_accuracy": None}
+        scores = _code_scores(table, truth, pixels) | {"rule_accuracy": None}
         try:
             if preferences and scores["concepts"]:
                 scores["rule_accuracy"] = rule_accuracy(table, truth, preferences, seed)
@@ -115,6 +126,14 @@ def _aligned(items: ItemTable, labels: ItemTable, seed: int) -> tuple[ItemTable,
     )
 
 
+def _pixels(images: ImageSet, items: ItemTable) -> np.ndarray:
+    rows = {item: row for row, item in enumerate(images.ids)}
+    for item in items.ids:
+        if item not in rows:
+            raise DvaeError(f"{items.source}: {item!r} is not among the images. Give its own.")
+    return images.images[[rows[item] for item in items.ids]]
+
+
 def _usable(
     labels: Mapping[str, Labels], wanted: Sequence[str], source: str
 ) -> tuple[dict[str, Labels], dict[str, str]]:
@@ -135,15 +154,19 @@ def _usable(
     return usable, left_out
 
 
-def _code_scores(items: ItemTable, truth: Mapping[str, Labels]) -> dict[str, Any]:
+def _code_scores(
+    items: ItemTable, truth: Mapping[str, Labels], pixels: np.ndarray | None
+) -> dict[str, Any]:
     names, code = _canonical_code(items)
     matches = {}
     for name, (classes, values) in truth.items():
-        match = best_match(code[classes != UNKNOWN], classes[classes != UNKNOWN])
+        labelled = code[classes != UNKNOWN], classes[classes != UNKNOWN]
+        match = best_match(*labelled)
         matches[name] = {
             **match._asdict(),
             "concept": None if match.concept is None else names[match.concept],
             "discovered": match.discovered,
+            "linear_probe": probe_accuracy(*labelled),
             "read_as": "split at its median"
             if values == ("low", "high")
             else f"{len(values)} classes",
@@ -154,6 +177,9 @@ def _code_scores(items: ItemTable, truth: Mapping[str, Labels]) -> dict[str, Any
         "concept_accuracy": float(np.mean([match["accuracy"] for match in matches.values()])),
         "factors": matches,
         "factors_discovered": [name for name, match in matches.items() if match["discovered"]],
+        "linear_probe": float(np.mean([match["linear_probe"] for match in matches.values()])),
+        "bits": bits_an_item(code),
+        "variance_kept": None if pixels is None else variance_kept(code, pixels),
     }
     if not names:
         return scores | {"infomec": None, "dci": None, "mig": 0.0}
@@ -178,4 +204,4 @@ def _canonical_code(items: ItemTable) -> tuple[list[str], Classes]:
 
 
 def _shown(score: float | None) -> str:
-    return "    -" if score is None else f"{score:.3f}"
+    return "     -" if score is None else f"{score:6.{3 if score < 100 else 1}f}"
