@@ -13,14 +13,19 @@ _HOMES = {
     "ItemTable": "dvae.tables.items",
     "RuleClassifier": "dvae.pipeline.estimator",
     "RuleRanker": "dvae.pipeline.estimator",
+    "edit": "dvae.pipeline.uses",
     "encode": "dvae.pipeline.encode",
     "evaluate": "dvae.pipeline.evaluate",
+    "generate": "dvae.pipeline.uses",
     "learn_labels": "dvae.pipeline.learn_labels",
     "learn_preferences": "dvae.pipeline.learn",
+    "learn_task": "dvae.pipeline.learn_task",
     "load_rules": "dvae.symbolic.rules_file",
+    "novelty": "dvae.pipeline.uses",
     "read_choices": "dvae.tables.read",
     "read_items": "dvae.tables.read",
     "read_labels": "dvae.tables.read",
+    "search": "dvae.pipeline.uses",
     "train": "dvae.pipeline.train",
     "write_report": "dvae.pipeline.report",
 }
@@ -34,8 +39,13 @@ if TYPE_CHECKING:
     from dvae.pipeline.evaluate import evaluate as evaluate
     from dvae.pipeline.learn import learn_preferences as learn_preferences
     from dvae.pipeline.learn_labels import learn_labels as learn_labels
+    from dvae.pipeline.learn_task import learn_task as learn_task
     from dvae.pipeline.report import write_report as write_report
     from dvae.pipeline.train import train as train
+    from dvae.pipeline.uses import edit as edit
+    from dvae.pipeline.uses import generate as generate
+    from dvae.pipeline.uses import novelty as novelty
+    from dvae.pipeline.uses import search as search
     from dvae.symbolic.rules_file import load_rules as load_rules
     from dvae.tables.choices import Choice as Choice
     from dvae.tables.items import ItemTable as ItemTable
