@@ -1,0 +1,1 @@
+"""The toy figures of Ridgeway's survey (2016), and its models side by side."""
