@@ -45,7 +45,7 @@ class Direct(abc.ABC):
         sample = sample_images(images, self.sample_values, self.config.seed)
         if (sample == sample[0]).all():
             raise too_alike()
-        with _bounded_effort():
+        with bounded_effort():
             params = self.learn(sample)
         session.save(Checkpoint(0, params))
 
@@ -88,7 +88,7 @@ def padded(rows: Any, latents: int) -> np.ndarray:
 
 
 @contextlib.contextmanager
-def _bounded_effort() -> Iterator[None]:
+def bounded_effort() -> Iterator[None]:
     """Iterations are limited on purpose, and no flag could act on scikit-learn's advice."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from dvae.models.survey.direct import bounded_effort
 from dvae.models.survey.distribution.ica import independent_rotation
 from dvae.models.survey.subspace import Points
 
@@ -32,7 +33,8 @@ def grouped_frame(points: Points, pools: int, size: int, random: np.random.Gener
     if count:
         scales, axes = singular[:count, None], axes[:count]
         white = points @ (axes / scales).T
-        rotation = independent_rotation(white, int(random.integers(2**31)))
+        with bounded_effort():
+            rotation = independent_rotation(white, int(random.integers(2**31)))
         rotation = rotation[_pool_order(np.abs(white @ rotation.T), size)]
         filters[:count], patterns[:count] = rotation @ (axes / scales), rotation @ (axes * scales)
     return Frame(filters, patterns)

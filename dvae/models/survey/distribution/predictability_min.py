@@ -1,7 +1,8 @@
 """Predictability minimisation: no unit should be guessable from the others (2.1.2.3).
 
 Each unit has a predictor that sees the rest. The predictors lower their error while the encoder
-raises it, which is largest for binary, independent units.
+raises it, which is largest for binary, independent units. The predictors must stay ahead, or units
+saturate as copies of each other and get no more gradient. So the penalty's weight rises slowly.
 """
 
 from dataclasses import dataclass
@@ -21,19 +22,21 @@ from dvae.training.step import Context, Metrics, Params
 
 _HIDDEN = 16
 _COIN_VARIANCE = 0.25
+_RAMP = 0.7  # The share of the run over which the weight rises from 0.
+_PACE = 4  # Adam's steps have one size, so this gain makes the predictors learn faster.
 
 
 @dataclass(frozen=True)
 class Config(GradientConfig):
     latents: int = number(10, 1, 128, whole=True)
-    penalty: float = number(1.0, 0, 1000)
+    penalty: float = number(2.0, 0, 1000)
 
 
 def predicted(predictors: Params, code: Units) -> Units:
     """Each unit's guess, from a small network that is blind to that unit."""
     inner = predictors["inner"] * (1 - np.eye(code.shape[1], dtype=np.float32))[..., None]
     hidden = jnp.tanh(jnp.tensordot(4 * code - 2, inner, 1) + predictors["inner_bias"])
-    return jax.nn.sigmoid((hidden * predictors["outer"]).sum(-1) + predictors["bias"])
+    return jax.nn.sigmoid(_PACE * (hidden * predictors["outer"]).sum(-1) + predictors["bias"])
 
 
 def _miss(predictors: Params, code: Units) -> Array:
@@ -55,8 +58,9 @@ class PredictabilityMinimisation(Autoencoder):
         error = self.error(weights, x, code, context)
         penalty = _COIN_VARIANCE - _miss(stop_gradient(weights["predictors"]), code)
         miss = _miss(weights["predictors"], stop_gradient(code))
+        weight = self.config.penalty * jnp.minimum(context.progress / _RAMP, 1)
         # The predictors take their gradient from this loss too, and leave its value alone.
-        loss = error + self.config.penalty * penalty + (miss - stop_gradient(miss))
+        loss = error + weight * penalty + (miss - stop_gradient(miss))
         return {"loss": loss, "reconstruction": error, "penalty": penalty}
 
 
