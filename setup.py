@@ -41,6 +41,7 @@ setup(
         "waitress>=3.0.1",
     ],
     extras_require={
+        "backbone": ["torch>=2.4", "transformers>=4.56"],
         "benchmark": ["torch>=2.4"],
         "slurm": ["submitit>=1.5"],
         "test": [

@@ -17,6 +17,7 @@ _TEXT, _WHOLE, _REAL = flags.DEFINE_string, flags.DEFINE_integer, flags.DEFINE_f
 TRAIN_FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "model": (_TEXT, f"One of {', '.join(MODELS)}. Default: gmm_full."),
     "data": (_TEXT, "A folder, archive or array of images, or tfds:NAME. Default: chairs."),
+    "labels": (_TEXT, "A table of factors for a few images. They name and steer concepts."),
     "beta": (_REAL, "The weight of the KL terms. Default: chosen from the images."),
     "steps": (_WHOLE, "Optimiser steps. Raise it to go on with a finished run. Default: 3000."),
     "latents": (_WHOLE, "How many latents there are. Default: 32, or 10 for pca."),
@@ -40,6 +41,11 @@ TRAIN_FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     ),
     "prior": (_TEXT, "gumbel: uniform (default) or gaussian_cdf."),
     "anchored": (_WHOLE, "gmm_anchored: how many latents are standard normal. Default: 10."),
+    "weight_decay": (_REAL, "AdamW's weight decay. Default: 0, or 3 for qlae."),
+    "steer": (_REAL, "With --labels: how hard they pull on a VAE, or 0 to only read them off."),
+    "stick_cost": (_REAL, "gmm_stick: the cost in nats of each class past two. Default: 0.1."),
+    "encoder": (_TEXT, "backbone: a hub name or a folder. Default: facebook/dinov2-small."),
+    "embeddings": (_TEXT, "backbone: your own vector for each image, as .npy, .npz or a table."),
     **SURVEY_FLAGS,
 }
 
@@ -53,9 +59,14 @@ def define_train_flags(command: Command) -> Callable[[], dict[str, Any]]:
 
 
 def define_grid_flags(command: Command) -> Callable[[], dict[str, list[Any]]]:
-    """The same flags, each with a list of values: separated by commas, or given again."""
+    """The same flags, each with a list of values: separated by commas, or given again.
+
+    A sweep's --labels only scores, so the labels that train are --train_labels.
+    """
     holders = {
-        name: command.define(flags.DEFINE_multi_string, name, None, text)
+        name: command.define(
+            flags.DEFINE_multi_string, "train_labels" if name == "labels" else name, None, text
+        )
         for name, (_, text) in TRAIN_FLAGS.items()
     }
     flags.DEFINE_alias("seeds", "seed", command.flags)
@@ -63,7 +74,7 @@ def define_grid_flags(command: Command) -> Callable[[], dict[str, list[Any]]]:
 
 
 def _values(name: str, given: list[str]) -> list[Any]:
-    if name == "data":  # A path or a generated set may itself hold commas.
+    if name in ("data", "labels", "embeddings"):  # These may themselves hold commas.
         return given
     convert = {_TEXT: str, _WHOLE: int, _REAL: float}[TRAIN_FLAGS[name][0]]
     try:

@@ -22,13 +22,16 @@ SELECT = command.define(
     "Choose the concepts by mutual information (default) or, as in the thesis, by posterior "
     "variance. The run remembers the choice.",
 )
+EMBEDDINGS = command.define(
+    flags.DEFINE_string, "embeddings", None, "Vectors for --data, if `train` had --embeddings."
+)
 
 
 def main() -> None:
     from dvae.pipeline.encode import encode
     from dvae.tables.write import write_items
 
-    encoded = encode(WORKDIR.value, DATA.value, select=SELECT.value)
+    encoded = encode(WORKDIR.value, DATA.value, select=SELECT.value, embeddings=EMBEDDINGS.value)
     write_items(OUT.value, encoded.items)
     print(
         f"{len(encoded.items.ids)} items and {len(encoded.items.columns)} concepts in {OUT.value}"

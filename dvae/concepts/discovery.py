@@ -1,6 +1,7 @@
 """Finds the descriptive latents, without labels, and writes them as an item table."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from dvae.errors import DvaeError
 from dvae.models.interface import Code, Images
 from dvae.models.spectrum import sample_images
 from dvae.models.trained import TrainedModel
+from dvae.runs.labels import Factor
 from dvae.runs.options import check_choice
 from dvae.tables.items import ItemTable
 
@@ -28,34 +30,45 @@ def information(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
     return np.maximum(entr(clean.mean(0)).sum(-1) - entr(clean).sum(-1).mean(0), 0)
 
 
-def descriptive_latents(code: Code, selection: str) -> tuple[float, tuple[Concept, ...]]:
-    """The bar, and the latents that clear it with two classes or more, most informative first."""
+def descriptive_latents(
+    code: Code, selection: str, counts: np.ndarray | None = None, factors: Sequence[Factor] = ()
+) -> tuple[float, tuple[Concept, ...]]:
+    """The bar, and the latents that clear it with two classes or more, most informative first.
+
+    The first latents are those of `factors`, and need not clear it. `counts` are the latents'
+    numbers of classes, if they differ.
+    """
     check_choice("select", selection, SELECTIONS)
     nats = information(code.probabilities)
     if selection == "information":
-        threshold = round(max(_MIN_NATS, _MIN_SHARE * float(nats.max())), 4)
+        threshold = round(
+            max(_MIN_NATS, _MIN_SHARE * float(nats[len(factors) :].max(initial=0))), 4
+        )
         passed = nats > threshold
     elif code.variances is None:
         raise DvaeError("This model's latents have no variance. Use --select=information.")
     else:
         threshold = _MAX_VARIANCE
         passed = code.variances.mean(0) < threshold
-    categories = code.probabilities.shape[-1]
     concepts = []
     for latent in np.argsort(-nats, kind="stable").tolist():
-        shares = np.bincount(code.classes[:, latent], minlength=categories) / len(code.classes)
-        if passed[latent] and shares.max() < 1:
-            rounded = tuple(shares.round(4).tolist())
-            concepts.append(
-                Concept(f"c{latent:02}", latent, round(float(nats[latent]), 4), rounded)
-            )
+        count = code.probabilities.shape[-1] if counts is None else counts[latent]
+        shares = np.bincount(code.classes[:, latent], minlength=count) / len(code.classes)
+        rounded = round(float(nats[latent]), 4), tuple(shares.round(4).tolist())
+        concept = Concept(f"c{latent:02}", latent, *rounded)
+        if latent < len(factors):
+            factor = factors[latent]
+            concepts.append(replace(concept, name=factor.name, values=factor.values))
+        elif passed[latent] and shares.max() < 1:
+            concepts.append(concept)
     return threshold, tuple(concepts)
 
 
 def discover(trained: TrainedModel, images: Images, selection: str = "information") -> Concepts:
     """The concepts of a checkpoint, judged on its training images."""
     code = trained.encode(sample_images(images, _SAMPLE_IMAGES * images[0].size))
-    return Concepts(trained.step, trained.weights, selection, *descriptive_latents(code, selection))
+    found = descriptive_latents(code, selection, trained.class_counts(), trained.factors)
+    return Concepts(trained.step, trained.weights, selection, *found)
 
 
 def current_concepts(

@@ -25,7 +25,7 @@ class Labels(NamedTuple):
 def column_labels(cells: Sequence[str | None], nominal: bool = False) -> Labels:
     """Measurements are split at their median. Anything else keeps its values as classes."""
     values = sorted({cell for cell in cells if cell is not None})
-    numbers = _numbers(values)
+    numbers = finite_numbers(values)
     if numbers and not nominal and len(values) > MAX_CLASSES:
         measured = np.array([math.nan if cell is None else float(cell) for cell in cells])
         median = np.nanmedian(measured)
@@ -39,7 +39,8 @@ def table_labels(table: ItemTable, nominal: Collection[str] = ()) -> dict[str, L
     return {name: column_labels(cells, name in nominal) for name, cells in table.columns.items()}
 
 
-def _numbers(values: Sequence[str]) -> list[float]:
+def finite_numbers(values: Sequence[str]) -> list[float]:
+    """Empty unless every value is one."""
     try:
         numbers = [float(value) for value in values]
     except ValueError:

@@ -21,7 +21,7 @@ class Config(VaeConfig):
     kl: str = one_of("exact", "sampled")
 
 
-class _Space:
+class Space:
     scale = 3.0
 
     def __init__(self, config: Config) -> None:
@@ -50,11 +50,12 @@ class _Space:
         classes, weights = log_weights.argmax(-1), jnp.exp(log_weights)
         values = jnp.take_along_axis(components.mean, classes[..., None], axis=-1)
         ratios = jnp.exp(2 * (components.log_scale - self.prior.components.log_scale))
-        return values, classes, weights, jnp.sum(weights * ratios, axis=-1)
+        odds = log_weights[..., 1:] - log_weights[..., :1]
+        return values, classes, weights, jnp.sum(weights * ratios, axis=-1), odds
 
     def levels(self) -> Array:
         return self.prior.components.mean[..., None]
 
 
 def build(config: Config, shape: tuple[int, ...]) -> Vae:
-    return Vae(config, shape, _Space(config))
+    return Vae(config, shape, Space(config))

@@ -48,9 +48,9 @@ class _Space:
         objective = _OBJECTIVES[self.config.kl]
         return objective(posterior, self.prior, noise, log_likelihood, temperature(progress))
 
-    def code(self, heads: Sequence[Array]) -> tuple[Array, ...]:
+    def code(self, heads: Sequence[Array]) -> tuple[Array | None, ...]:
         probabilities = jnp.exp(class_log_probabilities(heads[0], self.config))
-        return probabilities, probabilities.argmax(-1), probabilities
+        return probabilities, probabilities.argmax(-1), probabilities, None, heads[0]
 
     def levels(self) -> Array:
         count = self.config.categories

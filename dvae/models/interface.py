@@ -1,5 +1,6 @@
 """What a model must offer for concepts, metrics, rules and the report to work with it."""
 
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -19,12 +20,14 @@ class Code(NamedTuple):
         classes: Each latent's class.
         probabilities: The posterior over classes. It tells which latents say anything.
         variances: Posterior variance over prior variance, for latents that have one.
+        features: What labels and second stages are read from, if it says more than `values`.
     """
 
     values: Float[np.ndarray, "image latent width"]
     classes: Int[np.ndarray, "image latent"]
     probabilities: Float[np.ndarray, "image latent category"]
     variances: Float[np.ndarray, "image latent"] | None = None
+    features: Float[np.ndarray, "image ..."] | None = None
 
 
 class Model(Protocol):
@@ -44,20 +47,31 @@ class Model(Protocol):
 
 @runtime_checkable
 class Generative(Protocol):
-    """A model that can also draw."""
+    """A model that can also draw.
+
+    It also has `levels()`, the value [latent, category, width] that stands for each class in a
+    traversal, or `learnt_levels(params)` if its classes move as it learns.
+    """
 
     def decode(
         self, params: Params, values: Float[ArrayLike, "image latent width"]
     ) -> Float[Array, "image row column channel"]:
         """The mean image of each code, from about 0 to 1."""
 
-    def levels(self) -> Float[ArrayLike, "latent category width"]:
-        """The value that stands for each class in a traversal."""
-
 
 @runtime_checkable
-class LearnsLevels(Protocol):
-    """A generative model whose classes move as it learns."""
+class UsesFolder(Protocol):
+    """A model that keeps more in the run folder than its checkpoints."""
 
-    def learnt_levels(self, params: Params) -> Float[ArrayLike, "latent category width"]:
-        """Takes the place of `levels`."""
+    def use_folder(self, folder: Path) -> None: ...
+
+
+def levels_of(model: Any, params: Params) -> Float[np.ndarray, "latent category width"]:
+    learnt = getattr(model, "learnt_levels", None)
+    return np.asarray(learnt(params) if learnt else model.levels())
+
+
+def class_counts_of(model: Model, params: Params) -> Int[np.ndarray, " latent"] | None:
+    """From `class_counts(params)`, which a model has if its latents use only their first few."""
+    counts = getattr(model, "class_counts", None)
+    return np.asarray(counts(params)) if counts else None

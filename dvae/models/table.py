@@ -14,10 +14,14 @@ if TYPE_CHECKING:
 # Modules are named, not imported, so that listing the models does not load JAX.
 MODELS = {
     "gmm_full": "dvae.models.gmm_full",
+    "gmm_sharp": "dvae.models.gmm_sharp",
+    "gmm_stick": "dvae.models.gmm_stick",
     "gmm_mean_field": "dvae.models.gmm_mean_field",
     "gmm_anchored": "dvae.models.gmm_anchored",
     "beta_vae": "dvae.models.beta_vae",
     "gumbel": "dvae.models.gumbel",
+    "qlae": "dvae.models.qlae",
+    "backbone": "dvae.models.backbone.model",
     "pca": "dvae.models.pca",
     **survey.MODELS,
 }

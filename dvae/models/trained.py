@@ -1,27 +1,38 @@
 """A model with its weights, opened from a run folder."""
 
-from collections.abc import Callable
+import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
 from dvae.errors import DvaeError
-from dvae.models.interface import Code, Generative, Images, LearnsLevels, Model
+from dvae.models.batching import in_batches
+from dvae.models.interface import (
+    Code,
+    Generative,
+    Images,
+    Model,
+    UsesFolder,
+    class_counts_of,
+    levels_of,
+)
+from dvae.models.readout.probes import learn_probes
+from dvae.models.readout.staged import staged
 from dvae.models.table import build_model
 from dvae.runs.config import RunConfig, read_config
+from dvae.runs.labels import Factor, read_factors
 from dvae.training.checkpoints import Checkpoints, DamagedCheckpoint, digest
 from dvae.training.step import Params
-
-_BATCH = 128
 
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """`weights` is the hash of `params`, which were saved after `step` steps."""
+    """`weights` is the hash of `params`, which were saved after `step` steps.
+
+    Latent i is the concept of `factors[i]`, if the run had labels.
+    """
 
     folder: Path
     config: RunConfig
@@ -29,31 +40,41 @@ class TrainedModel:
     params: Params
     step: int
     weights: str
+    factors: tuple[Factor, ...] = ()
 
     @property
     def can_decode(self) -> bool:
         return isinstance(self.model, Generative)
 
     def encode(self, images: Images) -> Code:
-        return _in_batches(lambda batch: self.model.encode(self.params, batch), images)
+        return in_batches(lambda batch: self.model.encode(self.params, batch), images)
 
     def decode(self, values: np.ndarray) -> Images:
         """Draws codes of shape [image, latent, width]."""
         model = self._generative()
-        pictures = _in_batches(lambda batch: model.decode(self.params, batch), values)
+        pictures = in_batches(lambda batch: model.decode(self.params, batch), values)
         return np.rint(255 * np.clip(pictures, 0, 1)).astype(np.uint8)
 
     def levels(self) -> np.ndarray:
         """The value [latent, category, width] that stands for each class in a traversal."""
-        model = self._generative()
-        if isinstance(model, LearnsLevels):
-            return np.asarray(model.learnt_levels(self.params))
-        return np.asarray(model.levels())
+        return levels_of(self._generative(), self.params)
+
+    def class_counts(self) -> np.ndarray | None:
+        """How many classes each latent has, if they differ."""
+        return class_counts_of(self.model, self.params)
 
     def _generative(self) -> Generative:
         if not isinstance(self.model, Generative):
             raise DvaeError(f"{self.folder}: a {self.config.model} model cannot draw images.")
         return self.model
+
+
+def run_model(folder: Path, config: RunConfig, factors: tuple[Factor, ...]) -> Model:
+    """The model of a run: the one that it names, under the probes for its labels."""
+    model = build_model(config.model, config.options, tuple(config.image_shape))
+    if isinstance(model, UsesFolder):
+        model.use_folder(folder)
+    return staged(model, functools.partial(learn_probes, factors)) if factors else model
 
 
 def open_model(folder: Path, step: int | None = None) -> TrainedModel:
@@ -67,17 +88,9 @@ def open_model(folder: Path, step: int | None = None) -> TrainedModel:
         ) from error
     if checkpoint is None:
         raise DvaeError(f"{folder}: this run has no checkpoint yet. Run `train` to the end first.")
-    model = build_model(config.model, config.options, tuple(config.image_shape))
+    factors = read_factors(folder)
+    if config.labels and not factors:
+        raise DvaeError(f"{folder}: labels.json is missing. Restore it from a copy.")
+    model, weights = run_model(folder, config, factors), digest(checkpoint.params)
     params = jax.device_put(checkpoint.params, jax.local_devices()[0])
-    return TrainedModel(folder, config, model, params, checkpoint.step, digest(checkpoint.params))
-
-
-def _in_batches(function: Callable[[Any], Any], inputs: np.ndarray) -> Any:
-    """Pads to one batch size: one compilation, and no result depends on its neighbours."""
-    parts = []
-    for start in tqdm(
-        range(0, len(inputs), _BATCH), "Encoding", delay=2, leave=False, disable=None
-    ):
-        batch = inputs[np.arange(start, start + _BATCH) % len(inputs)]
-        parts.append(jax.tree.map(np.array, function(batch)))
-    return jax.tree.map(lambda *arrays: np.concatenate(arrays)[: len(inputs)], *parts)
+    return TrainedModel(folder, config, model, params, checkpoint.step, weights, factors)

@@ -12,8 +12,10 @@ from jaxtyping import Array, ArrayLike, Float
 
 from dvae.elbo.likelihoods import MIN_SCALE
 from dvae.elbo.terms import LogLikelihood, Noise, Terms, sample_noise
+from dvae.models import steering
 from dvae.models.interface import Code, Images
 from dvae.models.pixels import PIXEL_MODELS
+from dvae.models.readout.linear import features_of
 from dvae.models.spectrum import beta_that_keeps, principal_components, sample_images
 from dvae.networks.light import light_network
 from dvae.networks.thesis import thesis_network
@@ -43,6 +45,7 @@ class VaeConfig(TrainingConfig):
         beta: The weight of the KL terms, or None to choose it from the images.
         beta_ramp: The share of the run over which β rises geometrically from 1.
         precision: The type of the hidden layers. Weights and losses are always float32.
+        steer: The weight of the labels' squared error, if there are labels.
     """
 
     latents: int = number(32, 1, 1024, whole=True)
@@ -52,6 +55,7 @@ class VaeConfig(TrainingConfig):
     likelihood: str = one_of(*PIXEL_MODELS)
     network: str = one_of(*NETWORKS)
     precision: str = one_of("float32", "bfloat16")
+    steer: float = number(100.0, 0, 10**9)
 
 
 class LatentSpace(Protocol):
@@ -69,7 +73,7 @@ class LatentSpace(Protocol):
         self, heads: Sequence[Array], noise: Noise, log_likelihood: LogLikelihood, progress: Array
     ) -> Terms: ...
 
-    def code(self, heads: Sequence[Array]) -> tuple[Array, ...]:
+    def code(self, heads: Sequence[Array]) -> tuple[Array | None, ...]:
         """The fields of `Code`."""
 
     def levels(self) -> Float[ArrayLike, "latent category width"]: ...
@@ -97,8 +101,18 @@ class Vae:
         return {"beta": float(f"{max(beta, 0.1):.2g}")}
 
     def fit(self, images: Images, session: Session) -> None:
-        examples = Examples(len(images), images.__getitem__)
-        optimise(self.objective, lambda: self.init(images), examples, self.config, session)
+        factors = session.factors
+        if not factors or not self.config.steer:
+            examples = Examples(len(images), images.__getitem__)
+            optimise(self.objective, lambda: self.init(images), examples, self.config, session)
+            return
+
+        def init() -> Params:
+            params = self.init(images)
+            size = jax.eval_shape(self._features, params, images[:1]).shape[1]
+            return params | {"steering": steering.initial_head(size, factors)}
+
+        optimise(self.steered, init, steering.with_labelled(images, factors), self.config, session)
 
     def init(self, images: Images) -> Params:
         """Fresh weights, and under "fixed" the statistics of the images, which are not learnt."""
@@ -135,7 +149,7 @@ class Vae:
             return self.pixel_model.log_likelihood(pixels, outputs, context.average)
 
         noise = jax.vmap(lambda k: sample_noise(k, config.latents, config.categories))(context.keys)
-        heads = self._heads(params, pixels)
+        heads = self.heads(params, pixels)
         terms = self.space.terms(heads, noise, log_likelihood, context.progress)
         beta = ramped_beta(config.beta, config.beta_ramp, context.progress)
         return {
@@ -147,9 +161,19 @@ class Vae:
             "beta": beta,
         }
 
+    def steered(self, params: Params, batch: Any, context: Context) -> Metrics:
+        """The objective on unlabelled images, plus the error on as many labelled ones."""
+        images, labelled, targets, known = batch
+        terms, features = self.objective(params, images, context), self._features(params, labelled)
+        error = steering.label_error(params["steering"], features, targets, known, context)
+        return terms | {"loss": terms["loss"] + self.config.steer * error, "label_error": error}
+
+    def _features(self, params: Params, images: Any) -> Any:
+        return features_of(self.encode(params, images))
+
     @functools.partial(jax.jit, static_argnums=0)
     def encode(self, params: Params, images: Any) -> Code:
-        fields: Any = self.space.code(self._heads(params, self.network.flatten(images) / 255))
+        fields: Any = self.space.code(self.heads(params, self.network.flatten(images) / 255))
         return Code(*fields)
 
     @functools.partial(jax.jit, static_argnums=0)
@@ -159,7 +183,8 @@ class Vae:
     def levels(self) -> Float[ArrayLike, "latent category width"]:
         return self.space.levels()
 
-    def _heads(self, params: Params, pixels: Array) -> Any:
+    def heads(self, params: Params, pixels: Array) -> Any:
+        """What the latent space is given of flat pixels."""
         fixed = jax.lax.stop_gradient(params["fixed"])
         standard = (pixels - fixed["mean"]) / fixed["spread"]
         return self.network.encoder.apply(params["encoder"], standard)

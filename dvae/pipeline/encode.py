@@ -11,8 +11,10 @@ from dvae.data.image_set import ImageSet, Preparation
 from dvae.data.load import canonical_source, load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike
+from dvae.models.backbone.store import OWN_EMBEDDINGS
 from dvae.models.interface import Code
 from dvae.models.trained import TrainedModel, open_model
+from dvae.pipeline.embeddings import keep_embeddings
 from dvae.runs.config import RunConfig, read_config
 from dvae.tables.items import ItemTable
 from dvae.training.compilation import compilation_cache
@@ -54,6 +56,7 @@ def encode(
     *,
     fingerprint: str | None = None,
     select: str | None = None,
+    embeddings: PathLike | None = None,
     allow_empty: bool = False,
 ) -> Encoded:
     """Describes images by a run's concepts.
@@ -63,6 +66,7 @@ def encode(
         data: The images, prepared as in training. By default, those it was trained on.
         fingerprint: Use the concepts that a rule was learnt from, even if training has gone on.
         select: Choose the concepts anew, by "information" or by posterior "variance".
+        embeddings: Vectors for new images, if the run was made from such. It keeps them.
         allow_empty: Give a table without columns, not an error, if there is no concept.
     """
     folder = Path(workdir).expanduser()
@@ -77,6 +81,10 @@ def encode(
         images = _load(config, source)
         if data is None and images.fingerprint != config.data_fingerprint:
             logger.warning("%s has changed since training. Encoding it as it is now.", source)
+        if embeddings is not None:
+            if config.options.get("encoder") != OWN_EMBEDDINGS:
+                raise DvaeError(f"{folder}: this run was made without --embeddings. Leave it out.")
+            keep_embeddings(folder, embeddings, images)
         code = trained.encode(images.images)
     items = item_table(images.ids, code, concepts, f"the images of {source}")
     return Encoded(items, source, images, code, concepts, trained)

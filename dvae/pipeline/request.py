@@ -13,12 +13,14 @@ from typing import Any
 from dvae.data.image_set import Preparation
 from dvae.data.load import canonical_source
 from dvae.errors import DvaeError
+from dvae.models.backbone.store import OWN_EMBEDDINGS
 from dvae.models.table import model_config
 from dvae.pipeline.presets import PRESETS
 from dvae.runs.config import RunConfig
 from dvae.runs.options import check_choice
 
 _PREPARATION = {"image_size": "size", "colour": "colour", "fit": "fit"}
+_FILES = ("labels", "embeddings")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Request:
     data: str
     preparation: Preparation
     options: dict[str, Any]
+    labels: str = ""
+    embeddings: str = ""
 
 
 def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> Request:
@@ -39,6 +43,14 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
         values = PRESETS[preset] | values
     model = values.pop("model", stored.model if stored else "gmm_full")
     data = canonical_source(os.fspath(values.pop("data", stored.data if stored else "chairs")))
+    files = {k: str(Path(values.pop(k)).expanduser().resolve()) for k in _FILES if k in values}
+    if model == "backbone" and not stored:
+        values.setdefault("image_size", 128)
+    if "embeddings" in files:
+        if model != "backbone" or values.setdefault("encoder", OWN_EMBEDDINGS) != OWN_EMBEDDINGS:
+            raise DvaeError("--embeddings goes with --model=backbone, and without --encoder.")
+    elif "encoder" in values and os.path.isdir(encoder := os.path.expanduser(values["encoder"])):
+        values["encoder"] = os.path.realpath(encoder)
     fields = {field: values.pop(flag) for flag, field in _PREPARATION.items() if flag in values}
     if stored:
         if fields.get("colour") == "auto":
@@ -46,7 +58,7 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
         fields = stored.preparation | fields
         values = stored.options | values if model == stored.model else values
     options = dataclasses.asdict(model_config(model, values))
-    return Request(model, data, Preparation(**fields), options)
+    return Request(model, data, Preparation(**fields), options, **files)
 
 
 def default_folder(request: Request) -> Path:

@@ -14,10 +14,13 @@ from dvae.data.load import load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.table import build_model
-from dvae.models.trained import open_model
+from dvae.models.trained import open_model, run_model
+from dvae.pipeline.embeddings import keep_embeddings
 from dvae.pipeline.encode import collapse_remedy
 from dvae.pipeline.request import Request, default_folder, make_request, refuse_changes
+from dvae.pipeline.train_labels import gather_factors
 from dvae.runs.config import FILE_NAME, RunConfig, read_config, write_config
+from dvae.runs.labels import Factor, read_factors, write_factors
 from dvae.runs.lock import exclusive
 from dvae.training import hosts
 from dvae.training.allocator import keep_freed_memory
@@ -44,8 +47,8 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
     Args:
         workdir: The run folder. By default it is under `runs/`, named from the options.
         save_every: Seconds between checkpoints.
-        **options: The flags of the `train` command, such as `data`, `model`, `beta` and
-            `steps`. In an existing run, those left out keep their values.
+        **options: The flags of the `train` command, such as `data`, `model`, `beta`, `labels`
+            and `steps`. In an existing run, those left out keep their values.
     """
     keep_freed_memory()
     folder = Path(workdir).expanduser() if workdir else default_folder(make_request(options))
@@ -56,6 +59,7 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         if stored:
             refuse_changes(folder, request, stored)
         images = load_images(request.data, request.preparation)
+        factors = _factors(folder, request, stored, images)
 
         def claim() -> dict[str, Any]:
             config = (
@@ -69,6 +73,9 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
                     f"{folder}: it has checkpoints but no {FILE_NAME}. Restore that file, or "
                     "choose another --workdir."
                 )
+            if request.embeddings:
+                keep_embeddings(folder, request.embeddings, images)
+            write_factors(folder, factors)
             write_config(folder, config)
             return dataclasses.asdict(config)
 
@@ -77,16 +84,36 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
             raise DvaeError(f"{request.data}: the hosts hold different images. Give each a copy.")
         logger.info("Training %s on %d images in %s", config.model, len(images.ids), folder)
         session = Session(
-            folder, config.horizon, save_every, lambda: [c.step for c in read_concepts(folder)]
+            folder,
+            config.horizon,
+            save_every,
+            pinned=lambda: [concepts.step for concepts in read_concepts(folder)],
+            factors=factors,
         )
-        build_model(config.model, config.options, images.images.shape[1:]).fit(
-            images.images, session
-        )
+        run_model(folder, config, factors).fit(images.images, session)
         return Run(folder, config, _find_concepts(folder, images) if hosts.is_leader() else None)
 
 
 def _stored(folder: Path) -> dict[str, Any] | None:
     return dataclasses.asdict(read_config(folder)) if (folder / FILE_NAME).exists() else None
+
+
+def _factors(
+    folder: Path, request: Request, stored: RunConfig | None, images: ImageSet
+) -> tuple[Factor, ...]:
+    """The labels that were given, or else those that the run has."""
+    given = gather_factors(request.labels, images.ids) if request.labels else ()
+    if not stored or images.fingerprint != stored.data_fingerprint:
+        return given
+    kept = read_factors(folder)
+    if stored.labels and not (kept or given):
+        raise DvaeError(f"{folder}: labels.json is missing. Give --labels={stored.labels} again.")
+    if given and (not stored.labels or kept not in ((), given)):
+        raise DvaeError(
+            f"{folder}: this run began with {'other' if kept else 'no'} labels. Leave out "
+            "--labels to go on with it, or give another --workdir for a new run."
+        )
+    return kept or given
 
 
 def _new(request: Request, images: ImageSet) -> RunConfig:
@@ -107,6 +134,7 @@ def _new(request: Request, images: ImageSet) -> RunConfig:
         image_shape=list(shape),
         preparation=dataclasses.asdict(preparation),
         horizon=request.options.get("steps", 0),
+        labels=request.labels,
     )
 
 

@@ -57,7 +57,7 @@ class RunPictures:
         """The concepts that the rules mention come first."""
         shown = [concept for concept in self.concepts.concepts if not concept.hidden]
         ordered = sorted(shown, key=lambda concept: concept.column not in in_rules)
-        config, step = self.trained.config, self.trained.step
+        config, step, counts = self.trained.config, self.trained.step, self.trained.class_counts()
         data = PurePath(config.data).name  # The page gets shared; the folders above do not matter.
         settings = {
             "model": config.model,
@@ -74,7 +74,7 @@ class RunPictures:
             summary=f"{config.model}, trained on {config.image_count:,} images ({data})",
             concepts=[self._card(c, c.column in in_rules) for c in ordered[:_MOST_CONCEPTS]],
             concept_count=len(ordered),
-            latent_count=self.code.classes.shape[1],
+            latent_count=self.code.classes.shape[1] if counts is None else int(sum(counts > 1)),
             reconstructions=self._reconstructions(),
             curves=curves(
                 [row for row in read_metrics(self.trained.folder) if row["step"] <= step]

@@ -22,6 +22,7 @@ class RunConfig:
         preparation: How the images were prepared, with the colour resolved.
         horizon: The steps first asked for. β and the temperature follow it, so that
             extending a run does not turn them back.
+        labels: Where the labels came from, if there are any. The run keeps its own copy.
     """
 
     model: str
@@ -33,6 +34,7 @@ class RunConfig:
     image_shape: list[int]
     preparation: dict[str, Any]
     horizon: int
+    labels: str = ""
 
 
 def write_config(folder: Path, config: RunConfig) -> None:
@@ -49,6 +51,7 @@ def read_config(folder: Path) -> RunConfig:
             f"{folder}: not a run, as {cause}. Give --workdir a folder that `train` made{hint}."
         )
     stored = read_versioned_json(path, FORMAT_VERSION)
+    stored.setdefault("labels", "")
     for field in dataclasses.fields(RunConfig):
         kind: Any = getattr(field.type, "__origin__", field.type)
         if not isinstance(stored.get(field.name), kind):

@@ -24,7 +24,7 @@ CHAIRS = (
 
 _TRUTH = ("yes", "no")
 _SHAPES = ("round", "square", "octagon")
-_ATTRIBUTES = (
+_ATTRIBUTES: tuple[tuple[str, str, tuple[str, ...]], ...] = (
     ("head_shape", "shape", _SHAPES),
     ("body_shape", "shape", _SHAPES),
     ("is_smiling", "truth", _TRUTH),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from dvae.runs.labels import Factor
 from dvae.runs.metrics import append_metrics, rewind_metrics
 from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint, Checkpoints
@@ -18,12 +19,14 @@ class Session:
         horizon: The steps over which schedules run their course.
         save_every: Seconds between checkpoints.
         pinned: Gives the steps whose checkpoints must be kept.
+        factors: The labels that the user gave to steer the run.
     """
 
     folder: Path
     horizon: int
     save_every: float = 20.0
     pinned: Callable[[], Collection[int]] = tuple
+    factors: tuple[Factor, ...] = ()
 
     def restore(self) -> Checkpoint | None:
         """The newest whole checkpoint. Metrics logged after it are dropped."""

@@ -25,6 +25,7 @@ class TrainingConfig(Options):
         batch_size: Images a step, over all devices together.
         schedule: "cosine" warms up for 100 steps and then decays; "constant" does neither.
         clip: The largest global norm of a gradient, or 0 for no limit.
+        weight_decay: AdamW's, on the layers' matrices alone.
     """
 
     steps: int = number(3000, 1, 10**9, whole=True)
@@ -32,6 +33,7 @@ class TrainingConfig(Options):
     learning_rate: float = number(1e-3, 1e-12, 1000)
     schedule: str = one_of("cosine", "constant")
     clip: float = number(1.0, 0, 10**9)
+    weight_decay: float = number(0.0, 0, 1000)
 
 
 class State(NamedTuple):
@@ -76,7 +78,13 @@ def make_optimiser(config: TrainingConfig) -> optax.GradientTransformation:
         warm_up = min(100, config.steps // 10)
         rate = optax.warmup_cosine_decay_schedule(rate / 100, rate, warm_up, config.steps)
     clip = optax.clip_by_global_norm(config.clip) if config.clip else optax.identity()
-    return optax.chain(clip, optax.adam(rate))
+    if not config.weight_decay:
+        return optax.chain(clip, optax.adam(rate))
+    return optax.chain(clip, optax.adamw(rate, weight_decay=config.weight_decay, mask=_matrices))
+
+
+def _matrices(params: Params) -> Params:
+    return jax.tree.map_with_path(lambda path, _: getattr(path[-1], "key", "") == "kernel", params)
 
 
 def initial_state(params: Params, config: TrainingConfig) -> State:

@@ -35,6 +35,8 @@ def expand(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
         options = dict(zip(grid, values, strict=True))
         if "data" in options:
             options["data"] = canonical_source(options["data"])
+        for name in options.keys() & {"labels", "embeddings"}:
+            options[name] = str(Path(options[name]).expanduser().resolve())
         if known:
             foreign = set().union(*known.values()) - known[options["model"]]
             options = {name: value for name, value in options.items() if name not in foreign}

@@ -46,7 +46,7 @@ class Job:
         """Names the folder from the options, so that a grid can grow and keep its runs."""
         ordered = dict(sorted(options.items()))
         code = hashlib.sha256(json.dumps(ordered).encode()).hexdigest()[:6]
-        words = [f"{k}={Path(v).name if k == 'data' else v}" for k, v in ordered.items()]
+        words = [f"{k}={Path(v).name if isinstance(v, str) else v}" for k, v in ordered.items()]
         name = re.sub(r"[^\w=.-]+", "_", "-".join(words), flags=re.ASCII)[:100]
         return cls(parent.absolute() / f"{name}-{code}".lstrip("-"), ordered, scoring)
 

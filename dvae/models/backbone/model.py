@@ -1,0 +1,106 @@
+"""Independent components of an encoder's features, each cut by k-means. It cannot draw."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA, FastICA
+from sklearn.exceptions import ConvergenceWarning
+from tqdm import tqdm
+
+from dvae.data.cache import cache_root
+from dvae.errors import DvaeError
+from dvae.models.backbone import store
+from dvae.models.backbone.pretrained import Pretrained
+from dvae.models.interface import Code, Images
+from dvae.models.readout.linear import Standardiser, cut_by_k_means, make_readout
+from dvae.models.readout.staged import Staged, staged
+from dvae.runs.options import Options, number
+from dvae.training import hosts
+from dvae.training.checkpoints import Checkpoint
+from dvae.training.session import Session
+from dvae.training.step import Params
+
+_CHUNK = 16
+
+
+@dataclass(frozen=True)
+class Config(Options):
+    latents: int = number(12, 1, 1024, whole=True)
+    categories: int = number(2, 2, 64, whole=True)
+    encoder: str = "facebook/dinov2-small"
+
+
+class _Embedder:
+    """A model with features and one idle latent. Its only weight is the encoder's hash."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.folder = config, Path()
+        self.own = config.encoder == store.OWN_EMBEDDINGS
+
+    @functools.cached_property
+    def pretrained(self) -> Pretrained:
+        return Pretrained(self.config.encoder)
+
+    def use_folder(self, folder: Path) -> None:
+        self.folder = folder
+
+    def resolve(self, images: Images) -> dict[str, Any]:
+        return {}
+
+    def fit(self, images: Images, session: Session) -> None:
+        if not hosts.from_leader(lambda: session.restore() is not None):
+            digest = bytes(32) if self.own else self.pretrained.digest
+            session.save(Checkpoint(0, {"encoder": np.frombuffer(digest, np.uint8)}))
+
+    def encode(self, params: Params, images: Images) -> Code:
+        vectors = self._vectors(np.asarray(params["encoder"]).tobytes(), images)
+        idle = np.zeros((len(images), 1, 1), np.float32)
+        return Code(idle, idle[..., 0].astype(int), idle + 1, features=vectors)
+
+    def _vectors(self, digest: bytes, images: Images) -> np.ndarray:
+        shared = cache_root() / "features" / f"{digest.hex()[:24]}.sqlite"
+        kept = store.VectorStore(self.folder / store.FILE_NAME if self.own else shared)
+        keys = [store.image_key(image) for image in images]
+        found = kept.find(keys)
+        missing = list({key: row for row, key in enumerate(keys) if key not in found}.values())
+        if missing and self.own:
+            raise DvaeError(
+                f"{self.folder}: has no embedding for some of these images. Add theirs with "
+                "`encode --data=IMAGES --embeddings=FILE`."
+            )
+        if missing and self.pretrained.digest != digest:
+            raise DvaeError(
+                f"{self.folder}: the weights of {self.config.encoder} have changed since this run "
+                "was made. Put the old ones back, or train a new run."
+            )
+        starts = range(0, len(missing), _CHUNK)
+        for start in tqdm(starts, "Embedding", delay=2, leave=False, disable=None):
+            rows = missing[start : start + _CHUNK]
+            new, vectors = [keys[row] for row in rows], self.pretrained(images[rows])
+            kept.add(new, vectors)
+            found.update(zip(new, vectors, strict=True))
+        return np.stack([found[key] for key in keys])
+
+
+def _learn(config: Config, sample: Code, encode: Callable[[np.ndarray], Code]) -> Params:
+    standardise = Standardiser.fit(sample)
+    features = standardise(sample)
+    if not features.any():
+        raise DvaeError("The images all have the same features. Check what --data holds.")
+    pca = PCA(min(config.latents, *features.shape), svd_solver="covariance_eigh").fit(features)
+    real = pca.explained_variance_ratio_ > 1e-6
+    whiten = pca.components_[real].T / np.sqrt(pca.explained_variance_[real])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Gaussian directions never settle.
+        ica = FastICA(whiten=False, max_iter=500, random_state=config.seed).fit(features @ whiten)
+    scorers = [cut_by_k_means(w, config.categories, features) for w in ica.components_ @ whiten.T]
+    return make_readout(scorers, standardise, sample, np.zeros(1, bool))
+
+
+def build(config: Config, shape: tuple[int, ...]) -> Staged:
+    return staged(_Embedder(config), functools.partial(_learn, config))

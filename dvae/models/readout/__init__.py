@@ -1,0 +1,1 @@
+"""Second stages: concepts read off the features of another model by linear maps."""
