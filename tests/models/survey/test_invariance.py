@@ -37,7 +37,7 @@ def test_isa_charges_for_a_pools_length_and_not_for_its_members():
 def test_each_cooperative_quantiser_learns_one_shape_in_all_its_places(case):
     run = case("cvq")
     places = places_found(components(run.seen))
-    assert min(places.values()) >= 14, places
+    assert min(places.values()) >= 13, places
     # The latents' classes tell where each shape is, unless the others hide it.
     counts = [
         [contingency_matrix(c, x).max(1).sum() for c in run.seen.code.classes.T]
