@@ -59,13 +59,16 @@ def main() -> int:
         raise DvaeError("--slurm has no effect on a local sweep. Add --launcher=slurm.")
     jobs = [Job.under(folder, options, scoring) for options in expand(GRID())]
     run_jobs(folder, jobs, launcher)
-    print(summarise(folder, jobs))
+    table, best = summarise(folder, jobs)
+    print(table)
     print(f"\nEvery run is in {folder / 'results.csv'}, and plotted in {folder / 'results.png'}.")
     failed = [job for job in jobs if not job.succeeded()]
     for job in failed:
         print(f"Failed: {job.folder.name}: {failure(job)}")
-    if len(failed) < len(jobs):
-        suggest("report", workdir=folder / next(j for j in jobs if j not in failed).folder.name)
+    if best:
+        print(f"Best by agreement between seeds, without labels: {folder / best.folder.name}")
+    if shown := best or next((job for job in jobs if job not in failed), None):
+        suggest("report", workdir=folder / shown.folder.name)
     return 1 if failed else 0
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from dvae.data import chairs
-from dvae.data.generated import is_generated
+from dvae.data.generated import draw_again, is_generated
 from dvae.data.pixels import check_file_size, open_image, prepare
 from dvae.pipeline.encode import Encoded
 
@@ -19,7 +18,7 @@ SIDE = 384
 def large_images(encoded: Encoded) -> Callable[[int], np.ndarray]:
     """Gives an item's picture by row, framed as in training, and grey if the model saw grey.
 
-    Folders, zip archives and the chairs have originals. Otherwise it is the prepared image.
+    Folders, zip archives and generated sets have originals. Otherwise it is the prepared image.
     """
     images, source = encoded.images, Path(encoded.data)
     fit = encoded.trained.config.preparation["fit"]
@@ -28,9 +27,7 @@ def large_images(encoded: Encoded) -> Callable[[int], np.ndarray]:
 
     def original(row: int) -> np.ndarray:
         if drawn:
-            two_valued = {"legs": 0.0, "wheels": 1.0, "none": 0.0, "arms": 1.0}
-            cells = (str(drawn.columns[name][row]) for name in chairs.Chair._fields)
-            return chairs.render(chairs.Chair(*(float(two_valued.get(c, c)) for c in cells)), SIDE)
+            return draw_again(encoded.data, drawn, row, SIDE)
         if archive:
             check_file_size(archive.getinfo(images.ids[row]).file_size)
         file = archive.read(images.ids[row]) if archive else source / images.ids[row]

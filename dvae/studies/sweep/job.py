@@ -11,11 +11,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dvae.errors import DvaeError
 from dvae.files import read_versioned_json, write_json
 from dvae.runs.metrics import read_metrics
 
 FORMAT_VERSION = 1
+CODE_FILE = "code.json"
+_CODE_ITEMS, _CODE_CONCEPTS = 2000, 64
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,9 @@ class Scoring:
 
 @dataclass(frozen=True)
 class Job:
-    """A run to train and score. Its folder also holds `job.json`, `job.log` and `result.json`."""
+    """A run to train and score. Its folder also holds `job.json`, `job.log`, `result.json`, and
+    in `code.json` the classes of some images, to compare it with other seeds.
+    """
 
     folder: Path
     options: dict[str, Any]
@@ -91,6 +97,10 @@ class Job:
 
         run = train(self.folder, **self.options)
         encoded = encode(self.folder, self.scoring.data, allow_empty=True)
+        sample = np.random.default_rng(0).permutation(len(encoded.items.ids))[:_CODE_ITEMS]
+        latents = [concept.latent for concept in encoded.concepts.concepts[:_CODE_CONCEPTS]]
+        classes = encoded.code.classes[sample][:, latents].tolist()
+        write_json(self.folder / CODE_FILE, {"format_version": FORMAT_VERSION, "classes": classes})
         labels, scores = encoded.images.factors, None
         if self.scoring.labels:
             labels = read_labels(self.scoring.labels, encoded.items)

@@ -8,11 +8,13 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from dvae.files import atomic_writer
+from dvae.studies.sweep.agreement import agreements
 from dvae.studies.sweep.grid import failure
 from dvae.studies.sweep.job import Job
 from dvae.tables.write import write_table
 
-_PLOTTED = ("concept_accuracy", "rule_accuracy", "concepts", "reconstruction", "kl")
+_DIGITS = {"agreement": 1, "concept_accuracy": 3, "rule_accuracy": 3}
+_PLOTTED = ("agreement", "concept_accuracy", "rule_accuracy", "concepts", "reconstruction", "kl")
 
 Row = dict[str, float | None]
 
@@ -42,9 +44,15 @@ def spread(values: Sequence[float], digits: int = 3) -> str:
     return middle if low == high else f"{middle} ({low} to {high})"
 
 
-def summarise(folder: Path, jobs: Sequence[Job]) -> str:
-    """Writes `results.csv` and `results.png`, and gives the table of settings as text."""
-    rows = [measures(job) for job in jobs]
+def summarise(folder: Path, jobs: Sequence[Job]) -> tuple[str, Job | None]:
+    """Writes `results.csv` and `results.png`, with the runs that other seeds agree with first.
+
+    Returns:
+        The table of settings as text, and the best run by agreement, if any has a second seed.
+    """
+    agreed = agreements(jobs)
+    jobs = sorted(jobs, key=lambda job: -agreed.get(job.folder, -1))
+    rows = [{"agreement": agreed.get(job.folder)} | measures(job) for job in jobs]
     options = sorted({name for job in jobs for name in job.options})
     figures = list(dict.fromkeys(k for row in rows for k, v in row.items() if v is not None))
     write_table(
@@ -68,10 +76,11 @@ def summarise(folder: Path, jobs: Sequence[Job]) -> str:
     _plot(folder / "results.png", settings, shown)
     table = [["setting", "runs", *shown]]
     for label, group in settings.items():
-        cells = [spread(_values(group, n), 3 if "accuracy" in n else 0) for n in shown]
+        cells = [spread(_values(group, n), _DIGITS.get(n, 0)) for n in shown]
         table.append([label, f"{len(_values(group, 'concepts'))}/{len(group)}", *cells])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
+    text = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
+    return text, jobs[0] if agreed else None
 
 
 def _label(options: dict[str, Any], varied: Sequence[str]) -> str:

@@ -1,0 +1,1 @@
+"""Which model finds the best concepts in which images."""

@@ -1,0 +1,148 @@
+"""Trains what is missing, scores every run on images that it never saw, and makes one table."""
+
+import logging
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dvae.concepts.stored import read_concepts
+from dvae.errors import DvaeError
+from dvae.evaluation.concept_accuracy import CHOOSE_ON, best_match
+from dvae.evaluation.labels import table_labels
+from dvae.evaluation.simulated import agreement
+from dvae.files import read_versioned_json, write_json
+from dvae.pipeline.encode import encode
+from dvae.pipeline.learn import learn_preferences
+from dvae.pipeline.rule_accuracy import as_choices, simulated_tasks
+from dvae.studies.concepts import sets
+from dvae.studies.machine import describe_machine
+from dvae.studies.sweep.agreement import agreements
+from dvae.studies.sweep.grid import Launcher, failure, run_jobs
+from dvae.studies.sweep.job import Job, Scoring
+from dvae.studies.sweep.summary import spread
+from dvae.studies.thesis.chapter6 import mlp_accuracies
+
+FORMAT_VERSION = 1
+_PREFERENCES = 20
+
+# A setting is a model at its defaults. "labels" stands for the split's table of labels.
+_BASELINES = ("pca", "beta_vae")
+_SETTINGS = {
+    "chairs": (*_BASELINES, "gmm_full", "gmm_stick", "qlae", "gmm_sharp", "beta_vae labels"),
+    "houses": (*_BASELINES, "gmm_sharp", "beta_vae labels"),
+    **dict.fromkeys(sets.PHOTOGRAPHS, (*_BASELINES, "backbone", "backbone labels")),
+}
+SETS = tuple(_SETTINGS)
+
+logger = logging.getLogger(__name__)
+
+
+class _Entry(NamedTuple):
+    name: str
+    setting: str
+    split: sets.Split
+    job: Job
+
+
+def compare(
+    folder: Path, root: Path, names: Sequence[str], seeds: Sequence[int], launcher: Launcher
+) -> str:
+    """The table, in Markdown. `root` holds a folder for each set of photographs."""
+    entries = [entry for name in names for entry in _entries(folder, root, name, seeds)]
+    jobs = [entry.job for entry in entries]
+    run_jobs(folder, jobs, launcher)
+    if failed := [job for job in jobs if not job.succeeded()]:
+        raise DvaeError(f"{len(failed)} runs failed, the first because: {failure(failed[0])}")
+    agreed = agreements(jobs)
+    rows: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for entry in entries:
+        row = _scores(entry) | {"agreement": agreed.get(entry.job.folder)}
+        rows.setdefault((entry.name, entry.setting), []).append(row)
+    lines = [
+        "| images | model | concepts | classes | agreement | concept accuracy | rule accuracy "
+        "| worst | MLP | training, s |",
+        "|---" * 10 + "|",
+        *(_line(name, setting, group) for (name, setting), group in rows.items()),
+    ]
+    return "\n".join([*lines, "", f"Seeds {', '.join(map(str, seeds))}; {describe_machine()}."])
+
+
+def _entries(folder: Path, root: Path, name: str, seeds: Sequence[int]) -> list[_Entry]:
+    if name in sets.GENERATED:
+        splits = [sets.generated_split(folder, name, seed) for seed in seeds]
+    elif (root / name).is_dir():
+        splits = [sets.photograph_split(folder, root, name, seed) for seed in seeds]
+    else:
+        logger.warning("%s is absent, so it is left out.", root / name)
+        return []
+    entries = []
+    for setting in _SETTINGS[name]:
+        model, _, labelled = setting.partition(" ")
+        for seed, split in zip(seeds, splits, strict=True):
+            options = {"model": model, "data": split.training, "seed": seed}
+            options |= {"labels": str(split.labels.resolve())} if labelled else {}
+            job = Job.under(folder, options, Scoring(split.scored, options={"preferences": 0}))
+            entries.append(_Entry(name, setting, split, job))
+    return entries
+
+
+def _scores(entry: _Entry) -> dict[str, Any]:
+    """Kept in the run's folder, under its concepts' fingerprint."""
+    run = entry.job.folder
+    path = run / f"comparison-{read_concepts(run)[-1].fingerprint}.json"
+    if not path.exists():
+        logger.info("Scoring %s.", run.name)
+        write_json(path, {"format_version": FORMAT_VERSION, **_score(entry)})
+    return read_versioned_json(path, FORMAT_VERSION)
+
+
+def _score(entry: _Entry) -> dict[str, Any]:
+    split, encoded = entry.split, encode(entry.job.folder, entry.split.scored, allow_empty=True)
+    concepts, items, truth = encoded.concepts.concepts, encoded.items, table_labels(split.truth)
+    code = encoded.code.classes[:, [concept.latent for concept in concepts]]
+    rows = np.concatenate([split.seen[:CHOOSE_ON], split.unseen])
+    matches = {n: best_match(code[rows], t.classes[rows]) for n, t in truth.items()}
+    seed, rules, networks = entry.job.options["seed"], [], []
+    for training, test in simulated_tasks(truth, _PREFERENCES, seed, (split.seen, split.unseen)):
+        if concepts:
+            ranks = learn_preferences(items, as_choices(items.ids, training)).rules.ranks(items)
+        rules.append(agreement(ranks, test)[0] if concepts else 0.5)
+        if entry.setting == "beta_vae":
+            networks += mlp_accuracies(encoded.code.values[..., 0], training, [test])
+    return {
+        "concepts": len(concepts),
+        "classes": [len(concept.shares) for concept in concepts],
+        "factors": {name: match.accuracy for name, match in matches.items()},
+        "concept_accuracy": statistics.mean(match.accuracy for match in matches.values()),
+        "rule_accuracy": statistics.median(rules),
+        "worst": min(rules),
+        "mlp": statistics.median(networks) if networks else None,
+        "seconds": (entry.job.result() or {})["seconds"] or None,
+    }
+
+
+def _line(name: str, setting: str, rows: Sequence[dict[str, Any]]) -> str:
+    def known(key: str) -> list[float]:
+        return [row[key] for row in rows if row[key] is not None]
+
+    def middle(key: str, digits: int) -> str:
+        return f"{statistics.median(known(key)):.{digits}f}" if known(key) else "-"
+
+    model, _, labelled = setting.partition(" ")
+    classes = sorted({count for row in rows for count in row["classes"]}) or [0]
+    cells = [
+        name,
+        f"`{model}`" + (f", {100 if name in sets.GENERATED else 200} labels" if labelled else ""),
+        middle("concepts", 0),
+        " to ".join(map(str, dict.fromkeys([classes[0], classes[-1]]))),
+        middle("agreement", 1),
+        spread(known("concept_accuracy")),
+        spread(known("rule_accuracy")),
+        f"{min(known('worst')):.2f}",
+        middle("mlp", 3),
+        middle("seconds", 0),
+    ]
+    return f"| {' | '.join(cells)} |"
