@@ -10,7 +10,8 @@ from dvae.evaluation.labels import Classes
 
 def indicators(code: Classes) -> NDArray[np.float64]:
     """[item, concept] as one column for each class of each concept."""
-    return np.eye(code.max(initial=0) + 1)[code].reshape(len(code), -1)
+    columns = [classes[:, None] == np.unique(classes) for classes in code.T]
+    return np.concatenate([np.zeros((len(code), 0)), *columns], axis=1)
 
 
 def probe_accuracy(code: Classes, labels: Classes) -> float:
