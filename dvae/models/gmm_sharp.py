@@ -25,6 +25,7 @@ _SAME = 0.95
 
 @dataclass(frozen=True)
 class Config(gmm_full.Config):
+    latents: int = number(64, 1, 1024, whole=True)
     categories: int = number(2, 2, 2, whole=True)
 
 

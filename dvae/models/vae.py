@@ -92,7 +92,8 @@ class Vae:
     def resolve(self, images: Images) -> dict[str, Any]:
         if self.config.beta is not None:
             return {}
-        count = min(_LINEAR_LATENTS, max(1, len(images) // 4))
+        wanted = max(_LINEAR_LATENTS, 3 * self.config.latents // 4)
+        count = min(wanted, max(1, len(images) // 4))
         spectrum = principal_components(sample_images(images, _SAMPLE_VALUES), count)
         bernoulli = self.config.likelihood == "bernoulli"
         # Where the spectrum is flat, the β that keeps many latents is close to keeping none.

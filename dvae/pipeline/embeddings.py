@@ -58,6 +58,8 @@ def read_embeddings(path: Path, ids: Sequence[str]) -> np.ndarray:
         raise DvaeError(f"{path}: has {len(vectors):,} vectors for {what}. {_FORMS}")
     if named is not None:
         rows = {name: row for row, name in enumerate(named)}
+        if twice := [name for row, name in enumerate(named) if rows[name] != row]:
+            raise DvaeError(f"{path}: has the id {twice[0]!r} twice. Keep one vector an image.")
         matcher = IdMatcher(ItemTable(tuple(rows), {}, str(path)))
         vectors = vectors[[rows[matcher.match(item, lambda: "An image of --data")] for item in ids]]
     with np.errstate(over="ignore"):
@@ -80,6 +82,8 @@ def _arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
                 raise DvaeError(f"{path}: holds {len(names)} arrays beside `ids`. {_FORMS}")
             ids = loaded["ids"].astype(str).ravel().tolist() if "ids" in loaded else None
             return ids, np.asarray(loaded[names[0]])
+    except DvaeError:
+        raise
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise DvaeError(
             f"{path}: is damaged, or holds Python objects, which are never read. Save plain "

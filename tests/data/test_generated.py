@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from dvae.data.chairs import Chair, render
-from dvae.data.generated import generated_images
+from dvae.data.generated import draw_again, generated_images
 from dvae.data.image_set import Preparation
 from dvae.errors import DvaeError
 
@@ -37,6 +37,20 @@ def test_each_factor_changes_what_it_names():
     assert 20 < rows.min() < rows.max() < 40
     left, right = (render(PLAIN._replace(azimuth=a)).min(-1) < 200 for a in (0.1, 0.9))
     assert np.mean(left != right[:, ::-1]) < np.mean(left != right) / 3
+
+
+def test_houses_are_drawn_from_their_factors():
+    def house(options):
+        fixed = "count=1,position=.5,size=.5,roof=flat,daylight=.5,window=none,paint=.5"
+        return generated_images(f"houses:{fixed},{options}", Preparation(32))
+
+    plain = house("").images[0].astype(int)
+    rows, columns, _ = np.nonzero(house("window=one").images[0] != plain)
+    assert (np.ptp(rows) < 6, columns.min() > 16) == (True, True)
+    assert house("daylight=1").images[0, 0].mean() > plain[0].mean() + 30
+    gabled = house("roof=gable")
+    assert np.nonzero(gabled.images[0] != plain)[0].max() < 17
+    np.testing.assert_array_equal(draw_again("houses", gabled.factors, 0, 32), gabled.images[0])
 
 
 def test_a_longer_set_begins_with_the_shorter_and_seeds_differ():

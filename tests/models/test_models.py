@@ -13,7 +13,7 @@ from dvae.pipeline.presets import PRESETS
 from dvae.pipeline.request import make_request
 from dvae.training.checkpoints import Checkpoints
 from dvae.training.session import Session
-from dvae.training.step import Context
+from dvae.training.step import Context, make_optimiser
 
 SHAPE = (32, 32, 3)
 VARIANTS = [
@@ -22,6 +22,7 @@ VARIANTS = [
     ("gmm_anchored", {"anchored": 2}),
     ("beta_vae", {"precision": "bfloat16", "network": "thesis"}),
     ("gumbel", {"prior": "gaussian_cdf", "kl": "relaxed"}),
+    ("gmm_stick", {}),
 ]
 
 
@@ -58,6 +59,32 @@ def test_anchored_latents_are_binned_and_the_rest_take_the_nearest_component():
     means = jnp.array([[-1.2, -1.2], [1.2, 1.2], [0.9, 1.6]])
     assert space.code([means, jnp.zeros_like(means)])[1].tolist() == [[0, 1], [2, 1], [1, 2]]
     np.testing.assert_allclose(space.levels()[..., 0], [[-2, 0, 2], [-3, 0, 3]], atol=1e-6)
+
+
+def test_a_stick_latent_drops_its_rare_classes_and_numbers_the_rest_in_order(images):
+    model = build_model("gmm_stick", {"latents": 3, "beta": 1}, SHAPE)
+    # The components lie at -3, 3, 0, -1.5 and 1.5, and a large logit ends the stick there.
+    params = model.init(images) | {"sticks": jnp.array([[0, 2, 0, 0], [0, 0, 2, 0], [0.0] * 4])}
+    assert model.class_counts(params).tolist() == [2, 3, 5]
+    levels = np.asarray(model.learnt_levels(params))[..., 0]
+    np.testing.assert_allclose(levels[1, :3], [-3, 0, 3], atol=1e-6)
+    code = model.encode(params, images)
+    assert not np.any(code.probabilities[:, 0, 2:])
+    own = levels[np.arange(3), code.classes]
+    assert np.abs(code.values[..., 0] - own).mean() < 0.75
+
+
+def test_weight_decay_shrinks_the_layers_and_nothing_else(images):
+    model = build_model("qlae", {"latents": 3, "schedule": "constant", "weight_decay": 5}, SHAPE)
+    params, optimiser = model.init(images), make_optimiser(model.config)
+    still = jax.tree.map(jnp.zeros_like, params)
+    updates, _ = jax.jit(optimiser.update)(still, optimiser.init(params), params)
+    layer, change = (tree["encoder"]["params"]["Dense_0"] for tree in (params, updates))
+    np.testing.assert_allclose(change["kernel"], -0.005 * layer["kernel"], rtol=1e-4)
+    assert not any(np.any(leaf) for leaf in jax.tree.leaves([updates["fixed"], updates["codes"]]))
+    code = model.encode(params, images)
+    codes = np.asarray(model.learnt_levels(params))
+    np.testing.assert_allclose(code.values, codes[np.arange(3), code.classes], atol=1e-6)
 
 
 def test_pca_spans_scikit_learns_components(images, tmp_path):

@@ -1,15 +1,19 @@
 import csv
+import itertools
 import subprocess
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import dvae
 from dvae.errors import DvaeError
+from dvae.files import write_json
 from dvae.studies.sweep import slurm
 from dvae.studies.sweep.grid import expand
 from dvae.studies.sweep.job import Job, Scoring
 from dvae.studies.sweep.local import plan_slots
+from dvae.studies.sweep.summary import summarise
 
 
 def test_a_grid_leaves_out_what_a_model_lacks():
@@ -46,6 +50,24 @@ def test_a_sweep_outlives_a_failed_run_and_resumes(tmp_path, command):
     assert Image.open(folder / "results.png").width > 500
     again = command("sweep", *flags, "--latents=4", "--seed=0", cwd=tmp_path)
     assert "0 of 1 runs are left" in again.stderr
+
+
+def test_runs_are_ranked_by_what_their_seeds_agree_on(tmp_path):
+    random = np.random.default_rng(0)
+    steady, jobs = random.integers(2, size=(300, 3)), []
+    for beta, seed in itertools.product((1, 2), (0, 1)):
+        job = Job.under(tmp_path, {"beta": beta, "seed": seed}, Scoring())
+        classes = steady if beta == 2 else random.integers(2, size=(300, 3))
+        write_json(job.folder / "code.json", {"format_version": 1, "classes": classes.tolist()})
+        write_json(job.folder / "result.json", {"format_version": 1, "job": job._record()})
+        jobs.append(job)
+    table, best = summarise(tmp_path, jobs)
+    assert best.options["beta"] == 2
+    assert [line.split()[::2] for line in table.splitlines()[1:]] == [
+        ["beta=2", "3.0"],
+        ["beta=1", "0.0"],
+    ]
+    assert summarise(tmp_path, jobs[::2])[1] is None
 
 
 def test_slurm_is_never_quietly_replaced_by_this_machine(tmp_path, monkeypatch):

@@ -28,13 +28,14 @@ from dvae.studies.thesis.chapter6 import mlp_accuracies
 FORMAT_VERSION = 1
 _PREFERENCES = 20
 
-# A setting is a model at its defaults. "labels" stands for the split's table of labels.
+# A setting is a model at its defaults, or with the split's labels and the options below.
 _BASELINES = ("pca", "beta_vae")
 _SETTINGS = {
     "chairs": (*_BASELINES, "gmm_full", "gmm_stick", "qlae", "gmm_sharp", "beta_vae labels"),
     "houses": (*_BASELINES, "gmm_sharp", "beta_vae labels"),
     **dict.fromkeys(sets.PHOTOGRAPHS, (*_BASELINES, "backbone", "backbone labels")),
 }
+_WITH_LABELS = {"beta_vae": {"latents": 64, "steps": 5000}, "backbone": {}}
 SETS = tuple(_SETTINGS)
 
 logger = logging.getLogger(__name__)
@@ -83,7 +84,8 @@ def _entries(folder: Path, root: Path, name: str, seeds: Sequence[int]) -> list[
         model, _, labelled = setting.partition(" ")
         for seed, split in zip(seeds, splits, strict=True):
             options = {"model": model, "data": split.training, "seed": seed}
-            options |= {"labels": str(split.labels.resolve())} if labelled else {}
+            if labelled:
+                options |= {"labels": str(split.labels.resolve()), **_WITH_LABELS[model]}
             job = Job.under(folder, options, Scoring(split.scored, options={"preferences": 0}))
             entries.append(_Entry(name, setting, split, job))
     return entries

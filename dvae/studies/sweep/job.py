@@ -105,7 +105,8 @@ class Job:
         if self.scoring.labels:
             labels = read_labels(self.scoring.labels, encoded.items)
         if labels is not None:
-            scores = evaluate(encoded.items, labels, **self.scoring.options).to_json()
+            options = self.scoring.options
+            scores = evaluate(encoded.items, labels, images=encoded.images, **options).to_json()
         rows = read_metrics(self.folder)
         last = rows[-10:]
         return {
