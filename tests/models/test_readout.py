@@ -68,7 +68,7 @@ def test_a_few_labels_give_concepts_and_copies_of_them_are_dropped(probed):
 
 
 def test_drawing_gives_the_base_code_back_and_a_new_class_changes_only_its_factor(probed):
-    base, readout, _, kind = probed
+    base, readout, *_ = probed
     values = linear.read(readout, base).values
     np.testing.assert_allclose(linear.base_values(readout, values), base.values, atol=1e-5)
     values[:, 1] = linear.levels(readout, np.zeros((5, 2, 1)))[1, 2]
