@@ -21,6 +21,7 @@ _HOMES = {
     "learn_preferences": "dvae.pipeline.learn",
     "learn_task": "dvae.pipeline.learn_task",
     "load_rules": "dvae.symbolic.rules_file",
+    "name_concept": "dvae.pipeline.name",
     "novelty": "dvae.pipeline.uses",
     "read_choices": "dvae.tables.read",
     "read_items": "dvae.tables.read",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from dvae.pipeline.learn import learn_preferences as learn_preferences
     from dvae.pipeline.learn_labels import learn_labels as learn_labels
     from dvae.pipeline.learn_task import learn_task as learn_task
+    from dvae.pipeline.name import name_concept as name_concept
     from dvae.pipeline.report import write_report as write_report
     from dvae.pipeline.train import train as train
     from dvae.pipeline.uses import edit as edit

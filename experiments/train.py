@@ -1,4 +1,4 @@
-"""Find visual concepts in unlabelled images.
+"""Find visual concepts in images, with no labels or a few.
 
 The same command resumes a run that was stopped. Example:
 

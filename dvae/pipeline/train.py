@@ -42,7 +42,7 @@ class Run:
 
 
 def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **options: Any) -> Run:
-    """Trains a model on unlabelled images, or goes on with the run in `workdir`.
+    """Trains a model on images, or goes on with the run in `workdir`.
 
     Args:
         workdir: The run folder. By default it is under `runs/`, named from the options.
