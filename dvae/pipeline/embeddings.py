@@ -1,5 +1,6 @@
 """Reads a user's own embeddings, and keeps them in the run folder."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -92,8 +93,10 @@ def _arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
 
 
 def _table(path: Path) -> tuple[list[str], np.ndarray]:
+    """Columns go by name, v2 before v10, so that two tables agree whatever their order."""
     table, columns = read_items(path), []
-    for name, cells in table.columns.items():
+    for name in sorted(table.columns, key=lambda n: re.sub(r"\d+", lambda m: m[0].zfill(9), n)):
+        cells = table.columns[name]
         columns.append(finite_numbers([cell or "" for cell in cells]))
         if not columns[-1]:
             row = next(i for i, cell in enumerate(cells) if not finite_numbers([cell or ""]))

@@ -46,7 +46,7 @@ def test_every_form_of_embeddings_gives_the_same_vectors(tmp_path):
     ids, vectors = ["a/1.png", "a/2.png"], np.array([[1.5, 2], [3, -4]])
     np.save(tmp_path / "e.npy", vectors)
     np.savez(tmp_path / "e.npz", ids=["x", "a/2.png", "a/1.png"], z=[[0, 0], *vectors[::-1]])
-    (tmp_path / "e.csv").write_text("\ufeffID;u;v\r\na\\2.png;3;-4\r\na\\1.png;1,5;2\r\n")
+    (tmp_path / "e.csv").write_text("\ufeffID;v10;v2\r\na\\2.png;-4;3\r\na\\1.png;2;1,5\r\n")
     for name in ("e.npy", "e.npz", "e.csv"):
         np.testing.assert_array_equal(read_embeddings(tmp_path / name, ids), vectors)
 
