@@ -76,7 +76,7 @@ def tokenize(source: Source) -> list[Token]:
     opened: list[Token] = []
     position = 0
     while match := _TOKEN.match(source.text, position):
-        if match["sign"] == '"' and [token.text for token in tokens[-2:]] == ["#bias", "("]:
+        if match["other"] == '"' and [token.text for token in tokens[-2:]] == ["#bias", "("]:
             match = _LONG_STRING.match(source.text, position) or match
         kind, position = match.lastgroup or "", match.end()
         if kind == "comment":
