@@ -11,6 +11,7 @@ from dvae.symbolic.las.task import MAX_TOTAL, OPERATORS, Example, Ordering, Plac
 from dvae.symbolic.las.tokens import Token, Tokens, inside, number, split, statements, text
 
 MAX_TERMS = 100_000  # That one range may stand for.
+_SOME = "dvae some"  # No task can spell this name.
 
 
 class ExampleReader:
@@ -102,11 +103,33 @@ class ExampleReader:
         atoms = []
         for written in split(tokens):
             if (key := text(written)) not in self._atoms:
-                found = self._atoms[key] = ground_terms(written, self._task.definitions)
+                if any(token.text == "_" for token in written):
+                    found = [self._any_match(written)]
+                else:
+                    found = ground_terms(written, self._task.definitions)
+                self._atoms[key] = found
                 if not all(s.type == clingo.SymbolType.Function and s.name for s in found):
                     raise written[0].error(f"{key[:40]} is not an atom. Write one, such as p(1).")
             atoms += self._atoms[key]
         return tuple(atoms)
+
+    def _any_match(self, pattern: Tokens) -> clingo.Symbol:
+        """For `p(_)`: a new atom, which the background derives from any atom of that form."""
+        first = pattern[0]
+        _require_term([token for token in pattern if token.text != "_"])
+        for token in pattern:
+            if token.text in (";", ".."):
+                raise token.error(f"`{token.text}` cannot share an atom with _. List each value.")
+        start, end = first._replace(text=":-", offset=-9), pattern[-1]._replace(text=".")
+        [rule] = programs.parse([start, *pattern, end])
+        [literal] = rule.body
+        if literal.sign != ast.Sign.NoSign or literal.atom.ast_type != ASTType.SymbolicAtom:
+            raise first.error(f"{text(pattern)[:40]} is not an atom. Write one, such as p(_).")
+        index = clingo.Number(len(self._atoms))
+        derivation = rule.update(head=programs.atom(_SOME, programs.term(index)))
+        self._fragments.append((first.place, [derivation]))
+        self._task.background.append(derivation)
+        return clingo.Function(_SOME, [index])
 
     def _context(self, tokens: Tokens) -> int:
         key = text(tokens)
@@ -138,14 +161,7 @@ def whole_number(tokens: Tokens, what: str, low: int, high: int) -> int:
 def ground_terms(tokens: Tokens, definitions: Sequence[AST]) -> list[clingo.Symbol]:
     """The values of a term without variables. A range has several."""
     first, last = tokens[0], tokens[-1]
-    for token in tokens:
-        if token.kind == "word" and not token.text.lstrip("#_'")[:1].islower():
-            raise token.error(
-                f"{token.text} is a variable, and only ground terms can stand here. Write its "
-                "values out, or begin the name with a small letter."
-            )
-        if token.text in (".", ":-", ":", "{"):
-            raise token.error(f"`{token.text}` cannot stand in a term. Put commas between atoms.")
+    _require_term(tokens)
     around = [first._replace(text=t) for t in ("t", "(")], [last._replace(text=t) for t in ")."]
     fact = programs.parse([*around[0], *tokens, *around[1]])
     if not definitions and all(t.kind != "sign" or t.text in "(,)" for t in tokens):
@@ -162,6 +178,17 @@ def ground_terms(tokens: Tokens, definitions: Sequence[AST]) -> list[clingo.Symb
             f"{text(tokens)[:40]} has {len(atoms):,} values. Write a term with 1 to {MAX_TERMS:,}."
         )
     return [found.arguments[0] for found in atoms]
+
+
+def _require_term(tokens: Tokens) -> None:
+    for token in tokens:
+        if token.kind == "word" and not token.text.lstrip("#_'")[:1].islower():
+            raise token.error(
+                f"{token.text} is a variable, and only ground terms can stand here. Write its "
+                "values out, or begin the name with a small letter."
+            )
+        if token.text in (".", ":-", ":", "{"):
+            raise token.error(f"`{token.text}` cannot stand in a term. Put commas between atoms.")
 
 
 def _spread(fact: AST, definitions: Sequence[AST]) -> int:

@@ -15,7 +15,7 @@ TASK = """% Comments hold anything: é #script ) "
 2 ~ p(X) :- num(X), not a. 1 ~ :~ b. [1@2, x]
 #pos(e1@3, {p(1), p(n)}, % inside
   {a}, {x. y :- x.}).
-#pos(e2, {}, {}). #neg({a, b}, {}).
+#pos(e2, {}, {}). #neg({a, b}, {q(_)}).
 #brave_ordering(e1, e2). #cautious_ordering(o@2, e2, e1, >=). #brave_ordering(e1, e2, !=).
 #bias(":- body(naf(_)).").
 """
@@ -86,6 +86,11 @@ def test_commas_after_a_colon_stay(las):
         ("#modebb(q).", 1, "unknown directive #modebb. Did you mean #modeb?"),
         ("#modeh(Stop).", 8, "Stop is a variable"),
         ("#pos({p(X)},{}).", 9, "X is a variable"),
+        ("#pos({p(_,X)},{}).", 11, "X is a variable"),
+        ("#pos({p(_,1..2)},{}).", 12, "cannot share an atom with _"),
+        ("#pos({_ < 1},{}).", 7, "not an atom"),
+        ("#pos({not p(_)},{}).", 7, "not an atom"),
+        ("#pos({p(_*_)},{}).", 7, "unsafe variable _"),
         ("#pos({p q},{}).", 9, "clingo cannot read 'q'"),
         ("#pos({1},{}).", 7, "not an atom"),
         ("#pos({p(1/0)},{}).", 7, "has 0 values"),
