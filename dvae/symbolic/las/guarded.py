@@ -9,7 +9,7 @@ from clingo.ast import AST, ASTType
 from dvae.symbolic.las.programs import HERE, atom, term
 from dvae.symbolic.las.rules import FALSE, Part, Rule
 
-GUARD, RELAY = "dvae use", "dvae relay"  # No task can spell these names.
+GUARD, RELAY, _NEVER = "dvae use", "dvae relay", "dvae never"  # No task can spell these names.
 _SHARED = 8  # Rules of one head from which a relay pays.
 
 
@@ -19,6 +19,11 @@ def guarded_program(candidates: Sequence[Rule]) -> Iterator[AST]:
     The grounder links every body literal to every rule that could derive it, which is quadratic.
     So the rules of one head derive a relay atom, and a single rule derives the head from that.
     """
+    # The guards come through the backend, so the grounder would take all that follows from them
+    # for facts, and keep one instance of `q :- p(X).` This choice never fires, but tells it better.
+    anything = ast.Variable(HERE, "X")
+    guards = ast.ConditionalLiteral(HERE, atom(GUARD, anything), [])
+    yield ast.Rule(HERE, ast.Aggregate(HERE, None, [guards], None), [atom(_NEVER, anything)])
     relays: dict[Part, AST] = {}
     for head, count in Counter(rule.head for rule in candidates).items():
         if head is not None and count >= _SHARED and _unconditional(head):

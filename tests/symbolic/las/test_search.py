@@ -41,6 +41,8 @@ class RandomTask:
         self.kind = kind
         fixed = kind in ("ranking", "labels")
         self.background = "" if fixed else " ".join(self.rule() for _ in range(rng.randint(0, 3)))
+        if kind == "definite":
+            self.background = " ".join(self.definite_rule() for _ in range(2))
         if kind in ("weak", "mixed"):
             self.background += " {a;b}. {p(1..2)}."
         if kind in ("weak", "mixed", "ranking") and rng.random() < 0.3:
@@ -82,8 +84,15 @@ class RandomTask:
         head = self.rng.choice([*heads, "1{p(1..2)}1"])
         return f"{head}." if head and self.rng.random() < 0.3 else f"{head} :- {self.body()}."
 
+    def definite_rule(self):
+        """No negation or choice, and variables that the head drops, so grounding cuts corners."""
+        body = self.rng.choice(["p(X)", "p(_)", "p(X), p(Y), X <= Y", "p(X), a", "b"])
+        return f"{self.rng.choice('abc')} :- {body}."
+
     def candidate(self, number):
         rng = self.rng
+        if self.kind == "definite":
+            return f"p({number % 3})." if number < 4 else self.definite_rule()
         if self.kind == "labels":
             return f"h :- {self.body()}."
         if self.kind == "normal" or (self.kind == "mixed" and number % 2):
@@ -147,7 +156,7 @@ def agrees(las, task):
     return outcome
 
 
-@pytest.mark.parametrize("kind", ["normal", "weak", "mixed", "ranking", "labels"])
+@pytest.mark.parametrize("kind", ["normal", "definite", "weak", "mixed", "ranking", "labels"])
 @settings(max_examples=ROUNDS)
 @given(seed=st.integers(0, 10**6))
 def test_score_is_the_least(las, kind, seed):
@@ -176,6 +185,35 @@ def test_recursion_through_the_background(las):
         "#modeb(1,hit(var(n))). #pos({on(1)},{on(2)},{n(1..2). e(1,2).})."
     ).best
     assert (best.score, best.rules) == (3, ["on(V1) :- n(V1); not hit(V1)."])
+
+
+@pytest.mark.parametrize(
+    ("examples", "rules"),
+    [
+        ("#pos({p(_,a)},{}).", ["p(1,a)."]),
+        ("#pos({p(_,a)},{p(1,_)}).", ["p(2,a)."]),
+        ("#pos({p(_,_)},{p(_,a)}).", ["p(1,b)."]),
+        ("#neg({},{p(2,_)}).", ["p(2,a)."]),
+        ("#pos({p(_,a)},{},{p(3,a).}).", []),
+        ("#pos({p(1,a)},{p(_,_)}).", None),
+    ],
+)
+def test_an_underscore_in_an_example_matches_any_value(las, examples, rules):
+    best = las.solve(f"1 ~ p(1,a). 2 ~ p(2,a). 3 ~ p(1,b). {examples}").best
+    assert (best and best.rules) == rules
+
+
+def test_an_underscore_sees_the_one_atom_that_is_learnt(las):
+    task = "#modeh(p(1)). #modeb(q). #pos({p(1)},{},{q.}). #pos({},{p(_)})."
+    assert las.solve(task).best.rules == ["p(1) :- q."]
+
+
+@pytest.mark.parametrize("cheap", [1, 2, 3])
+def test_a_variable_that_the_head_drops_keeps_every_instance(las, cheap):
+    facts = " ".join(f"{1 if k == cheap else 2} ~ p({k})." for k in (1, 2, 3))
+    assert las.solve(f"{facts} q :- p(X). #pos({{q}},{{}}).").best.rules == [f"p({cheap})."]
+    others = ",".join(f"p({k})" for k in (1, 2, 3) if k != cheap)
+    assert las.solve(f"{facts} q :- p(X). #pos({{q}},{{{others}}}).").best.score == 1
 
 
 def test_no_solution_names_only_the_examples_that_clash(las):
