@@ -155,6 +155,8 @@ def _find_concepts(folder: Path, images: ImageSet) -> Concepts:
     options, count = trained.config.options, len(concepts.concepts)
     if not count:
         logger.warning("No concept was found. %s", collapse_remedy(trained.config))
+    elif trained.factors:
+        return concepts  # Its few concepts may stand for many latents.
     elif count < min(_FEW_CONCEPTS, options.get("latents", 0) / 2) and options.get("beta"):
         logger.warning(
             "Only %d of the latents say anything, so β=%g may be too high for these images. "

@@ -59,19 +59,21 @@ class RunPictures:
         ordered = sorted(shown, key=lambda concept: concept.column not in in_rules)
         config, step, counts = self.trained.config, self.trained.step, self.trained.class_counts()
         data = PurePath(config.data).name  # The page gets shared; the folders above do not matter.
+        labelled = len({row for factor in self.trained.factors for row in factor.rows})
+        helped = f"with {labelled:,} labelled images" if labelled else "without labels"
         settings = {
             "model": config.model,
             "data": data,
             "image": "×".join(map(str, config.image_shape)),
             **{
-                k: f"{v} (from the data)" if k in config.chosen else str(v)
+                k: f"{v} (from the data)" if k in config.chosen else PurePath(str(v)).name
                 for k, v in config.options.items()
             },
             "checkpoint": f"step {step:,}",
             "fingerprint": self.concepts.fingerprint,
         }
         return RunView(
-            summary=f"{config.model}, trained on {config.image_count:,} images ({data})",
+            summary=f"{helped} by {config.model}, trained on {config.image_count:,} images ({data})",
             concepts=[self._card(c, c.column in in_rules) for c in ordered[:_MOST_CONCEPTS]],
             concept_count=len(ordered),
             latent_count=self.code.classes.shape[1] if counts is None else int(sum(counts > 1)),

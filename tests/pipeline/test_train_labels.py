@@ -64,6 +64,8 @@ def test_labels_name_a_model_without_a_gradient_loop(labels, tmp_path):
     options = {"data": DATA, "image_size": 32, "model": "pca"}
     concepts = dvae.train(tmp_path / "run", labels=labels, **options).concepts.concepts
     assert {concept.name for concept in concepts} == {"roof", "daylight", ""}
+    page = dvae.write_report(tmp_path / "report.html", encoded=dvae.encode(tmp_path / "run"))
+    assert "found with 60 labelled images by pca" in page.read_text()
     dvae.train(tmp_path / "plain", **options)
     with pytest.raises(DvaeError, match="no labels"):
         dvae.train(tmp_path / "plain", labels=labels)
