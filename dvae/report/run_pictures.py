@@ -72,8 +72,9 @@ class RunPictures:
             "checkpoint": f"step {step:,}",
             "fingerprint": self.concepts.fingerprint,
         }
+        trained = f"trained on {config.image_count:,} images ({data})"
         return RunView(
-            summary=f"{helped} by {config.model}, trained on {config.image_count:,} images ({data})",
+            summary=f"{helped} by {config.model}, {trained}",
             concepts=[self._card(c, c.column in in_rules) for c in ordered[:_MOST_CONCEPTS]],
             concept_count=len(ordered),
             latent_count=self.code.classes.shape[1] if counts is None else int(sum(counts > 1)),
