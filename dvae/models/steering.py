@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
@@ -46,5 +45,5 @@ def label_error(
 ) -> Float[Array, " image"]:
     """The squared error of a linear map of the features, which are scaled to unit size first."""
     size = jnp.sqrt(context.average(jnp.mean(features**2, axis=1)) + 1e-4)
-    predicted = features / jax.lax.stop_gradient(size) @ head["weights"] + head["bias"]
+    predicted = features / size @ head["weights"] + head["bias"]
     return jnp.sum(known * jnp.square(predicted - targets), axis=1)
