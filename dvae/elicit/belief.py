@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import entr, gammaln, softmax
 
-from dvae.elicit.climb import MOST_RULES, Terms, climb, margins
+from dvae.elicit.climb import MOST_RULES, Merit, Terms, climb, margins
 from dvae.elicit.language import Language
 from dvae.symbolic.pool import State
 from dvae.symbolic.ranking_search import plausible
@@ -44,10 +44,11 @@ class Belief:
         start = [tuple(tuple(sorted(rows[t] for t in level)) for level in h) for h in seeds]
         effects = language.effects(self._terms, pairs)
         terms = Terms(effects, _NATS_A_CONDITION * self._lengths, self._alone)
-        found = climb(terms, self._evidence, start, width=_WIDTH, keep=_COMMITTEE, rounds=_ROUNDS)
+        merit = Merit(self._tally, self._evidence)
+        found = climb(terms, merit, start, width=_WIDTH, keep=_COMMITTEE, rounds=_ROUNDS)
         self._states: list[State] = list(found)
         self._weights = softmax(list(found.values())).astype(np.float32)
-        decided, tied = self._counts(np.sign(margins(self._states, effects)))
+        decided, tied = self._counts(self._tally(np.sign(margins(self._states, effects))).sum(-1))
         self._habits = (_DECIDED + self._weights @ decided, _TIED + self._weights @ tied)
 
     @cached_property
@@ -58,7 +59,8 @@ class Belief:
         effects = self._language.effects(self._terms, self._typical)
         votes = self._weights @ np.sign(margins(self._states, effects)) / len(self._typical)
         terms = Terms(effects, _GAIN_A_CONDITION * self._lengths, self._alone)
-        found = climb(terms, lambda v: v @ votes, self._states[:32], width=1, keep=4, rounds=3)
+        merit = Merit(lambda verdicts: verdicts[:, None] * votes, lambda sums: sums[:, 0])
+        found = climb(terms, merit, self._states[:32], width=1, keep=4, rounds=3)
         return tuple(tuple(self._terms[row] for row in level) for level in next(iter(found)))
 
     def disagreement(self, pairs: np.ndarray) -> np.ndarray:
@@ -84,19 +86,21 @@ class Belief:
                 stakes[concept] += weight
         return stakes
 
-    def _counts(self, verdicts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How often each habit was seen [hypothesis, habit], were that hypothesis true."""
-        kinds = np.stack([~self._ties, self._ties], axis=1).astype(np.float32)
-        signed = verdicts.astype(np.float32)
-        net = signed @ kinds[:, 0]
-        picked, neither = (np.abs(signed, out=signed) @ kinds).T
-        decided = np.stack([(picked + net) / 2, (picked - net) / 2, neither], axis=1)
-        tied = np.stack([kinds[:, 1].sum() - neither, kinds[:, 0].sum() - picked], axis=1)
-        return decided, tied
+    def _tally(self, verdicts: np.ndarray) -> np.ndarray:
+        """[hypothesis, habit, answer]: which habit each answer shows where the rule decides."""
+        picked = verdicts * ~self._ties
+        habits = [picked > 0, picked < 0, (verdicts != 0) & self._ties]
+        return np.stack(habits, axis=1).astype(np.float32)
 
-    def _evidence(self, verdicts: np.ndarray) -> np.ndarray:
+    def _counts(self, decided: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How often each habit was seen [hypothesis, habit], were that hypothesis true."""
+        right, wrong, neither = decided.T
+        ties = int(self._ties.sum())
+        return decided, np.stack([ties - neither, len(self._ties) - ties - right - wrong], axis=1)
+
+    def _evidence(self, sums: np.ndarray) -> np.ndarray:
         """ln p(answers | rule), up to a constant."""
-        decided, tied = self._counts(verdicts)
+        decided, tied = self._counts(sums)
         return _log_beta(_DECIDED + decided) + _log_beta(_TIED + tied) - np.log(2) * tied[:, 1]
 
 

@@ -63,7 +63,7 @@ class Catalogue:
 
     def language(self, hidden: Collection[str] = ()) -> Language:
         shown = {c: taken for c, taken in self._taken.items() if c not in hidden}
-        return Language(list(self.concepts), shown)
+        return Language(list(self.concepts), shown, self.classes[self.sample])
 
     def random_pairs(self, count: int, random: np.random.Generator) -> np.ndarray:
         """Rows [pair, side], never one item twice."""

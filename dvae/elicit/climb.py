@@ -4,6 +4,7 @@ The search of `learn` merges terms that act alike on the answers so far. Those a
 that the next question should tell apart, so here they are all kept.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -16,8 +17,18 @@ MOST_RULES = 5
 _BASE = MOST_RULES + 1  # A level outweighs all that the levels below it can add up to.
 _CELLS = 2_000_000  # Slots times terms times pairs in one round.
 
-Merit = Callable[[np.ndarray], np.ndarray]
-"""From verdicts [hypothesis, pair] to a number for each hypothesis. More is better."""
+
+@dataclass(frozen=True)
+class Merit:
+    """How good a hypothesis is, from sums over the pairs. More is better.
+
+    Attributes:
+        tally: From verdicts [hypothesis, pair] to what is summed, [hypothesis, sum, pair].
+        score: From the sums [hypothesis, sum] to a number for each hypothesis.
+    """
+
+    tally: Callable[[np.ndarray], np.ndarray]
+    score: Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -40,13 +51,10 @@ class Terms:
 
 def margins(states: Sequence[State], effects: np.ndarray) -> np.ndarray:
     """int16 [state, pair], whose sign is the verdict: 1 for the first item, 0 for a tie."""
-    rows, powers = np.zeros((2, len(states), MOST_RULES), np.int16)
-    for i, state in enumerate(states):
-        terms = [(row, _power(state, k)) for k, level in enumerate(state) for row in level]
-        for j, term in enumerate(terms):
-            rows[i, j], powers[i, j] = term
+    layouts = np.frombuffer(b"".join(map(_layout, states)), np.int16)
+    rows, powers = layouts.reshape(len(states), MOST_RULES, 2).transpose(2, 0, 1)
     total = np.zeros((len(states), effects.shape[1]), np.int16)
-    for j in range(max(map(size, states), default=0)):
+    for j in np.flatnonzero(powers.any(axis=0)):
         total += powers[:, j, None] * effects[rows[:, j]]
     return total
 
@@ -59,7 +67,7 @@ def climb(
 
     def meet(states: Iterable[State]) -> None:
         if fresh := [state for state in dict.fromkeys(states) if state not in found]:
-            merits = merit(np.sign(margins(fresh, terms.effects)))
+            merits = merit.score(merit.tally(np.sign(margins(fresh, terms.effects))).sum(-1))
             found.update({s: m - terms.price(s) for s, m in zip(fresh, merits, strict=True)})
 
     meet([(), *start])
@@ -81,6 +89,13 @@ def _power(state: State, level: int) -> int:
     return _BASE ** (len(state) - 1 - level)
 
 
+@functools.lru_cache(4096)
+def _layout(state: State) -> bytes:
+    """int16 [MOST_RULES, 2]: each rule's term and power, then zeros."""
+    terms = [(row, _power(state, k)) for k, level in enumerate(state) for row in level]
+    return np.array(terms + [(0, 0)] * (MOST_RULES - len(terms)), np.int16).tobytes()
+
+
 def _grow(terms: Terms, merit: Merit, states: Sequence[State], keep: int) -> dict[State, float]:
     """The best hypotheses that have one rule more than one of `states`."""
     slots = [
@@ -97,8 +112,12 @@ def _grow(terms: Terms, merit: Merit, states: Sequence[State], keep: int) -> dic
     blank = np.vstack([terms.effects, np.zeros((1, pairs), np.int8)])
     filled = [slot.filled(count) for slot in slots]
     powers = np.array([_power(s, slot.level) for s, slot in zip(filled, slots, strict=True)], "i2")
-    verdicts = np.sign(margins(filled, blank)[:, None] + powers[:, None, None] * terms.effects)
-    values = merit(verdicts.reshape(len(slots) * count, pairs)).reshape(len(slots), count)
+    # A term does one of three things to a pair, so all terms' sums are one matrix product.
+    others = margins(filled, blank)
+    tallies = np.dstack([merit.tally(np.sign(others + e * powers[:, None])) for e in (-1, 0, 1)])
+    does = np.hstack([terms.effects == e for e in (-1, 0, 1)]).astype(np.float32)
+    sums = does @ np.vstack(list(tallies)).T
+    values = merit.score(sums.reshape(count * len(slots), -1)).reshape(count, len(slots)).T
     values = values - terms.prices
     for row, slot in zip(values, slots, strict=True):
         row -= terms.price(slot.state)

@@ -53,18 +53,19 @@ class Interview:
         rules = self.language.rules(self._belief.hypothesis)
         return replace(rules, fingerprint=self.catalogue.encoded.fingerprint)
 
-    def rule_costs(self, rows: np.ndarray) -> np.ndarray:
-        """The cost [rule, item] of these rows, as in `PreferenceRules.rule_costs`."""
+    def rule_costs(self) -> np.ndarray:
+        """The cost [rule, item] of the catalogue's sample, as in `PreferenceRules.rule_costs`."""
         apart = tuple((term,) for level in self._belief.hypothesis for term in level)
-        return self.language.candidates(self.catalogue.classes[rows]).costs(apart)
+        return self.language.on_sample.costs(apart)
 
     def support(self) -> list[float]:
         """For each rule, how probable it is that the person's own rule uses its concepts."""
         stakes = self._belief.stakes
         return [min(stakes[test.attribute] for test in r.literals) for r in self.rules.rules]
 
-    def ranks(self, rows: np.ndarray) -> np.ndarray:
-        return dense_ranks(self._costs(self.catalogue.classes[rows]))
+    def ranks(self) -> np.ndarray:
+        """Of the catalogue's sample."""
+        return dense_ranks(self.language.on_sample.costs(self._belief.hypothesis))
 
     def predict(self, question: Question) -> str | None:
         """The rule's verdict, unless it has already learnt from this pair."""

@@ -19,10 +19,13 @@ class Language:
 
     Attributes:
         columns: How each concept is read.
+        on_sample: The candidates on the items that the page shows.
         plain: The terms of one condition. With their negations among them, none needs weight 1.
     """
 
-    def __init__(self, concepts: Sequence[str], values: Mapping[str, Sequence[int]]) -> None:
+    def __init__(
+        self, concepts: Sequence[str], values: Mapping[str, Sequence[int]], sample: np.ndarray
+    ) -> None:
         """Classes will be given in the order of `concepts`; rules may speak only of `values`."""
         rows = range(1 + max(max(taken) for taken in values.values()))
         cells = {
@@ -38,6 +41,7 @@ class Language:
         first = len(self._by_class.bodies)
         self.plain = [Term(k, -1) for k in range(len(words.literals))]
         self.plain += [Term(first + k, w) for k in range(len(words.scales)) for w in (-1, 1)]
+        self.on_sample = self.candidates(sample)
 
     def candidates(self, classes: np.ndarray) -> Candidates:
         """The candidates on items of these classes [item, concept]."""

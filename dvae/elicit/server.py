@@ -1,6 +1,7 @@
 """Serves the page on loopback."""
 
 import contextlib
+import gc
 import logging
 import os
 import socket
@@ -64,6 +65,7 @@ def serving_desk(desk: Desk, listener: socket.socket) -> Iterator[str]:
     thread = threading.Thread(target=server.run, daemon=True)
     # The matrices are small, and on a busy machine BLAS's threads only wait for each other.
     with threadpool_limits(1, "blas"):
+        gc.freeze()  # A full collection, through all that JAX has loaded, would hold up a click.
         thread.start()
         try:
             yield f"http://{_HOST}:{port}/"
@@ -71,3 +73,4 @@ def serving_desk(desk: Desk, listener: socket.socket) -> Iterator[str]:
             server.task_dispatcher.shutdown()
             server.trigger.pull_trigger(lambda: waitress.wasyncore.close_all(channels))
             thread.join(5)
+            gc.unfreeze()

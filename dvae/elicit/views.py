@@ -21,7 +21,7 @@ def state_view(desk: Desk, person: str) -> dict[str, Any]:
     interview, catalogue = desk.interview(person), desk.catalogue
     rules, question, answers = interview.rules, interview.question, interview.answers
     people, accuracy, misses = desk.people(), interview.accuracy(), interview.unexplained()
-    costs = interview.rule_costs(catalogue.sample)
+    costs = interview.rule_costs()
     named = named_rules(rules, desk.concepts)
     return {
         "person": interview.person,
@@ -106,7 +106,7 @@ def _rule_pictures(catalogue: Catalogue, rule: Preference, costs: np.ndarray) ->
 
 def _best(interview: Interview) -> dict[str, Any]:
     catalogue = interview.catalogue
-    ranks, rows = interview.ranks(catalogue.sample), list[int]()
+    ranks, rows = interview.ranks(), list[int]()
     concepts = [column.name for column in interview.rules.columns]
     for rank in range(1, int(ranks.max()) + 1):
         if len(rows) < _BEST:

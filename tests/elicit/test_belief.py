@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dvae.elicit.belief import Belief
-from dvae.elicit.climb import Terms, climb, margins
+from dvae.elicit.climb import Merit, Terms, climb, margins
 from dvae.elicit.language import Language
 from dvae.symbolic.ranking_task import first_verdict
 
@@ -14,7 +14,7 @@ def believe(utility, count, categories=2):
     pairs, typical = (random.integers(categories, size=(n, 2, 5)) for n in (count, 500))
     gaps = utility(pairs[:, 0].T) - utility(pairs[:, 1].T)
     pairs = np.where(gaps[:, None, None] < 0, pairs[:, ::-1], pairs)
-    language = Language("abcde", dict.fromkeys("abcde", range(categories)))
+    language = Language("abcde", dict.fromkeys("abcde", range(categories)), np.zeros((1, 5), int))
     return language, Belief(language, pairs, gaps == 0, typical)
 
 
@@ -42,7 +42,7 @@ def test_planted_rules_are_found_and_nothing_more(utility, categories, english):
 
 
 def test_rules_that_fit_equally_well_are_set_against_each_other():
-    language = Language("abc", dict.fromkeys("abc", (0, 1)))
+    language = Language("abc", dict.fromkeys("abc", (0, 1)), np.zeros((1, 3), int))
     pairs = np.array([[[1, 1, c], [0, 0, d]] for c, d in itertools.product((0, 1), repeat=2)] * 3)
     belief = Belief(language, pairs, np.zeros(12, bool), pairs)
     asked = [[[1, 0, 0], [0, 1, 0]], [[1, 1, 0], [0, 0, 0]], [[1, 1, 0], [1, 1, 0]]]
@@ -57,7 +57,8 @@ def test_margins_follow_priorities_and_the_search_reports_true_values():
     random = np.random.default_rng(1)
     effects, votes = random.integers(-1, 2, (7, 300)).astype(np.int8), random.normal(size=300)
     terms = Terms(effects, np.full(7, 0.5), np.arange(7) == 0)
-    found = climb(terms, lambda verdicts: verdicts @ votes, [], width=8, keep=300, rounds=6)
+    merit = Merit(lambda verdicts: verdicts[:, None] * votes, lambda sums: sums[:, 0])
+    found = climb(terms, merit, [], width=8, keep=300, rounds=6)
     assert {sum(map(len, state)) for state in found} >= {3, 4, 5}
     for state, value in found.items():
         verdicts = first_verdict(np.array([effects[list(level)].sum(0) for level in state]))

@@ -18,8 +18,9 @@ def test_a_few_answers_give_the_rule_and_a_slip_is_listed(desk, converse, taste,
     interview = converse(desk, 23)
     assert interview.rules.english() == RULE
     assert interview.unexplained() == []
-    rows = np.arange(len(catalogue.ids))
-    assert (interview.ranks(rows) == interview.rules.ranks(catalogue.encoded.items)).all()
+    assert (
+        interview.ranks() == interview.rules.ranks(catalogue.encoded.items)[catalogue.sample]
+    ).all()
     slipped = converse(desk, 1, choose=lambda q: "left" if taste(q) != "left" else "right")
     assert slipped.rules.english() == RULE
     assert [answer.key for answer, _ in slipped.unexplained()] == ["23"]
