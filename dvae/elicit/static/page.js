@@ -70,10 +70,17 @@ async function showPair(question) {
   nonce = crypto.randomUUID();
 }
 
+// A hidden tab draws no frames, so it does not wait for one.
+const drawn = () =>
+  document.hidden || new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+
 async function show(response) {
   const next = await response.json();
   const place = (of) => JSON.stringify([of?.question, of?.last]);
-  if (place(next) !== place(state)) await showPair(next.question);
+  if (place(next) !== place(state)) {
+    await showPair(next.question);
+    await drawn(); // The panels take longer to lay out, and the eye is on the pair.
+  }
   state = next;
   byId("count").textContent = `${counted(state.count, "answer")} saved`;
   byId("undo").disabled = byId("export").disabled = !state.last;
