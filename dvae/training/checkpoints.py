@@ -133,20 +133,23 @@ def _checkpointer() -> Iterator[ocp.Checkpointer]:
     absl = logging.getLogger("absl")
     level = absl.level
     absl.setLevel(logging.CRITICAL)  # Orbax logs some fifty lines for each save.
-    report = sys.unraisablehook
+    report, tasks = sys.unraisablehook, logging.getLogger("asyncio")
 
     def quiet(unraisable: Any) -> None:
         if str(unraisable.exc_value) != "Event loop is closed":
             report(unraisable)
 
-    # After a failure, each transfer still under way would print that as a traceback. So the
-    # hook is put back only on success.
+    # After a failure, each other transfer prints a traceback whenever it is collected: through
+    # the hook if it was under way, through asyncio if it failed too. So both are put back only
+    # on success.
     sys.unraisablehook = quiet
+    tasks.addFilter(not_of_orbax := lambda record: "orbax" not in record.getMessage())
     try:
         handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
         with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
             yield checkpointer
         sys.unraisablehook = report
+        tasks.removeFilter(not_of_orbax)
     finally:
         absl.setLevel(level)
 

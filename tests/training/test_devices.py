@@ -1,5 +1,6 @@
 """Real processes: simulated devices, kills, and two hosts on loopback."""
 
+import asyncio
 import contextlib
 import os
 import shutil
@@ -14,8 +15,9 @@ import jax
 import numpy as np
 import pytest
 
+from dvae.errors import DvaeError
 from dvae.runs.metrics import read_metrics
-from dvae.training.checkpoints import Checkpoints, digest
+from dvae.training.checkpoints import Checkpoint, Checkpoints, digest
 
 ROOT = Path(__file__).resolve().parents[2]
 # Ten images do not divide among four devices.
@@ -139,3 +141,20 @@ def test_two_hosts_match_one_through_a_kill_and_a_sigterm(tmp_path, unbroken):
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
     assert losses(folder)[0] == pytest.approx(losses(unbroken)[0], rel=1e-4)
     assert losses(folder) == pytest.approx(losses(unbroken), rel=0.02)
+
+
+def test_other_transfers_that_fail_too_print_nothing(tmp_path, monkeypatch, caplog):
+    def save(self, path, args):
+        loop = asyncio.new_event_loop()
+        orphans.append(loop.create_future())
+        orphans[0].set_exception(ValueError(f"Failed writing {path}.orbax-checkpoint-tmp"))
+        loop.close()
+        raise ValueError("File too large")
+
+    orphans = []
+    monkeypatch.setattr("orbax.checkpoint.Checkpointer.save", save)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
+    with pytest.raises(DvaeError, match="File too large"):
+        Checkpoints(tmp_path).save(Checkpoint(1, {"a": np.zeros(3)}))
+    orphans.clear()
+    assert "never retrieved" not in caplog.text
