@@ -1,15 +1,19 @@
 """Atomic writes and versioned JSON: a reader sees the old file or the new one, never half."""
 
 import contextlib
+import io
 import json
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from dvae.errors import DvaeError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 PathLike = str | os.PathLike[str]
 
@@ -47,6 +51,16 @@ def write_text(path: PathLike, text: str) -> None:
     """Writes UTF-8 text atomically."""
     with atomic_writer(path) as stream:
         stream.write(text.encode("utf-8", errors="backslashreplace"))
+
+
+def save_array(path: PathLike, array: "np.ndarray") -> None:
+    """Writes an .npy file atomically."""
+    import numpy as np
+
+    content = io.BytesIO()
+    np.save(content, array)
+    with atomic_writer(path) as stream:
+        stream.write(content.getvalue())
 
 
 def write_json(path: PathLike, value: Any) -> None:

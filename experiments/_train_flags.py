@@ -18,6 +18,15 @@ TRAIN_FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "model": (_TEXT, f"One of {', '.join(MODELS)}. Default: gmm_full."),
     "data": (_TEXT, "A folder, archive or array of images, or tfds:NAME. Default: chairs."),
     "labels": (_TEXT, "A table of factors for a few images. They name and steer concepts."),
+    "constraints": (_TEXT, "A table of pairs, triplets or analogies. They steer concepts."),
+    "supervision": (
+        _TEXT,
+        "Simulate answers from --labels or the data's own factors: direct, equality, distance, "
+        "inequality, analogy or change, or unnamed_inequality and the like.",
+    ),
+    "budget": (_WHOLE, "How many answers are simulated. Default: 1000."),
+    "supervised": (_TEXT, "The factors that they are about, between commas. Default: all."),
+    "views": (_WHOLE, "How many factors unnamed constraints are about. Default for a table: 6."),
     "beta": (_REAL, "The weight of the KL terms. Default: chosen from the images."),
     "steps": (_WHOLE, "Optimiser steps. Raise it to go on with a finished run. Default: 3000."),
     "latents": (_WHOLE, "How many latents there are. Default: the model's own, often 32."),
@@ -42,7 +51,7 @@ TRAIN_FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "prior": (_TEXT, "gumbel: uniform (default) or gaussian_cdf."),
     "anchored": (_WHOLE, "gmm_anchored: how many latents are standard normal. Default: 10."),
     "weight_decay": (_REAL, "AdamW's weight decay. Default: 0, or 3 for qlae."),
-    "steer": (_REAL, "With --labels: how hard they pull on a VAE, or 0 to only read them off."),
+    "steer": (_REAL, "How hard labels or constraints pull, or 0 to only read them off a VAE."),
     "stick_cost": (_REAL, "gmm_stick: the cost in nats of each class past two. Default: 0.1."),
     "encoder": (_TEXT, "backbone: a hub name or a folder. Default: facebook/dinov2-small."),
     "embeddings": (_TEXT, "backbone: your own vector for each image, as .npy, .npz or a table."),
@@ -74,7 +83,13 @@ def define_grid_flags(command: Command) -> Callable[[], dict[str, list[Any]]]:
 
 
 def _values(name: str, given: list[str]) -> list[Any]:
-    if name in ("data", "labels", "embeddings"):  # These may themselves hold commas.
+    if name in (
+        "data",
+        "labels",
+        "embeddings",
+        "constraints",
+        "supervised",
+    ):  # These may themselves hold commas.
         return given
     convert = {_TEXT: str, _WHOLE: int, _REAL: float}[TRAIN_FLAGS[name][0]]
     try:

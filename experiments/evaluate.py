@@ -5,8 +5,11 @@ Example:
   python -m experiments.evaluate --workdir=runs/demo --labels=factors.csv --json=scores.json
 """
 
+import os
+
 from absl import flags
 
+import dvae
 from dvae.errors import DvaeError
 from experiments._command import Command, suggest
 
@@ -21,6 +24,12 @@ LABELS = command.define(
     "labels",
     None,
     "A table of id and one column a factor, for some or all items. Default: the data's own.",
+)
+BASELINE = command.define(
+    flags.DEFINE_string,
+    "baseline",
+    None,
+    "A run or an item table without supervision, against which cross-over is measured.",
 )
 FACTORS = command.define(flags.DEFINE_list, "factors", [], "The factors to score. Default: all.")
 NOMINAL = command.define(
@@ -41,12 +50,16 @@ def main() -> None:
     if bool(WORKDIR.value) == bool(ITEMS.value):
         raise DvaeError("Give either --workdir=RUN or --items=TABLE: what is to be scored.")
     if ITEMS.value:
-        items, labels, images = read_items(ITEMS.value), None, None
+        items, labels, images, data = read_items(ITEMS.value), None, None, DATA.value
     else:
-        from dvae.pipeline.encode import encode
-
-        encoded = encode(WORKDIR.value, DATA.value, allow_empty=True)
-        items, labels, images = encoded.items, encoded.images.factors, encoded.images
+        encoded = dvae.encode(WORKDIR.value, DATA.value, allow_empty=True)
+        items, images, data = encoded.items, encoded.images, encoded.data
+        labels = encoded.images.factors
+    baseline = None
+    if BASELINE.value and os.path.isdir(os.path.expanduser(BASELINE.value)):
+        baseline = dvae.encode(BASELINE.value, data, allow_empty=True).items
+    elif BASELINE.value:
+        baseline = read_items(BASELINE.value)
     if LABELS.value:
         labels = read_labels(LABELS.value, items)
     if labels is None:
@@ -55,6 +68,7 @@ def main() -> None:
         items,
         labels,
         images=images,
+        baseline=baseline,
         factors=FACTORS.value,
         nominal=NOMINAL.value,
         preferences=PREFERENCES.value,

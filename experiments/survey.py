@@ -1,4 +1,4 @@
-"""Draw the toy figures of Ridgeway's survey, and compare its models on the chairs.
+"""Draw the toy figures of Ridgeway's survey.
 
 The same command resumes. Example:
 
@@ -15,7 +15,7 @@ command = Command(__doc__)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/survey", "Holds one folder a run.")
 OUT = command.define(flags.DEFINE_string, "out", "docs/images", "The folder of the figures.")
 PARTS = command.define(
-    flags.DEFINE_list, "parts", "rectangles,shapes,patches,chairs", "The sets to train on."
+    flags.DEFINE_list, "parts", "rectangles,shapes,patches", "The sets to train on."
 )
 SEEDS = command.define(flags.DEFINE_integer, "seeds", 3, "Runs of each model on each set.", 1)
 

@@ -13,8 +13,8 @@ from dvae.errors import DvaeError
 from dvae.models.interface import Code, Images
 from dvae.models.spectrum import sample_images
 from dvae.models.trained import TrainedModel
-from dvae.runs.labels import Factor
 from dvae.runs.options import check_choice
+from dvae.runs.supervision import Named
 from dvae.tables.items import ItemTable
 
 SELECTIONS = ("information", "variance")
@@ -31,7 +31,7 @@ def information(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
 
 
 def descriptive_latents(
-    code: Code, selection: str, counts: np.ndarray | None = None, factors: Sequence[Factor] = ()
+    code: Code, selection: str, counts: np.ndarray | None = None, factors: Sequence[Named] = ()
 ) -> tuple[float, tuple[Concept, ...]]:
     """The bar, and the latents that clear it with two classes or more, most informative first.
 
@@ -67,7 +67,7 @@ def descriptive_latents(
 def discover(trained: TrainedModel, images: Images, selection: str = "information") -> Concepts:
     """The concepts of a checkpoint, judged on its training images."""
     code = trained.encode(sample_images(images, _SAMPLE_IMAGES * images[0].size))
-    found = descriptive_latents(code, selection, trained.class_counts(), trained.factors)
+    found = descriptive_latents(code, selection, trained.class_counts(), trained.supervision.named)
     return Concepts(trained.step, trained.weights, selection, *found)
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int, UInt8
 
+from dvae.runs.supervision import Supervision
 from dvae.training.session import Session
 from dvae.training.step import Params
 
@@ -64,6 +65,24 @@ class UsesFolder(Protocol):
     """A model that keeps more in the run folder than its checkpoints."""
 
     def use_folder(self, folder: Path) -> None: ...
+
+
+@runtime_checkable
+class Supervised(Protocol):
+    """A model that cannot do without supervision. Its first latents are the named factors.
+
+    Its config has `forms`, the forms of constraint that it takes, with its default first.
+    """
+
+    def supervise(self, supervision: Supervision) -> None: ...
+
+
+@runtime_checkable
+class JudgesTriplets(Protocol):
+    """A model that has learnt from triplets."""
+
+    def triplet_costs(self, params: Params, images: Images, triplets: np.ndarray) -> np.ndarray:
+        """-ln p of each row of places in `images`, whichever factor it is about."""
 
 
 def levels_of(model: Any, params: Params) -> Float[np.ndarray, "latent category width"]:

@@ -24,6 +24,7 @@ MODELS = {
     "backbone": "dvae.models.backbone.model",
     "pca": "dvae.models.pca",
     **survey.MODELS,
+    **survey.SUPERVISED,
 }
 
 

@@ -14,25 +14,24 @@ from dvae.models.interface import (
     Generative,
     Images,
     Model,
+    Supervised,
     UsesFolder,
     class_counts_of,
     levels_of,
 )
 from dvae.models.readout.probes import learn_probes
 from dvae.models.readout.staged import staged
-from dvae.models.table import build_model
+from dvae.models.readout.views import learn_views
+from dvae.models.table import build_model, model_config
 from dvae.runs.config import RunConfig, read_config
-from dvae.runs.labels import Factor, read_factors
+from dvae.runs.supervision import Supervision, read_supervision
 from dvae.training.checkpoints import Checkpoints, DamagedCheckpoint, digest
 from dvae.training.step import Params
 
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """`weights` is the hash of `params`, which were saved after `step` steps.
-
-    Latent i is the concept of `factors[i]`, if the run had labels.
-    """
+    """`weights` is the hash of `params`, which were saved after `step` steps."""
 
     folder: Path
     config: RunConfig
@@ -40,7 +39,7 @@ class TrainedModel:
     params: Params
     step: int
     weights: str
-    factors: tuple[Factor, ...] = ()
+    supervision: Supervision
 
     @property
     def can_decode(self) -> bool:
@@ -69,12 +68,23 @@ class TrainedModel:
         return self.model
 
 
-def run_model(folder: Path, config: RunConfig, factors: tuple[Factor, ...]) -> Model:
-    """The model of a run: the one that it names, under the probes for its labels."""
+def needs_supervision(config: RunConfig) -> bool:
+    """Whether the run began with labels or constraints."""
+    return bool(config.labels or config.told) or hasattr(model_config(config.model, {}), "forms")
+
+
+def run_model(folder: Path, config: RunConfig, supervision: Supervision) -> Model:
+    """The model that a run names. If it takes no supervision itself, a readout on top does."""
     model = build_model(config.model, config.options, tuple(config.image_shape))
     if isinstance(model, UsesFolder):
         model.use_folder(folder)
-    return staged(model, functools.partial(learn_probes, factors)) if factors else model
+    if isinstance(model, Supervised):
+        model.supervise(supervision)
+    elif constraints := supervision.constraints:
+        return staged(model, functools.partial(learn_views, constraints, model.config.categories))
+    elif supervision.factors:
+        return staged(model, functools.partial(learn_probes, supervision.factors))
+    return model
 
 
 def open_model(folder: Path, step: int | None = None) -> TrainedModel:
@@ -88,9 +98,11 @@ def open_model(folder: Path, step: int | None = None) -> TrainedModel:
         ) from error
     if checkpoint is None:
         raise DvaeError(f"{folder}: this run has no checkpoint yet. Run `train` to the end first.")
-    factors = read_factors(folder)
-    if config.labels and not factors:
-        raise DvaeError(f"{folder}: labels.json is missing. Restore it from a copy.")
-    model, weights = run_model(folder, config, factors), digest(checkpoint.params)
+    supervision = read_supervision(folder)
+    if needs_supervision(config) and not supervision:
+        raise DvaeError(
+            f"{folder}: its labels.json or constraints.npz is missing. Restore it from a copy."
+        )
+    model, weights = run_model(folder, config, supervision), digest(checkpoint.params)
     params = jax.device_put(checkpoint.params, jax.local_devices()[0])
-    return TrainedModel(folder, config, model, params, checkpoint.step, weights, factors)
+    return TrainedModel(folder, config, model, params, checkpoint.step, weights, supervision)

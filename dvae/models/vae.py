@@ -45,7 +45,7 @@ class VaeConfig(TrainingConfig):
         beta: The weight of the KL terms, or None to choose it from the images.
         beta_ramp: The share of the run over which β rises geometrically from 1.
         precision: The type of the hidden layers. Weights and losses are always float32.
-        steer: The weight of the labels' squared error, if there are labels.
+        steer: The weight of the error on labels or constraints, if there are any.
     """
 
     latents: int = number(32, 1, 1024, whole=True)
@@ -102,8 +102,8 @@ class Vae:
         return {"beta": float(f"{max(beta, 0.1):.2g}")}
 
     def fit(self, images: Images, session: Session) -> None:
-        factors = session.factors
-        if not factors or not self.config.steer:
+        told = session.supervision
+        if not told or not self.config.steer:
             examples = Examples(len(images), images.__getitem__)
             optimise(self.objective, lambda: self.init(images), examples, self.config, session)
             return
@@ -111,9 +111,10 @@ class Vae:
         def init() -> Params:
             params = self.init(images)
             size = jax.eval_shape(self._features, params, images[:1]).shape[1]
-            return params | {"steering": steering.initial_head(size, factors)}
+            return params | {"steering": steering.initial_head(size, told, self.config.seed)}
 
-        optimise(self.steered, init, steering.with_labelled(images, factors), self.config, session)
+        objective = functools.partial(self.steered, form=getattr(told.constraints, "form", ""))
+        optimise(objective, init, steering.examples(images, told), self.config, session)
 
     def init(self, images: Images) -> Params:
         """Fresh weights, and under "fixed" the statistics of the images, which are not learnt."""
@@ -162,12 +163,12 @@ class Vae:
             "beta": beta,
         }
 
-    def steered(self, params: Params, batch: Any, context: Context) -> Metrics:
-        """The objective on unlabelled images, plus the error on as many labelled ones."""
-        images, labelled, targets, known = batch
-        terms, features = self.objective(params, images, context), self._features(params, labelled)
-        error = steering.label_error(params["steering"], features, targets, known, context)
-        return terms | {"loss": terms["loss"] + self.config.steer * error, "label_error": error}
+    def steered(self, params: Params, batch: Any, context: Context, form: str = "") -> Metrics:
+        """The objective on unlabelled images, plus the error on as many labels or constraints."""
+        terms = self.objective(params, batch.image, context)
+        features = functools.partial(self._features, params)
+        error = steering.error(params["steering"], features, batch, form, context)
+        return terms | error | {"loss": terms["loss"] + self.config.steer * sum(error.values())}
 
     def _features(self, params: Params, images: Any) -> Any:
         return features_of(self.encode(params, images))

@@ -12,6 +12,7 @@ from dvae.errors import DvaeError
 from dvae.evaluation import disentanglement
 from dvae.evaluation.compression import bits_an_item, variance_kept
 from dvae.evaluation.concept_accuracy import CHOOSE_ON, SCORE_ON, best_match
+from dvae.evaluation.factorisation import factorisation
 from dvae.evaluation.labels import UNKNOWN, Classes, Labels, table_labels
 from dvae.evaluation.probe import probe_accuracy
 from dvae.pipeline.rule_accuracy import rule_accuracy
@@ -20,7 +21,12 @@ from dvae.tables.items import ItemTable
 
 FORMAT_VERSION = 1
 MIN_LABELS = 10
-_GROUPS = {"rule_accuracy": "Rule accuracy", "infomec": "InfoMEC", "dci": "DCI"}
+_GROUPS = {
+    "rule_accuracy": "Rule accuracy",
+    "factorisation": "Factorisation",
+    "infomec": "InfoMEC",
+    "dci": "DCI",
+}
 _SINGLES = {
     "mig": "MIG",
     "linear_probe": "Linear probe, mean",
@@ -53,7 +59,7 @@ class Evaluation:
             for part in ours[key] or {}:
                 if part != "preferences":
                     ideal = (best[key] or {}).get(part)
-                    rows.append((f"{title}, {part}", ours[key][part], ideal, ""))
+                    rows.append((f"{title}, {part.replace('_', '-')}", ours[key][part], ideal, ""))
         rows += [(title, ours[key], best[key], "") for key, title in _SINGLES.items()]
         width = max(len(row[0]) for row in rows)
         lines = [
@@ -72,17 +78,19 @@ def evaluate(
     labels: ItemTable,
     *,
     images: ImageSet | None = None,
+    baseline: ItemTable | None = None,
     factors: Sequence[str] = (),
     nominal: Sequence[str] = (),
     preferences: int = 20,
     seed: int = 0,
 ) -> Evaluation:
-    """Concept accuracy, rule accuracy, InfoMEC, DCI, MIG, a linear probe and bits an image.
+    """Concept accuracy, rule accuracy, and the other scores of docs/metrics.md.
 
     Args:
         items: The code.
         labels: The true factors of some or all of the items.
         images: The items' pictures, to tell how much of them the code keeps.
+        baseline: The same items in a code learnt without supervision, for the cross-over.
         factors: The columns of `labels` to score. By default, all.
         nominal: Columns of numbers that are names, and must not be split at their median.
         preferences: How many simulated preferences give the rule accuracy; 0 for none.
@@ -98,9 +106,15 @@ def evaluate(
         items.ids,
         {n: tuple(None if k == UNKNOWN else f"v{k}" for k in t.classes) for n, t in truth.items()},
     )
-    pixels, results = None if images is None else _pixels(images, items), []
+    pixels, results = None if images is None else images.images[_rows(images, items)], []
+    true_classes = {name: labels.classes for name, labels in truth.items()}
+    supervised = [name for name in truth if name in items.columns]
+    before = None if baseline is None else _columns(take_items(baseline, _rows(baseline, items)))
+    if 0 < len(supervised) < len(truth) and baseline is None:
+        left_out["cross-over"] = "it needs --baseline, a run on these images without supervision."
     for table in (items, perfect):
         scores = _code_scores(table, truth, pixels) | {"rule_accuracy": None}
+        scores["factorisation"] = factorisation(_columns(table), true_classes, supervised, before)
         try:
             if preferences and scores["concepts"]:
                 scores["rule_accuracy"] = rule_accuracy(table, truth, preferences, seed)
@@ -126,12 +140,13 @@ def _aligned(items: ItemTable, labels: ItemTable, seed: int) -> tuple[ItemTable,
     )
 
 
-def _pixels(images: ImageSet, items: ItemTable) -> np.ndarray:
-    rows = {item: row for row, item in enumerate(images.ids)}
+def _rows(whole: ImageSet | ItemTable, items: ItemTable) -> list[int]:
+    rows = {item: row for row, item in enumerate(whole.ids)}
     for item in items.ids:
         if item not in rows:
-            raise DvaeError(f"{items.source}: {item!r} is not among the images. Give its own.")
-    return images.images[[rows[item] for item in items.ids]]
+            among = whole.source if isinstance(whole, ItemTable) else "the images"
+            raise DvaeError(f"{items.source}: {item!r} is not among {among}. Give its own.")
+    return [rows[item] for item in items.ids]
 
 
 def _usable(
@@ -192,15 +207,19 @@ def _code_scores(
     }
 
 
-def _canonical_code(items: ItemTable) -> tuple[list[str], Classes]:
-    """The columns that vary, ordered by content, so that no tie is broken by a name or a place."""
+def _columns(items: ItemTable) -> dict[str, Classes]:
+    """Ordered by content, so that no tie is broken by a name or a place."""
     columns = {
         name: np.unique(labels.classes, return_inverse=True)[1]
         for name, labels in table_labels(items).items()
     }
-    names = [name for name, classes in columns.items() if classes.any()]
-    names.sort(key=lambda name: hashlib.sha256(columns[name].tobytes()).digest())
-    return names, np.array([columns[n] for n in names], np.int64).reshape(-1, len(items.ids)).T
+    return dict(sorted(columns.items(), key=lambda c: hashlib.sha256(c[1].tobytes()).digest()))
+
+
+def _canonical_code(items: ItemTable) -> tuple[list[str], Classes]:
+    """The columns that vary."""
+    varied = {name: classes for name, classes in _columns(items).items() if classes.any()}
+    return list(varied), np.array(list(varied.values()), np.int64).reshape(-1, len(items.ids)).T
 
 
 def _shown(score: float | None) -> str:

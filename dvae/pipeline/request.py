@@ -20,7 +20,8 @@ from dvae.runs.config import RunConfig
 from dvae.runs.options import check_choice
 
 _PREPARATION = {"image_size": "size", "colour": "colour", "fit": "fit"}
-_FILES = ("labels", "embeddings")
+_FILES = ("labels", "embeddings", "constraints")
+_TOLD = ("supervision", "supervised", "budget", "views")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Request:
     options: dict[str, Any]
     labels: str = ""
     embeddings: str = ""
+    told: dict[str, Any] = dataclasses.field(default_factory=dict)
 
 
 def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> Request:
@@ -44,6 +46,11 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
     model = values.pop("model", stored.model if stored else "gmm_full")
     data = canonical_source(os.fspath(values.pop("data", stored.data if stored else "chairs")))
     files = {k: str(Path(values.pop(k)).expanduser().resolve()) for k in _FILES if k in values}
+    told = {name: values.pop(name) for name in _TOLD if name in values}
+    if not isinstance(told.get("supervised", ""), str):
+        told["supervised"] = ",".join(told["supervised"])
+    if "constraints" in files:
+        told["constraints"] = files.pop("constraints")
     if model == "backbone" and not stored:
         values.setdefault("image_size", 128)
     if "embeddings" in files:
@@ -58,7 +65,7 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
         fields = stored.preparation | fields
         values = stored.options | values if model == stored.model else values
     options = dataclasses.asdict(model_config(model, values))
-    return Request(model, data, Preparation(**fields), options, **files)
+    return Request(model, data, Preparation(**fields), options, told=told, **files)
 
 
 def default_folder(request: Request) -> Path:

@@ -13,15 +13,16 @@ from dvae.data.image_set import ImageSet
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike
+from dvae.models.interface import Supervised
 from dvae.models.table import build_model
 from dvae.models.trained import open_model, run_model
 from dvae.pipeline.embeddings import keep_embeddings
 from dvae.pipeline.encode import collapse_remedy
 from dvae.pipeline.request import Request, default_folder, make_request, refuse_changes
-from dvae.pipeline.train_labels import gather_factors
+from dvae.pipeline.train_supervision import run_supervision
 from dvae.runs.config import FILE_NAME, RunConfig, read_config, write_config
-from dvae.runs.labels import Factor, read_factors, write_factors
 from dvae.runs.lock import exclusive
+from dvae.runs.supervision import Supervision, write_supervision
 from dvae.training import hosts
 from dvae.training.allocator import keep_freed_memory
 from dvae.training.compilation import compilation_cache
@@ -59,11 +60,13 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         if stored:
             refuse_changes(folder, request, stored)
         images = load_images(request.data, request.preparation)
-        factors = _factors(folder, request, stored, images)
+        supervision = run_supervision(folder, request, stored, images)
 
         def claim() -> dict[str, Any]:
             config = (
-                _continued(folder, stored, request, images) if stored else _new(request, images)
+                _continued(folder, stored, request, images)
+                if stored
+                else _new(request, images, supervision)
             )
             held.enter_context(exclusive(folder))
             if _stored(folder) != before:
@@ -75,7 +78,7 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
                 )
             if request.embeddings:
                 keep_embeddings(folder, request.embeddings, images)
-            write_factors(folder, factors)
+            write_supervision(folder, supervision)
             write_config(folder, config)
             return dataclasses.asdict(config)
 
@@ -88,9 +91,9 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
             config.horizon,
             save_every,
             pinned=lambda: [concepts.step for concepts in read_concepts(folder)],
-            factors=factors,
+            supervision=supervision,
         )
-        run_model(folder, config, factors).fit(images.images, session)
+        run_model(folder, config, supervision).fit(images.images, session)
         return Run(folder, config, _find_concepts(folder, images) if hosts.is_leader() else None)
 
 
@@ -98,27 +101,12 @@ def _stored(folder: Path) -> dict[str, Any] | None:
     return dataclasses.asdict(read_config(folder)) if (folder / FILE_NAME).exists() else None
 
 
-def _factors(
-    folder: Path, request: Request, stored: RunConfig | None, images: ImageSet
-) -> tuple[Factor, ...]:
-    """The labels that were given, or else those that the run has."""
-    given = gather_factors(request.labels, images.ids) if request.labels else ()
-    if not stored or images.fingerprint != stored.data_fingerprint:
-        return given
-    kept = read_factors(folder)
-    if stored.labels and not (kept or given):
-        raise DvaeError(f"{folder}: labels.json is missing. Give --labels={stored.labels} again.")
-    if given and (not stored.labels or kept not in ((), given)):
-        raise DvaeError(
-            f"{folder}: this run began with {'other' if kept else 'no'} labels. Leave out "
-            "--labels to go on with it, or give another --workdir for a new run."
-        )
-    return kept or given
-
-
-def _new(request: Request, images: ImageSet) -> RunConfig:
+def _new(request: Request, images: ImageSet, supervision: Supervision) -> RunConfig:
     shape = images.images.shape[1:]
-    chosen = build_model(request.model, request.options, shape).resolve(images.images)
+    model = build_model(request.model, request.options, shape)
+    if isinstance(model, Supervised):
+        model.supervise(supervision)
+    chosen = model.resolve(images.images)
     for name, value in chosen.items():
         logger.info("Chose --%s=%g for these images.", name, value)
     preparation = dataclasses.replace(
@@ -135,6 +123,7 @@ def _new(request: Request, images: ImageSet) -> RunConfig:
         preparation=dataclasses.asdict(preparation),
         horizon=request.options.get("steps", 0),
         labels=request.labels,
+        told=request.told,
     )
 
 
@@ -155,7 +144,7 @@ def _find_concepts(folder: Path, images: ImageSet) -> Concepts:
     options, count = trained.config.options, len(concepts.concepts)
     if not count:
         logger.warning("No concept was found. %s", collapse_remedy(trained.config))
-    elif trained.factors:
+    elif trained.supervision:
         return concepts  # Its few concepts may stand for many latents.
     elif count < min(_FEW_CONCEPTS, options.get("latents", 0) / 2) and options.get("beta"):
         logger.warning(

@@ -10,19 +10,26 @@ from dvae.concepts.names import clean_name
 from dvae.errors import DvaeError
 from dvae.evaluation.labels import MAX_CLASSES, finite_numbers
 from dvae.files import PathLike
-from dvae.runs.labels import Factor
+from dvae.runs.labels import MAX_FACTORS, Factor
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_labels
 
 MAX_VALUES = 64
-MAX_FACTORS = 256
 
 logger = logging.getLogger(__name__)
 
 
 def gather_factors(path: PathLike, ids: Sequence[str]) -> tuple[Factor, ...]:
-    """Each column that can make a concept. The others are left out, with a warning."""
     table = read_labels(path, ItemTable(tuple(ids), {}, "the images of --data"))
+    factors = table_factors(table, ids, path)
+    for factor in factors:
+        read_as = "a quantity, cut at its median" if factor.measured else ", ".join(factor.values)
+        logger.info("%s has %d labels: %s.", factor.name, len(factor.rows), read_as)
+    return factors
+
+
+def table_factors(table: ItemTable, ids: Sequence[str], path: PathLike) -> tuple[Factor, ...]:
+    """Each column that can make a concept. The others are left out, with a warning."""
     if len(table.columns) > MAX_FACTORS:
         raise DvaeError(f"{path}: has {len(table.columns):,} columns. Keep up to {MAX_FACTORS}.")
     row_of = {item: row for row, item in enumerate(ids)}
@@ -37,10 +44,14 @@ def gather_factors(path: PathLike, ids: Sequence[str]) -> tuple[Factor, ...]:
         raise DvaeError(f"{path}: {' '.join(reasons)}")
     for reason in reasons:
         logger.warning("%s: %s", path, reason)
-    for factor in factors:
-        read_as = "a quantity, cut at its median" if factor.measured else ", ".join(factor.values)
-        logger.info("%s has %d labels: %s.", factor.name, len(factor.rows), read_as)
     return tuple(factors)
+
+
+def check_name(name: str) -> None:
+    """Refuses a name that no concept can have."""
+    if name.casefold() == "id" or (name[:1] == "c" and name[1:].isdecimal() and len(name) > 2):
+        raise DvaeError("Its name is one that the item table uses. Rename it.")
+    clean_name(name)
 
 
 def _factor(name: str, known: Sequence[tuple[int, str]]) -> Factor:
@@ -49,9 +60,7 @@ def _factor(name: str, known: Sequence[tuple[int, str]]) -> Factor:
     values = sorted(set(cells), key=(lambda cell: (float(cell), cell)) if numbers else None)
     if len(set(numbers or cells)) < 2:
         raise DvaeError("Label images of two values or more.")
-    if name.casefold() == "id" or (name[:1] == "c" and name[1:].isdecimal() and len(name) > 2):
-        raise DvaeError("Its name is one that the item table uses. Rename it.")
-    clean_name(name)
+    check_name(name)
     if numbers and len(values) > max(2, min(MAX_CLASSES, len(cells) // 2)):
         ranks = np.round(rankdata(numbers) / len(numbers), 6)
         return Factor(name, ("low", "high"), rows, tuple(ranks.tolist()), True)

@@ -59,8 +59,6 @@ class RunPictures:
         ordered = sorted(shown, key=lambda concept: concept.column not in in_rules)
         config, step, counts = self.trained.config, self.trained.step, self.trained.class_counts()
         data = PurePath(config.data).name  # The page gets shared; the folders above do not matter.
-        labelled = len({row for factor in self.trained.factors for row in factor.rows})
-        helped = f"with {labelled:,} labelled images" if labelled else "without labels"
         settings = {
             "model": config.model,
             "data": data,
@@ -74,7 +72,7 @@ class RunPictures:
         }
         trained = f"trained on {config.image_count:,} images ({data})"
         return RunView(
-            summary=f"{helped} by {config.model}, {trained}",
+            summary=f"{self.trained.supervision.describe()} by {config.model}, {trained}",
             concepts=[self._card(c, c.column in in_rules) for c in ordered[:_MOST_CONCEPTS]],
             concept_count=len(ordered),
             latent_count=self.code.classes.shape[1] if counts is None else int(sum(counts > 1)),

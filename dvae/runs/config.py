@@ -23,6 +23,7 @@ class RunConfig:
         horizon: The steps first asked for. β and the temperature follow it, so that
             extending a run does not turn them back.
         labels: Where the labels came from, if there are any. The run keeps its own copy.
+        told: The flags that asked for constraints or for sampled labels.
     """
 
     model: str
@@ -35,6 +36,7 @@ class RunConfig:
     preparation: dict[str, Any]
     horizon: int
     labels: str = ""
+    told: dict[str, Any] = dataclasses.field(default_factory=dict)
 
 
 def write_config(folder: Path, config: RunConfig) -> None:
@@ -51,7 +53,7 @@ def read_config(folder: Path) -> RunConfig:
             f"{folder}: not a run, as {cause}. Give --workdir a folder that `train` made{hint}."
         )
     stored = read_versioned_json(path, FORMAT_VERSION)
-    stored.setdefault("labels", "")
+    stored = {"labels": "", "told": {}} | stored
     for field in dataclasses.fields(RunConfig):
         kind: Any = getattr(field.type, "__origin__", field.type)
         if not isinstance(stored.get(field.name), kind):

@@ -12,6 +12,7 @@ from dvae.files import read_versioned_json, write_json
 
 FORMAT_VERSION = 1
 FILE_NAME = "labels.json"
+MAX_FACTORS = 256
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Factor:
     rows: tuple[int, ...]
     cells: tuple[float, ...]
     measured: bool
+
+    def classes(self) -> NDArray[np.int64]:
+        cells = np.array(self.cells)
+        return (cells > 0.5 if self.measured else cells).astype(np.int64)
 
     def targets(self) -> NDArray[np.float32]:
         """[labelled image, output], centred, with a total variance of 1."""

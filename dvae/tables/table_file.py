@@ -1,7 +1,9 @@
 """Opening a table: tells its format from its content, whatever the file is called."""
 
 import dataclasses
+import io
 import re
+import zipfile
 from collections.abc import Collection
 from pathlib import Path
 
@@ -26,6 +28,7 @@ _OTHER_FORMATS = {
     b"\x80\x05\x95": "a pickle",
     b"{\\rtf": "rich text",
 }
+_LITTER = re.compile(r"(^|/)(__MACOSX/|\.DS_Store)")
 _MARKUP = re.compile(r'\s*(\[\s*[\[{]|\{\s*"|<\?xml|<!doctype|<html|<table)', re.IGNORECASE)
 
 
@@ -34,7 +37,7 @@ def open_table(path: PathLike, expected: Collection[str]) -> Sheet | PrefLib:
     source, file, sheet_name = str(path), Path(path).expanduser(), None
     if match := re.fullmatch(r"(.+\.xls[xm])#(.+)", str(file), re.IGNORECASE):
         file, sheet_name = (file, None) if file.exists() else (Path(match[1]), match[2])
-    data = _read_bytes(file, source)
+    data = _unzipped(_read_bytes(file, source), source)
     is_header = header_test(expected)
     if data.startswith(b"PK\x03\x04"):
         sheets = read_worksheets(data, source, sheet_name)
@@ -60,6 +63,27 @@ def open_table(path: PathLike, expected: Collection[str]) -> Sheet | PrefLib:
         return parse_preflib(text, source)
     rows, separator = split_rows(text, source, is_header)
     return dataclasses.replace(make_sheet(rows, source, is_header), separator=separator)
+
+
+def _unzipped(data: bytes, source: str) -> bytes:
+    """The one file in a zip archive. Anything else is left as it is."""
+    if not data.startswith(b"PK\x03\x04"):
+        return data
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            files = [
+                f for f in archive.infolist() if not (f.is_dir() or _LITTER.search(f.filename))
+            ]
+            if len(files) != 1 or files[0].filename.endswith(".xml"):
+                return data
+            if files[0].file_size <= limits.MAX_BYTES:
+                return archive.read(files[0])
+    except Exception as error:  # Damage and passwords surface as several types.
+        raise DvaeError(
+            f"{source}: the workbook is damaged, or a zip archive that cannot be read ({error}). "
+            "Save it again as .xlsx or CSV."
+        ) from error
+    raise DvaeError(f"{source}: over {limits.MAX_BYTES >> 20} MB unpacked. Use a sample of it.")
 
 
 def _read_bytes(file: Path, source: str) -> bytes:

@@ -11,6 +11,7 @@ from dvae.models import steering
 from dvae.models.table import build_model
 from dvae.pipeline.train_labels import gather_factors
 from dvae.runs.metrics import read_metrics
+from dvae.runs.supervision import Supervision
 from dvae.training.step import Context
 
 DATA = "houses:count=300"
@@ -76,7 +77,7 @@ def test_the_labels_error_reaches_the_encoder(labels):
     images, factors = load_images(DATA, Preparation(32)).images, gather_factors(labels, IDS)
     model = build_model("beta_vae", {"latents": 2, "beta": 1, "steer": 7}, (32, 32, 3))
     params = model.init(images) | {"steering": {"weights": jnp.ones((2, 3)), "bias": jnp.ones(3)}}
-    batch = steering.with_labelled(images, factors).read(np.arange(4))
+    batch = steering.examples(images, Supervision(factors)).read(np.arange(4))
     context = Context(jax.random.split(jax.random.key(0), 4), jnp.ones(()), jnp.mean)
 
     def extra(params):
@@ -104,7 +105,9 @@ def test_steering_does_not_reward_a_larger_code():
 def test_a_missing_label_pulls_on_nothing(labels):
     images = np.arange(300)
     factors = gather_factors(labels, IDS)
-    _, labelled, targets, known = steering.with_labelled(images, factors).read(np.array([65, 50]))
+    _, labelled, targets, known = steering.examples(images, Supervision(factors)).read(
+        np.array([65, 50])
+    )
     assert labelled.tolist() == [5, 50]
     assert known.tolist() == [[True, True, False], [False, False, True]]
     head = {"weights": jnp.zeros((2, 3)), "bias": jnp.ones(3)}

@@ -27,6 +27,12 @@ def learn_probes(
     scorers = [
         _probe(factor, labelled[np.searchsorted(rows, factor.rows)], features) for factor in factors
     ]
+    return named_readout(scorers, standardise, sample)
+
+
+def named_readout(scorers: Sequence[Scorer], standardise: Standardiser, sample: Code) -> Params:
+    """These concepts, and those of the base model's that say something else."""
+    features = standardise(sample)
     named = [scorer.classes(features) for scorer in scorers]
     kept = [
         all(homogeneity_score(latent, classes) <= _MOST_EXPLAINED for classes in named)

@@ -18,7 +18,7 @@ from dvae.models.interface import (
     class_counts_of,
     levels_of,
 )
-from dvae.models.readout import linear
+from dvae.models.readout import linear, views
 from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
@@ -65,6 +65,10 @@ class Staged:
     def encode(self, params: Params, images: Images) -> Code:
         code = jax.device_get(self.base.encode(params["base"], images))
         return linear.read(_readout(params), code)
+
+    def triplet_costs(self, params: Params, images: Images, triplets: np.ndarray) -> np.ndarray:
+        code = in_batches(lambda batch: self.base.encode(params["base"], batch), images)
+        return views.triplet_costs(_readout(params), code, triplets)
 
     def class_counts(self, params: Params) -> np.ndarray:
         readout = _readout(params)

@@ -18,7 +18,9 @@ _ROUNDS = 100
 _CONSTANT = 1e-5  # A latent with a smaller spread differs only by rounding.
 
 
-def fit_cuts(latents: Latents, categories: int, doubt: ArrayLike = 0.0) -> Params:
+def fit_cuts(
+    latents: Latents, categories: int, doubt: ArrayLike = 0.0, *, turned: bool = False
+) -> Params:
     """Each latent's class centres, the variance around them, and its typical detail.
 
     Args:
@@ -26,7 +28,13 @@ def fit_cuts(latents: Latents, categories: int, doubt: ArrayLike = 0.0) -> Param
         categories: Classes a latent.
         doubt: Further variance for each latent, as a multiple of its own. It blurs the class
             probabilities, so that a latent with much of it does not become a concept.
+        turned: Turns each latent to its principal axes first, and takes its mean as typical.
     """
+    if turned:
+        axes = np.array([_principal_axes(block) for block in latents.swapaxes(0, 1)], np.float32)
+        latents = np.einsum("ilw,lwv->ilv", latents, axes)
+        typical = latents.mean(0) * (np.arange(latents.shape[-1]) > 0)
+        return fit_cuts(latents, categories, doubt) | {"axes": axes, "typical": typical}
     strengths = latents[..., 0].astype(np.float64)
     centres = np.array([_centres(column, categories) for column in strengths.T])
     within = np.square(strengths[..., None] - centres).min(-1).mean(0)
@@ -40,6 +48,8 @@ def fit_cuts(latents: Latents, categories: int, doubt: ArrayLike = 0.0) -> Param
 
 
 def cut_code(cuts: Params, latents: Latents) -> Code:
+    if "axes" in cuts:
+        latents = np.einsum("ilw,lwv->ilv", latents, cuts["axes"])
     centres, variances = np.asarray(cuts["centres"]), np.asarray(cuts["variances"])
     distances = np.square(latents[..., :1] - centres)
     values = (latents - np.asarray(cuts["typical"])).astype(np.float32)
@@ -53,7 +63,7 @@ def uncut(cuts: Params, values: ArrayLike) -> Latents:
     centres = np.asarray(cuts["centres"])
     latents = (np.asarray(values) + np.asarray(cuts["typical"])).astype(np.float32)
     latents[..., 0] = _along(latents[..., 0], _steps(centres), centres)
-    return latents
+    return np.einsum("ilv,lwv->ilw", latents, cuts["axes"]) if "axes" in cuts else latents
 
 
 def cut_levels(
@@ -62,6 +72,13 @@ def cut_levels(
     levels = np.zeros((latents, categories, width), np.float32)
     levels[..., 0] = np.arange(categories)
     return levels
+
+
+def _principal_axes(points: np.ndarray) -> np.ndarray:
+    """As columns, the widest first. Each one's largest entry is positive."""
+    centred = points - points.mean(0, dtype=np.float64)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+    return axes * np.sign(axes[np.abs(axes).argmax(0), np.arange(len(axes))])
 
 
 def _centres(values: np.ndarray, categories: int) -> np.ndarray:

@@ -38,16 +38,17 @@ class GradientConfig(TrainingConfig):
     categories: int = number(2, 2, 64, whole=True)
 
 
-class GradientModel(abc.ABC):
-    """A subclass says how to infer latents, how to draw from them, and what to minimise.
+class GradientEncoder(abc.ABC):
+    """A subclass says how to infer latents, and what to minimise.
 
     Attributes:
         whiten: Whether every principal component counts alike.
+        turned: Whether a wide latent is cut along its leading axis, not its first number.
         latent_shape: The shape of one image's latents, as `cuts` reads them.
         components: The most principal components to work in.
     """
 
-    whiten = False
+    whiten = turned = False
 
     def __init__(self, config: Any, shape: tuple[int, ...]) -> None:
         self.config, self.shape = config, shape
@@ -67,10 +68,10 @@ class GradientModel(abc.ABC):
     def infer(self, weights: Params, x: Coordinates) -> Latents: ...
 
     @abc.abstractmethod
-    def draw(self, weights: Params, latents: Latents) -> Coordinates: ...
+    def objective(self, weights: Params, x: Any, context: Context) -> Metrics: ...
 
-    @abc.abstractmethod
-    def objective(self, weights: Params, x: Coordinates, context: Context) -> Metrics: ...
+    def examples(self, points: Points) -> Examples:
+        return Examples(len(points), points.__getitem__)
 
     def resolve(self, images: Images) -> dict[str, Any]:
         return {}
@@ -91,42 +92,60 @@ class GradientModel(abc.ABC):
         optimise(
             self.objective,
             lambda: self.init(random, sample),
-            Examples(len(points), points.__getitem__),
+            self.examples(points),
             config,
-            _WeightsOnly(session, stored, complete),
+            WeightsOnly(session, stored, complete),
         )
 
     def encode(self, params: Params, images: Images) -> Code:
         latents = self._infer(params["weights"], project(params["subspace"], images))
         return cut_code(params["cuts"], np.asarray(latents))
 
+    @functools.partial(jax.jit, static_argnums=0)
+    def _infer(self, weights: Params, x: Any) -> Latents:
+        return self.infer(weights, x)
+
+    def _cuts(self, weights: Params, sample: Points) -> Params:
+        latents = np.asarray(self._infer(weights, sample))
+        doubt = self._doubt(weights, latents)
+        return fit_cuts(latents, self.config.categories, doubt, turned=self.turned)
+
+    def _doubt(self, weights: Params, latents: np.ndarray) -> Any:
+        return 0.0
+
+
+class GradientModel(GradientEncoder):
+    """A subclass also says how to draw from the latents."""
+
+    @abc.abstractmethod
+    def draw(self, weights: Params, latents: Latents) -> Coordinates: ...
+
     def decode(self, params: Params, values: Any) -> Any:
-        points = self._draw(params["weights"], uncut(params["cuts"], values))
+        points = self._draw(params["weights"], self._uncut(params, values))
         return to_pixels(params["subspace"], np.asarray(points)).reshape(-1, *self.shape)
 
     def levels(self) -> np.ndarray:
         return cut_levels(self.latent_shape[0], self.config.categories, self.latent_shape[1])
 
-    @functools.partial(jax.jit, static_argnums=0)
-    def _infer(self, weights: Params, x: Any) -> Latents:
-        return self.infer(weights, x)
+    def _uncut(self, params: Params, values: Any) -> np.ndarray:
+        return uncut(params["cuts"], values)
 
     @functools.partial(jax.jit, static_argnums=0)
     def _draw(self, weights: Params, latents: Any) -> Coordinates:
         return self.draw(weights, latents)
 
-    def _cuts(self, weights: Params, sample: Points) -> Params:
+    def _doubt(self, weights: Params, latents: np.ndarray) -> Any:
         """A latent's effect is how far the picture moves when it is taken from another image."""
-        latents = np.asarray(self._infer(weights, sample))
         drawn, effects = np.asarray(self._draw(weights, latents)), []
+        moved = slice(None) if self.turned else 0
         for latent in range(latents.shape[1]):
             swapped = latents.copy()
-            swapped[:, latent, 0] = np.roll(latents[:, latent, 0], 1)
+            swapped[:, latent, moved] = np.roll(latents[:, latent, moved], 1, axis=0)
             effects.append(np.square(np.asarray(self._draw(weights, swapped)) - drawn).mean() / 2)
-        return fit_cuts(latents, self.config.categories, _IDLE_SHARE / np.maximum(effects, 1e-9))
+        return _IDLE_SHARE / np.maximum(effects, 1e-9)
 
 
-class _WeightsOnly(Session):
+class WeightsOnly(Session):
     """Shows the loop only the weights that it learns, and completes each checkpoint on its way."""
 
     def __init__(

@@ -17,3 +17,18 @@ _BIASES = {
 MODELS: dict[str, str] = {
     name: f"dvae.models.survey.{bias}.{name}" for bias, names in _BIASES.items() for name in names
 }
+
+SUPERVISED: dict[str, str] = {
+    name: f"dvae.models.survey.supervised.{name}"
+    for name in (
+        "ssvae",
+        "cross_covariance",
+        "dc_ign",
+        "siamese",
+        "multi_map_tsne",
+        "triplet_vae",
+        "analogy",
+        "transforming_ae",
+        "disbm",
+    )
+}

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dvae.concepts.stored import read_concepts
-from dvae.errors import DvaeError
 from dvae.evaluation.concept_accuracy import CHOOSE_ON, best_match
 from dvae.evaluation.labels import table_labels
 from dvae.evaluation.simulated import agreement
@@ -19,8 +18,9 @@ from dvae.pipeline.learn import learn_preferences
 from dvae.pipeline.rule_accuracy import as_choices, simulated_tasks
 from dvae.studies.concepts import sets
 from dvae.studies.machine import describe_machine
+from dvae.studies.markdown import markdown_table
 from dvae.studies.sweep.agreement import agreements
-from dvae.studies.sweep.grid import Launcher, failure, run_jobs
+from dvae.studies.sweep.grid import Launcher, run_all
 from dvae.studies.sweep.job import Job, Scoring
 from dvae.studies.sweep.summary import spread
 from dvae.studies.thesis.chapter6 import mlp_accuracies
@@ -54,21 +54,16 @@ def compare(
     """The table, in Markdown. `root` holds a folder for each set of photographs."""
     entries = [entry for name in names for entry in _entries(folder, root, name, seeds)]
     jobs = [entry.job for entry in entries]
-    run_jobs(folder, jobs, launcher)
-    if failed := [job for job in jobs if not job.succeeded()]:
-        raise DvaeError(f"{len(failed)} runs failed, the first because: {failure(failed[0])}")
+    run_all(folder, jobs, launcher)
     agreed = agreements(jobs)
     rows: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for entry in entries:
         row = _scores(entry) | {"agreement": agreed.get(entry.job.folder)}
         rows.setdefault((entry.name, entry.setting), []).append(row)
-    lines = [
-        "| images | model | concepts | classes | agreement | concept accuracy | rule accuracy "
-        "| worst | MLP | training, s |",
-        "|---" * 10 + "|",
-        *(_line(name, setting, group) for (name, setting), group in rows.items()),
-    ]
-    return "\n".join([*lines, "", f"Seeds {', '.join(map(str, seeds))}; {describe_machine()}."])
+    header = ["images", "model", "concepts", "classes", "agreement", "concept accuracy"]
+    header += ["rule accuracy", "worst", "MLP", "training, s"]
+    table = markdown_table(header, (_line(*key, group) for key, group in rows.items()))
+    return f"{table}\n\nSeeds {', '.join(map(str, seeds))}; {describe_machine()}."
 
 
 def _entries(folder: Path, root: Path, name: str, seeds: Sequence[int]) -> list[_Entry]:
@@ -126,7 +121,7 @@ def _score(entry: _Entry) -> dict[str, Any]:
     }
 
 
-def _line(name: str, setting: str, rows: Sequence[dict[str, Any]]) -> str:
+def _line(name: str, setting: str, rows: Sequence[dict[str, Any]]) -> list[str]:
     def known(key: str) -> list[float]:
         return [row[key] for row in rows if row[key] is not None]
 
@@ -135,7 +130,7 @@ def _line(name: str, setting: str, rows: Sequence[dict[str, Any]]) -> str:
 
     model, _, labelled = setting.partition(" ")
     classes = sorted({count for row in rows for count in row["classes"]}) or [0]
-    cells = [
+    return [
         name,
         f"`{model}`" + (f", {100 if name in sets.GENERATED else 200} labels" if labelled else ""),
         middle("concepts", 0),
@@ -147,4 +142,3 @@ def _line(name: str, setting: str, rows: Sequence[dict[str, Any]]) -> str:
         middle("mlp", 3),
         middle("seconds", 0),
     ]
-    return f"| {' | '.join(cells)} |"

@@ -1,6 +1,5 @@
 """The image sets of the comparison, each split into what a run may see and what scores it."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
-from dvae.files import atomic_writer
+from dvae.files import save_array
 from dvae.symbolic.columns import take_items
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_labels
@@ -93,8 +92,5 @@ def photograph_split(folder: Path, root: Path, name: str, seed: int) -> Split:
 
 def _saved(path: Path, pixels: np.ndarray) -> str:
     if not path.exists():
-        content = io.BytesIO()
-        np.save(content, pixels)
-        with atomic_writer(path) as stream:
-            stream.write(content.getvalue())
+        save_array(path, pixels)
     return str(path.resolve())

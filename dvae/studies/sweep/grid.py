@@ -35,7 +35,7 @@ def expand(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
         options = dict(zip(grid, values, strict=True))
         if "data" in options:
             options["data"] = canonical_source(options["data"])
-        for name in options.keys() & {"labels", "embeddings"}:
+        for name in options.keys() & {"labels", "embeddings", "constraints"}:
             options[name] = str(Path(options[name]).expanduser().resolve())
         if known:
             foreign = set().union(*known.values()) - known[options["model"]]
@@ -52,6 +52,13 @@ def run_jobs(folder: Path, jobs: Sequence[Job], launcher: Launcher) -> None:
         for number, job in enumerate(launcher(pending) if pending else (), 1):
             verdict = "done" if job.succeeded() else f"FAILED: {failure(job)}"
             logger.info("[%d/%d] %s %s", number, len(pending), job.folder.name, verdict)
+
+
+def run_all(folder: Path, jobs: Sequence[Job], launcher: Launcher) -> None:
+    """As `run_jobs`, for a study that needs every run."""
+    run_jobs(folder, jobs, launcher)
+    if failed := [job for job in jobs if not job.succeeded()]:
+        raise DvaeError(f"{len(failed)} runs failed, the first because: {failure(failed[0])}")
 
 
 def failure(job: Job) -> str:

@@ -6,6 +6,7 @@ import json
 import logging
 import re
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,7 +96,9 @@ class Job:
         from dvae.pipeline.train import train
         from dvae.tables.read import read_labels
 
+        started = time.monotonic() - sum(row["seconds"] for row in read_metrics(self.folder))
         run = train(self.folder, **self.options)
+        wall_seconds = time.monotonic() - started
         encoded = encode(self.folder, self.scoring.data, allow_empty=True)
         sample = np.random.default_rng(0).permutation(len(encoded.items.ids))[:_CODE_ITEMS]
         latents = [concept.latent for concept in encoded.concepts.concepts[:_CODE_CONCEPTS]]
@@ -115,6 +118,7 @@ class Job:
             "terms": {k: sum(row[k] for row in last) / len(last) for k in (last or [{}])[0]},
             "scores": scores,
             "seconds": sum(row["seconds"] for row in rows),
+            "wall_seconds": wall_seconds,
         }
 
 

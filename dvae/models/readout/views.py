@@ -1,0 +1,106 @@
+"""Concepts from constraints: for each factor, the linear view of the features that obeys them best.
+
+The losses have many minima. So the search starts from the leading eigenvectors of a quadratic
+stand-in, in which pairs that should be far pull and pairs that should be near push.
+"""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.linalg
+import scipy.optimize
+from jaxtyping import Array, Float
+
+from dvae.elbo.constraints import attributed, violations
+from dvae.models.examples import Constrained
+from dvae.models.interface import Code
+from dvae.models.readout.linear import Standardiser, cut_by_k_means
+from dvae.models.readout.probes import named_readout
+from dvae.runs.constraints import Constraints
+from dvae.training.step import Params
+
+_MOST_CONSTRAINTS = 50_000
+_RIDGE = 3.0  # On the weights, against the sum of the losses.
+_WHITENING_RIDGE = 0.3
+_ITERATIONS = 300
+_IDLE = 0.25  # An unnamed view with less of the widest one's spread has found no factor.
+
+
+def learn_views(
+    constraints: Constraints, categories: int, sample: Code, encode: Callable[[np.ndarray], Code]
+) -> Params:
+    """One concept for each factor, in their order. The readout also keeps the `views` uncut."""
+    standardise = Standardiser.fit(sample)
+    used = np.random.default_rng(0).permutation(len(constraints.rows))[:_MOST_CONSTRAINTS]
+    rows, members = np.unique(constraints.rows[used], return_inverse=True)
+    asked = Constrained(
+        image=standardise(encode(rows)).astype(np.float32),
+        members=members.reshape(len(used), -1),
+        factor=constraints.factors[used] if constraints.names else None,
+        amount=constraints.unit_amounts()[used],
+    )
+    views = _refine(constraints.form, asked, _start(constraints, asked))
+    features = standardise(sample)
+    spread = (features @ views).std(0)
+    kept = views.T if constraints.names else views.T[spread >= _IDLE * spread.max()]
+    scorers = [cut_by_k_means(view, categories, features) for view in kept]
+    return named_readout(scorers, standardise, sample) | {"views": views.astype(np.float32)}
+
+
+def triplet_costs(readout: Params, code: Code, triplets: np.ndarray) -> np.ndarray:
+    views = Standardiser(readout["mean"], readout["scale"])(code) @ readout["views"]
+    losses = violations("inequality", views[triplets], jnp.zeros(len(triplets)))
+    return np.asarray(attributed(losses, None))
+
+
+def _start(constraints: Constraints, asked: Constrained) -> Float[np.ndarray, "feature view"]:
+    features = asked.image.astype(np.float64)
+    covariance = features.T @ features / len(features)
+    metric = covariance + _WHITENING_RIDGE * np.eye(len(covariance))
+
+    def leading(chosen: np.ndarray | slice, count: int) -> np.ndarray:
+        pull = _pull(constraints.form, features, asked.members[chosen], asked.amount[chosen])
+        vectors = scipy.linalg.eigh(pull + pull.T, metric)[1][:, ::-1]
+        return 0.5 * vectors[:, np.arange(count) % vectors.shape[1]]
+
+    if asked.factor is None:
+        return leading(slice(None), constraints.views)
+    start = np.hstack([leading(asked.factor == i, 1) for i in range(constraints.views)])
+    if constraints.form == "change":  # The one form that can tell a view from its mirror image.
+        steps = np.diff((features @ start)[asked.members, asked.factor[:, None]])[:, 0]
+        start *= np.where(np.bincount(asked.factor, steps * asked.amount, len(start.T)) < 0, -1, 1)
+    return start
+
+
+def _pull(form: str, features: np.ndarray, members: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    step = features[members[:, 1]] - features[members[:, 0]]
+    if form == "inequality":
+        farther = features[members[:, 2]] - features[members[:, 0]]
+        return farther.T @ farther - step.T @ step
+    if form == "analogy":
+        return step.T @ (features[members[:, 3]] - features[members[:, 2]])
+    far = {"equality": 1 - amounts, "distance": amounts}.get(form)
+    return step.T @ step if far is None else (step.T * (far - far.sum() / max(len(far), 1))) @ step
+
+
+@functools.partial(jax.jit, static_argnums=1)
+@jax.value_and_grad
+def _loss(weights: Array, form: str, asked: Constrained) -> Array:
+    losses = violations(form, (asked.image @ weights)[asked.members], asked.amount)
+    return (attributed(losses, asked.factor).sum() + _RIDGE * jnp.sum(weights**2)) / len(losses)
+
+
+def _refine(form: str, asked: Constrained, start: np.ndarray) -> np.ndarray:
+    placed = jax.device_put(asked, jax.local_devices()[0])
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, gradient = _loss(flat.reshape(start.shape).astype(np.float32), form, placed)
+        return float(loss), np.asarray(gradient, np.float64).ravel()
+
+    found = scipy.optimize.minimize(
+        objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}
+    )
+    return found.x.reshape(start.shape)

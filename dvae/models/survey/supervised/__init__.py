@@ -1,0 +1,1 @@
+"""The models of section 2.4, each made for one form of constraint."""
