@@ -1,11 +1,13 @@
 """Concepts from constraints: for each factor, the linear view of the features that obeys them best.
 
-The losses have many minima. So the search starts from the leading eigenvectors of a quadratic
-stand-in, in which pairs that should be far pull and pairs that should be near push.
+The losses have many minima, so there are two starts. One is the single feature that fits best, and
+the ridge then pulls towards it: a good code needs few answers. The other is the leading eigenvector
+of a quadratic stand-in, in which pairs that should be far pull and pairs that should be near push.
 """
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -23,8 +25,10 @@ from dvae.runs.constraints import Constraints
 from dvae.training.step import Params
 
 _MOST_CONSTRAINTS = 50_000
-_RIDGE = 3.0  # On the weights, against the sum of the losses.
+_RIDGE = 10.0  # On the weights, against the sum of the losses.
 _WHITENING_RIDGE = 0.3
+_SCREENED = 2000  # Constraints by which single features are judged.
+_SCALES = np.array([0.25, 0.5, 1, -0.25, -0.5, -1], np.float32)
 _ITERATIONS = 300
 _IDLE = 0.25  # An unnamed view with less of the widest one's spread has found no factor.
 
@@ -42,7 +46,11 @@ def learn_views(
         factor=constraints.factors[used] if constraints.names else None,
         amount=constraints.unit_amounts()[used],
     )
-    views = _refine(constraints.form, asked, _start(constraints, asked))
+    single, mixed = _single_features(constraints, asked), _eigenvectors(constraints, asked)
+    tries = [
+        _refine(constraints.form, asked, *way) for way in ((single, single), (mixed, 0 * mixed))
+    ]
+    _, views = min(tries, key=lambda found: found[0])
     features = standardise(sample)
     spread = (features @ views).std(0)
     kept = views.T if constraints.names else views.T[spread >= _IDLE * spread.max()]
@@ -56,7 +64,38 @@ def triplet_costs(readout: Params, code: Code, triplets: np.ndarray) -> np.ndarr
     return np.asarray(attributed(losses, None))
 
 
-def _start(constraints: Constraints, asked: Constrained) -> Float[np.ndarray, "feature view"]:
+def _single_features(constraints: Constraints, asked: Constrained) -> np.ndarray:
+    """Without names, each view in turn takes the feature that adds most to the mixture."""
+    start = np.zeros((asked.image.shape[1], constraints.views))
+    mixture = 0.0
+    for view in range(constraints.views):
+        own = np.flatnonzero(asked.factor == view) if constraints.names else slice(None)
+        members, amounts = asked.members[own][:_SCREENED], asked.amount[own][:_SCREENED]
+        losses = np.asarray(_each_alone(constraints.form, asked.image[members], amounts))
+        if not constraints.names:
+            fits = np.exp(-losses)
+            undecided = (constraints.views - view - 1) * fits.mean((0, 1))
+            losses = -np.log(mixture + fits + undecided + 1e-20)
+            losses[:, start.any(1)] += 1e3
+        scale, feature = np.unravel_index(losses.sum(-1).argmin(), losses.shape[:2])
+        start[feature, view] = _SCALES[scale]
+        if not constraints.names:
+            mixture = mixture + fits[scale, feature]
+    return start
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _each_alone(form: str, features: Any, amounts: Any) -> Float[Array, "scale feature constraint"]:
+    def losses(scale: Array) -> Array:
+        alone = jax.vmap(lambda view: violations(form, scale * view[..., None], amounts)[:, 0], 2)
+        return alone(features)
+
+    return jax.lax.map(losses, _SCALES)
+
+
+def _eigenvectors(
+    constraints: Constraints, asked: Constrained
+) -> Float[np.ndarray, "feature view"]:
     features = asked.image.astype(np.float64)
     covariance = features.T @ features / len(features)
     metric = covariance + _WHITENING_RIDGE * np.eye(len(covariance))
@@ -88,19 +127,22 @@ def _pull(form: str, features: np.ndarray, members: np.ndarray, amounts: np.ndar
 
 @functools.partial(jax.jit, static_argnums=1)
 @jax.value_and_grad
-def _loss(weights: Array, form: str, asked: Constrained) -> Array:
+def _loss(weights: Array, form: str, asked: Constrained, centre: Array) -> Array:
     losses = violations(form, (asked.image @ weights)[asked.members], asked.amount)
-    return (attributed(losses, asked.factor).sum() + _RIDGE * jnp.sum(weights**2)) / len(losses)
+    ridge = _RIDGE * jnp.square(weights - centre).sum()
+    return (attributed(losses, asked.factor).sum() + ridge) / len(losses)
 
 
-def _refine(form: str, asked: Constrained, start: np.ndarray) -> np.ndarray:
+def _refine(
+    form: str, asked: Constrained, start: np.ndarray, centre: np.ndarray
+) -> tuple[float, np.ndarray]:
     placed = jax.device_put(asked, jax.local_devices()[0])
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, gradient = _loss(flat.reshape(start.shape).astype(np.float32), form, placed)
+        loss, gradient = _loss(flat.reshape(start.shape).astype(np.float32), form, placed, centre)
         return float(loss), np.asarray(gradient, np.float64).ravel()
 
     found = scipy.optimize.minimize(
         objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}
     )
-    return found.x.reshape(start.shape)
+    return found.fun, found.x.reshape(start.shape)

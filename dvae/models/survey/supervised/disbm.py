@@ -36,7 +36,7 @@ class Config(DrawingConfig):
     forms: ClassVar = ("equality",)
     pool: int = number(4, 1, 256, whole=True)
     latents: int = number(16, 1, 1024, whole=True)
-    steer: float = number(100.0, 0, 10**9)
+    steer: float = number(1000.0, 0, 10**9)
 
 
 def visible_mean(weights: Params, m: Array, h: Array) -> Array:

@@ -1,7 +1,7 @@
 """Multiple-maps t-SNE (20): a place and an importance for each image in each map.
 
 It is a lookup table and never sees pixels, so it knows only the images that it was trained on.
-Each map is a latent. It ignores the names of factors, as in the survey.
+Each map is a latent.
 """
 
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from dvae.training.loop import optimise
 from dvae.training.session import Session
 from dvae.training.step import Context, Metrics, Params
 
-_NEAR = 0.1  # The share of the distances that lie within the width of the kernel.
+_WIDTH = 0.5  # Of the Gaussian that turns a distance of typical size 1 into a similarity.
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Config(SupervisedConfig):
     forms: ClassVar = ("unnamed_distance",)
     answers_an_image: ClassVar = 60
     batch_size: int = number(2048, 1, 65_536, whole=True)
-    learning_rate: float = number(0.1, 1e-12, 1000)
+    learning_rate: float = number(0.02, 1e-12, 1000)
 
 
 def affinity(weights: Params, pairs: Array) -> Array:
@@ -45,9 +45,7 @@ def affinity(weights: Params, pairs: Array) -> Array:
 
 def similarities(distances: np.ndarray) -> np.ndarray:
     """P, scaled to a mean of 1."""
-    apart = distances[distances > 0]
-    width = np.quantile(apart, _NEAR) if len(apart) else 1.0
-    squares = np.square(distances / width, dtype=np.float64)
+    squares = np.square(distances / _WIDTH, dtype=np.float64)
     kernel = np.exp(squares.min() - squares)
     return (kernel / kernel.mean()).astype(np.float32)
 
@@ -69,7 +67,7 @@ class MultiMapTsne:
         return {}
 
     def fit(self, images: Images, session: Session) -> None:
-        pairs, similar = self.constraints.rows, similarities(self.constraints.amounts)
+        pairs, similar = self.constraints.rows, similarities(self.constraints.unit_amounts())
         shape, random = (
             (len(images), self.constraints.views),
             np.random.default_rng(self.config.seed),
