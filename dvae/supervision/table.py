@@ -13,7 +13,7 @@ from dvae.runs.labels import MAX_FACTORS
 from dvae.tables.cells import plain_number
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
-from dvae.tables.pairs import item_ids
+from dvae.tables.pairs import ANSWERS, item_ids
 from dvae.tables.sheet import Sheet, listed, name_key
 from dvae.tables.table_file import open_table
 
@@ -65,6 +65,11 @@ def _recognise(sheet: Sheet, matcher: IdMatcher) -> tuple[str, Sheet, list[int]]
     for form, keys in _HEADERS:
         columns = [column for key in keys if (column := sheet.find(key)) is not None]
         if len(columns) == len(keys):
+            if form == "inequality" and (answer := sheet.find(*ANSWERS)) is not None:
+                raise DvaeError(
+                    f"{sheet.source}: the column {sheet.names[answer]!r} suggests that the chosen "
+                    "image may be either one. Write anchor,nearer,farther, and delete that column."
+                )
             return form, sheet, columns
     if len(sheet.names) == 3 and all(map(matcher.lookup, sheet.names)):
         logger.info("%s: no header, so a row is read as anchor, nearer, farther.", sheet.source)

@@ -53,6 +53,7 @@ def test_amounts_lose_their_units_factor_by_factor(read):
     [
         ("winner,loser\n0,1", "cannot tell the form"),
         ("a,b,c\n0,1,2\n0,1,9", "row 3, column 'c': '9' is not an id"),
+        ("a,b,c,answer\n0,1,2,c", "'answer' suggests that the chosen image may be either"),
         ("a,b,same\n0,1,yes", "Add a column `factor`"),
         ("a,b,same,factor\n0,1,maybe,hue", "row 2, column 'same': 'maybe' is not yes or no"),
         ("a,b,same,factor\n0,1,yes,hue", "both equal and unequal"),
