@@ -157,12 +157,8 @@ class Case(SimpleNamespace):
 
 
 @pytest.fixture(autouse=True)
-def quick_compilation():
-    """These runs are so short that optimising their programs would take longer than they do."""
-    before = jax.config.values["jax_disable_most_optimizations"]
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
+def short_runs(quick_compilation):
+    """Every run here is one."""
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,90 @@
+"""Records what this dvae stores, for every later one to open: python tests/formats/record.py v2
+
+Run it when a format's version rises. Folders that were recorded before are never changed.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+
+import dvae
+from dvae.concepts.stored import FILE_NAME as CONCEPTS
+from dvae.elicit.answers import Answer, AnswerLog, Item, Question, file_stem
+from dvae.elicit.desk import ANSWERS_FOLDER
+from dvae.files import write_json
+from dvae.pipeline.learn_task import write_task
+from dvae.tables.write import write_choices, write_items
+from dvae.training.checkpoints import Checkpoints
+
+DATA = {"data": "chairs:count=24", "image_size": 32, "colour": "grey", "latents": 3}
+RUNS = {
+    "gmm_full": {"model": "gmm_full", "steps": 2, "batch_size": 4},
+    "labelled": {"model": "pca", "supervision": "direct", "supervised": "leg_style"},
+    "constrained": {"model": "triplet_vae", "steps": 2, "budget": 12, "supervised": "width"},
+}
+
+
+def make_compressible(run):
+    """A VAE's weights take megabytes. Repeating a few of each array's leaves a few kilobytes."""
+    checkpoints = Checkpoints(run)
+    old = checkpoints.newest()
+    shutil.rmtree(checkpoints.folder)
+    (run / CONCEPTS).unlink()
+
+    def repeated(array):
+        return np.resize(array.ravel()[:61], array.shape) if array.size > 2000 else array
+
+    checkpoints.save(
+        old._replace(
+            params=jax.tree.map(repeated, old.params), optimiser=[*map(repeated, old.optimiser)]
+        )
+    )
+
+
+def record():
+    expected = {}
+    for name, options in RUNS.items():
+        dvae.train(name, **DATA, **options)
+        if "steps" in options:
+            make_compressible(Path(name))
+        seen = dvae.encode(name, allow_empty=True)
+        drawn = seen.trained.decode(seen.code.values[:1])[0, 8:24:2, 8:24:2, 0]
+        probabilities = np.round(seen.code.probabilities[:6].astype(float), 4)
+        expected[name] = [seen.fingerprint, probabilities.ravel().tolist(), drawn.ravel().tolist()]
+
+    dvae.name_concept("labelled", "leg_style", name="base", values=["legs", "castors"])
+    seen = dvae.encode("labelled")
+    order = np.argsort(seen.items.columns["base"], kind="stable").astype(str).tolist()
+    choices = [dvae.Choice(*pair) for pair in zip(order[:8], order[-8:], strict=True)]
+    learnt = dvae.learn_preferences(seen.items, choices, fingerprint=seen.fingerprint, folds=2)
+    learnt.rules.save("rules.lp")
+    write_json("rules.json", learnt.to_json())
+    write_items("items.csv", seen.items)
+    write_choices("pairs.csv", choices)
+    write_task("task.las", seen.items, choices)
+    dvae.learn_labels(
+        seen.items, dict(zip(seen.items.ids, seen.items.columns["base"], strict=True))
+    ).rules.save("labels.lp")
+    log = AnswerLog(Path("labelled", ANSWERS_FOLDER, f"{file_stem('Ada')}.jsonl"), "Ada")
+    for key, choice in enumerate(choices[:3]):
+        question = Question(Item(choice.loser), Item(choice.winner), "random")
+        log.add(Answer(str(key), question, "right"))
+    log.undo("2")
+    expected["ranks"] = learnt.rules.ranks(seen.items).tolist()
+    Path("expected.json").write_text(json.dumps(expected) + "\n")
+    for litter in [*Path().glob("*/.*.lock"), *Path().glob("*/events.*")]:
+        litter.unlink()
+    for marker in Path().rglob("commit_success.txt"):  # It names this checkout's path.
+        marker.write_text("")
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / sys.argv[1]
+    folder.mkdir()
+    os.chdir(folder)
+    record()

@@ -1,0 +1,49 @@
+"""What earlier releases stored still opens, and means the same. record.py adds a version."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dvae
+from dvae.elicit.answers import AnswerLog
+from dvae.pipeline.report import report_from_files
+
+VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name)
+def expected(request, tmp_path, monkeypatch, quick_compilation):
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored"))
+    return json.loads(Path("expected.json").read_text())
+
+
+@pytest.mark.parametrize("run", ["gmm_full", "labelled", "constrained"])
+def test_a_run_encodes_and_draws_as_it_did(expected, run):
+    fingerprint, probabilities, drawn = expected[run]
+    seen = dvae.encode(run, fingerprint=fingerprint, allow_empty=True)
+    np.testing.assert_allclose(seen.code.probabilities[:6].ravel(), probabilities, atol=0.02)
+    picture = seen.trained.decode(seen.code.values[:1])[0, 8:24:2, 8:24:2, 0]
+    np.testing.assert_allclose(picture.ravel(), drawn, atol=3)
+
+
+def test_a_run_goes_on(expected):
+    assert dvae.train("constrained", steps=4).concepts.step == 4
+
+
+def test_choices_and_rules_mean_what_they_did(expected):
+    items, rules = dvae.read_items("items.csv"), dvae.load_rules("rules.lp")
+    assert dvae.encode("labelled", fingerprint=rules.fingerprint).items.columns == items.columns
+    assert rules.ranks(items).tolist() == expected["ranks"]
+    assert tuple(dvae.load_rules("labels.lp").predict(items)) == items.columns["base"]
+    choices = dvae.read_choices("pairs.csv", items)
+    assert dvae.learn_preferences(items, choices).rules.asp() == rules.asp()
+    assert dvae.learn_task("task.las").score == json.loads(Path("rules.json").read_text())["score"]
+    page = report_from_files(
+        "report.html", workdir="labelled", rules="rules.lp", figures="rules.json"
+    )
+    assert "castors" in page.read_text()
+    log = AnswerLog.read(next(Path("labelled").glob("*/*.jsonl")))
+    assert [answer.ordered[0].id for answer in log.answers] == [c.winner for c in choices[:2]]
