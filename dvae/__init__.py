@@ -23,7 +23,7 @@ _HOMES = {
     "load_rules": "dvae.symbolic.rules_file",
     "name_concept": "dvae.pipeline.name",
     "novelty": "dvae.pipeline.uses",
-    "read_choices": "dvae.tables.read",
+    "read_choices": "dvae.tables.read_choices",
     "read_items": "dvae.tables.read",
     "read_labels": "dvae.tables.read",
     "search": "dvae.pipeline.uses",
@@ -51,9 +51,9 @@ if TYPE_CHECKING:
     from dvae.symbolic.rules_file import load_rules as load_rules
     from dvae.tables.choices import Choice as Choice
     from dvae.tables.items import ItemTable as ItemTable
-    from dvae.tables.read import read_choices as read_choices
     from dvae.tables.read import read_items as read_items
     from dvae.tables.read import read_labels as read_labels
+    from dvae.tables.read_choices import read_choices as read_choices
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -85,3 +85,10 @@ def read_versioned_json(path: PathLike, newest: int) -> dict[str, Any]:
             f"{path}: format version {version}, and this dvae reads up to {newest}. Upgrade dvae."
         )
     return dict(value)
+
+
+def kept_json(path: Path, version: int, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Computes and writes the file's fields, unless it is there already."""
+    if not path.exists():
+        write_json(path, {"format_version": version, **compute()})
+    return read_versioned_json(path, version)

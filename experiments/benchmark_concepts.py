@@ -18,7 +18,7 @@ SETS = command.define(
     flags.DEFINE_list, "sets", [], "Of chairs, houses, cmu_faces, coil20, fruits360. Default: all."
 )
 PHOTOGRAPHS = command.define(
-    flags.DEFINE_string, "photographs", "../shared/data", "Holds a folder for each public set."
+    flags.DEFINE_string, "photographs", "data", "Holds a folder for each public set."
 )
 FIRST_SEED = command.define(flags.DEFINE_integer, "first_seed", 10, "The first seed.", 0)
 SEEDS = command.define(flags.DEFINE_integer, "seeds", 3, "How many seeds.", 1)

@@ -10,6 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from dvae.errors import DvaeError
+from dvae.studies.markdown import markdown_lines
 from experiments._command import Command, suggest
 
 command = Command(__doc__)
@@ -53,9 +54,8 @@ def main() -> None:
         header = rule_accuracy.FRUIT_HEADER
         items, _ = gather_items(workdir=WORKDIR.value)
         rows = rule_accuracy.fruit_table(items, Path(LABELS.value), seed=0)
-    print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+    for line in markdown_lines(header, rows):
+        print(line, flush=True)
     suggest("learn", items="items.csv", pairs="pairs.csv", folds=5, out="rules.lp")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from dvae.errors import DvaeError
+from dvae.studies.markdown import markdown_lines
 from experiments._command import Command, suggest
 
 command = Command(__doc__)
@@ -38,9 +39,8 @@ def main() -> None:
         rows = las_tasks.file_table(paths, *effort)
     else:
         raise DvaeError(f"{FOLDER.value}: no .las file is in it. Check the path.")
-    print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+    for line in markdown_lines(header, rows):
+        print(line, flush=True)
     suggest("learn", task="task.las", time_limit=60)
 
 

@@ -24,7 +24,7 @@ PLOT = command.define(
     flags.DEFINE_string, "plot", "docs/images/supervision.png", "Where the plot is drawn."
 )
 SHOES = command.define(
-    flags.DEFINE_string, "shoes", "../shared/data/zappos_triplets", "The folder of human triplets."
+    flags.DEFINE_string, "shoes", "data/zappos_triplets", "The folder of human triplets."
 )
 FIRST_SEED = command.define(flags.DEFINE_integer, "first_seed", 0, "The first seed.", 0)
 SEEDS = command.define(flags.DEFINE_integer, "seeds", 3, "How many seeds.", 1)

@@ -5,6 +5,7 @@ Example:
   python -m experiments.evaluate --workdir=runs/demo --labels=factors.csv --json=scores.json
 """
 
+import logging
 import os
 
 from absl import flags
@@ -55,6 +56,11 @@ def main() -> None:
         encoded = dvae.encode(WORKDIR.value, DATA.value, allow_empty=True)
         items, images, data = encoded.items, encoded.images, encoded.data
         labels = encoded.images.factors
+        if encoded.was_told:
+            logging.getLogger("dvae").warning(
+                "This run was supervised on these images, so the scores may flatter it. Give "
+                "--data others."
+            )
     baseline = None
     if BASELINE.value and os.path.isdir(os.path.expanduser(BASELINE.value)):
         baseline = dvae.encode(BASELINE.value, data, allow_empty=True).items

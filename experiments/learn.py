@@ -159,8 +159,8 @@ def _learn_from_tables() -> None:
     from dvae.pipeline.learn_each import learn_for_each
     from dvae.pipeline.learn_inputs import gather_items, gather_labels
     from dvae.pipeline.learn_labels import learn_labels
-    from dvae.pipeline.learn_task import write_label_task, write_task
-    from dvae.tables.read import read_choices
+    from dvae.pipeline.write_task import write_label_task, write_task
+    from dvae.tables.read_choices import read_choices
 
     items, fingerprint = gather_items(
         workdir=WORKDIR.value,

@@ -17,7 +17,7 @@ OUT = command.define(flags.DEFINE_string, "out", "docs/thesis", "The folder of t
 FACES = command.define(
     flags.DEFINE_string,
     "faces",
-    "../shared/data/cmu_faces",
+    "data/cmu_faces",
     "A folder with the half-size CMU faces as faces_2.tar.gz, and factors_2.csv. If it is absent, "
     "they are left out.",
 )

@@ -1,7 +1,7 @@
 """Train and score a grid of runs, and compare them in one table and plot.
 
-Every flag of `train` takes a list; for --data, repeat the flag. The same command resumes.
-Example:
+Every flag of `train` takes a list; for files and --supervised, repeat the flag. The same
+command resumes. Example:
 
   python -m experiments.sweep --model=gmm_full,beta_vae --beta=100,250 --seed=0,1,2
 """

@@ -47,7 +47,7 @@ class ImageSet:
         ids: One id an image: its path in the folder or archive, or its index.
         images: [image, row, column, channel], with 1 or 3 channels. Often memory-mapped.
         fingerprint: A hash of ids and prepared pixels, the same wherever the files are kept.
-        factors: Labels that came with the images. They are for scoring, never for training.
+        factors: Labels that came with the images. Unsupervised training never sees them.
         skipped: The name of each file that could not be used, with the reason.
     """
 

@@ -5,8 +5,8 @@ import io
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from PIL import Image
 
+from dvae.data.pixels import from_array
 from dvae.elicit.answers import Item
 from dvae.elicit.contrasts import Contrasts, clearest_contrasts, redraw
 from dvae.elicit.language import Language
@@ -116,7 +116,7 @@ class Catalogue:
     def _picture(self, item: Item, large: bool) -> tuple[bytes, str]:
         """An image file and its media type."""
         pixels, file = self.pixels(item, large), io.BytesIO()
-        image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+        image = from_array(pixels)
         if len(pixels) > self.encoded.images.images.shape[1]:  # PNG would take ten times as long.
             image.save(file, "JPEG", quality=92, subsampling=0)
             return file.getvalue(), "image/jpeg"

@@ -14,8 +14,8 @@ from dvae.errors import DvaeError
 from dvae.evaluation.baselines import BradleyTerry
 from dvae.files import atomic_writer, write_text
 from dvae.pipeline.learn import index_choices
-from dvae.pipeline.learn_task import write_task
 from dvae.pipeline.rank import rank
+from dvae.pipeline.write_task import write_task
 from dvae.symbolic.columns import read_columns
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.symbolic.columns import Cells, Column, Literal, no_such_column, take_items
+from dvae.symbolic.columns import Cells, Column, Literal
 from dvae.symbolic.ranking_task import Orderings
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, no_such_column, take_items
 
 _PRECISIONS = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03)
 _MOST_VALUES = 32  # A column gets an indicator for each of its commonest values, up to so many.

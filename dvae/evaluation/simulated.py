@@ -25,9 +25,6 @@ class HiddenPreference(NamedTuple):
             total = 2 * total + np.where(classes == UNKNOWN, np.nan, classes == liked)
         return total
 
-    def describe(self, factors: Mapping[str, Labels]) -> str:
-        return ", then ".join(f"{name} = {factors[name].names[k]}" for name, k in self.likes)
-
 
 def random_preference(
     factors: Mapping[str, Labels], random: np.random.Generator

@@ -44,6 +44,12 @@ class Encoded:
         """Names these very concepts. Saved rules carry it."""
         return self.concepts.fingerprint
 
+    @property
+    def was_told(self) -> bool:
+        """Whether training had labels or constraints on these very images."""
+        same = self.images.fingerprint == self.trained.config.data_fingerprint
+        return same and bool(self.trained.supervision)
+
     def described_by(self, concepts: Concepts) -> "Encoded":
         """The same images, with these concepts of the same checkpoint as the table's columns."""
         items = item_table(self.items.ids, self.code, concepts, self.items.source)

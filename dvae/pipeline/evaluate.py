@@ -16,8 +16,7 @@ from dvae.evaluation.factorisation import factorisation
 from dvae.evaluation.labels import UNKNOWN, Classes, Labels, table_labels
 from dvae.evaluation.probe import probe_accuracy
 from dvae.pipeline.rule_accuracy import rule_accuracy
-from dvae.symbolic.columns import take_items
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, take_items
 
 FORMAT_VERSION = 1
 MIN_LABELS = 10

@@ -16,12 +16,12 @@ from dvae.evaluation.stability import reappearance
 from dvae.pipeline.preference_fit import PreferenceFit
 from dvae.pipeline.results import CrossValidation, Learnt
 from dvae.pipeline.settings import Settings
-from dvae.symbolic.columns import Column, read_columns, take_items
+from dvae.symbolic.columns import Column, read_columns
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.preference_rules import PreferenceRules
 from dvae.symbolic.ranking_task import Orderings
 from dvae.tables.choices import Choice
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, take_items
 
 MAX_TOTAL_WEIGHT = 10**9  # clingo's costs wrap silently at 32 bits.
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from dvae.errors import DvaeError
 from dvae.files import PathLike
-from dvae.symbolic.columns import no_such_column
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, no_such_column
 from dvae.tables.read import join_items, read_items, read_labels
 
 logger = logging.getLogger(__name__)

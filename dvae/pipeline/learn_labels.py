@@ -17,10 +17,10 @@ from dvae.pipeline.label_fit import LabelFit
 from dvae.pipeline.learn import MAX_TOTAL_WEIGHT, deadline_for
 from dvae.pipeline.results import CrossValidation, Learnt
 from dvae.pipeline.settings import Settings
-from dvae.symbolic.columns import Column, read_columns, take_items
+from dvae.symbolic.columns import Column, read_columns
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.label_rules import LabelRules
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, take_items
 
 logger = logging.getLogger(__name__)
 

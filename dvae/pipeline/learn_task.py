@@ -1,33 +1,21 @@
-"""Solves tasks in ILASP's language, and writes tables as such tasks. Nothing here imports JAX."""
+"""Solves tasks in ILASP's language. Nothing here imports JAX."""
 
 import contextlib
 import logging
-import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from dvae.errors import DvaeError
-from dvae.files import PathLike, write_text
-from dvae.pipeline.learn import deadline_for, index_choices
-from dvae.pipeline.preference_fit import PreferenceFit
-from dvae.pipeline.results import Learnt
-from dvae.pipeline.settings import Settings
-from dvae.symbolic.columns import read_columns, take_items
-from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.label_rules import LabelRules
-from dvae.symbolic.las.emit import label_task, ranking_task
+from dvae.files import PathLike
+from dvae.symbolic.deadline import STOPS, Deadline, check_time_limit
 from dvae.symbolic.las.process import messages
 from dvae.symbolic.las.task import SpaceLimits
-from dvae.symbolic.ranking_task import Limits
-from dvae.tables.choices import Choice
-from dvae.tables.items import ItemTable
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-_STOPS = {"time_limit": "the time limit", "interrupt": "Ctrl-C"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +65,7 @@ class LearntTask:
         if self.rules is None:
             return self.reason or ""
         proof = "Proved optimal" if self.optimal else "Not proved optimal"
-        stop = f" Stopped by {_STOPS[self.stopped]}." if self.stopped else ""
+        stop = f" Stopped by {STOPS[self.stopped]}." if self.stopped else ""
         shown = ", ".join(self.uncovered[:10]) + ", ..." * (len(self.uncovered) > 10)
         return (
             f"Score {self.score} = length {self.length} + penalty {self.penalty}. {proof} over "
@@ -140,7 +128,7 @@ def learn_task(
                 return replace(result, optimal=proved and solved, unsatisfiable=not solved, **value)
     if result.rules is None:
         reason = (
-            f"Stopped by {_STOPS[deadline.reason or '']} with nothing found yet. Allow more time, "
+            f"Stopped by {STOPS[deadline.reason or '']} with nothing found yet. Allow more time, "
             "shrink the rule space, and check that no candidate grounds for ever."
         )
         result = replace(result, reason=reason)
@@ -157,48 +145,6 @@ def list_rule_space(path: PathLike, *, time_limit: float | None = None, **limits
     return list(found["done"])
 
 
-def write_task(
-    path: PathLike, items: ItemTable, choices: Sequence[Choice], **settings: Any
-) -> None:
-    """Writes the task that `learn_preferences` solves for the same arguments, as a `.las` file.
-
-    Unless `max_literals` and `max_rules` are both given, they are first chosen by validation.
-    """
-    given = Settings(**settings)
-    columns = read_columns(items, given.ordered, given.nominal)
-    items, orderings = index_choices(items, choices, given.penalty)
-    literals, rules = given.max_literals, given.max_rules
-    if literals is None or rules is None:
-        with deadline_for(given) as deadline:
-            fit = PreferenceFit(items, columns, orderings, replace(given, prove=False), deadline)
-        literals, rules = fit.space()["max_literals"], fit.space()["max_rules"]
-    weighted = replace(orderings, weights=orderings.weights * given.penalty)
-    limits = Limits(rules, given.max_levels or rules)
-    _write(path, ranking_task(items, columns, weighted, literals, limits))
-
-
-def write_label_task(
-    path: PathLike,
-    items: ItemTable,
-    labels: Mapping[str, str | None],
-    learnt: Learnt[LabelRules],
-    penalty: int = 1,
-) -> None:
-    """Writes the task that `learn_labels` solved with the result `learnt`, as a `.las` file."""
-    known = {row: label for row, i in enumerate(items.ids) if (label := labels.get(i)) is not None}
-    classes, default = list(known.values()), learnt.rules.default
-    tried = dict.fromkeys([*(rule.label for rule in learnt.rules.rules), *sorted(classes)])
-    order = [*(label for label in tried if label != default), default]
-    size = {name: learnt.space[name] for name in ("max_literals", "max_rules")}
-    labelled = take_items(items, list(known))
-    _write(path, label_task(labelled, learnt.columns, classes, order, penalty=penalty, **size))
-
-
-def _write(path: PathLike, lines: Iterable[str]) -> None:
-    write_text(path, "".join(f"{line}\n" for line in lines))
-
-
 def _deadline(seconds: float | None) -> Deadline:
-    if seconds is not None and not 0 < seconds <= math.inf:
-        raise DvaeError(f"time_limit is {seconds}. Give a positive number of seconds.")
+    check_time_limit(seconds)
     return Deadline(seconds)

@@ -11,12 +11,12 @@ from dvae.evaluation.cross_validation import clearly_best
 from dvae.evaluation.folds import Fold, pair_groups, validation_folds
 from dvae.pipeline.settings import Settings
 from dvae.symbolic import beam, ranking_search
-from dvae.symbolic.columns import Column, take_items
+from dvae.symbolic.columns import Column
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.preference_rules import PreferenceRules
 from dvae.symbolic.ranking_task import Hypothesis, Limits, Orderings
 from dvae.symbolic.vocabulary import MAX_BODIES, Vocabulary
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, take_items
 
 MOST_RULES = 5
 

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from dvae.evaluation.cross_validation import Estimate
 from dvae.symbolic.columns import Column
+from dvae.symbolic.deadline import STOPS
 from dvae.symbolic.rule_set import RuleSet
 
 FORMAT_VERSION = 1
@@ -17,7 +18,6 @@ MODEL_NAMES = {
     "bradley_terry": "Bradley–Terry",
     "tree": "decision tree",
 }
-_STOPS = {"time_limit": "the time limit", "interrupt": "Ctrl-C"}
 _SHOWN = 3
 
 
@@ -143,7 +143,7 @@ class Learnt(Generic[Rules]):
 def stop_lines(stopped: str | None) -> list[str]:
     if stopped is None:
         return []
-    return [f"Stopped by {_STOPS[stopped]}: the best so far, without the checks left unfinished."]
+    return [f"Stopped by {STOPS[stopped]}: the best so far, without the checks left unfinished."]
 
 
 def column_lines(columns: tuple[Column, ...]) -> list[str]:

@@ -1,6 +1,5 @@
 """What a user may say about the rules to learn and how to test them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.symbolic.columns import Ordered
+from dvae.symbolic.deadline import check_time_limit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +62,7 @@ class Settings:
                 raise DvaeError(f"{name} is {value!r}. Give a whole number from {low} to {high}.")
         if self.folds == 1:
             raise DvaeError("folds is 1, which leaves nothing to learn from. Give 2 or more, or 0.")
-        if self.time_limit is not None and not 0 < self.time_limit <= math.inf:
-            raise DvaeError(f"time_limit is {self.time_limit}. Give a positive number of seconds.")
+        check_time_limit(self.time_limit)
         if self.hold_out not in ("pairs", "items", "groups"):
             raise DvaeError(f"hold_out is {self.hold_out!r}. Use pairs, items or groups.")
         for name in ("ordered", "nominal"):

@@ -49,7 +49,9 @@ def run_supervision(
         return Supervision()  # Such a request is refused, for a better reason.
     kept, given = read_supervision(folder), Supervision()
     began_with_some = needs_supervision(stored)
-    if request.labels or request.told or not (kept or stored.labels):
+    # A file may have changed. The same simulation is not repeated: a new NumPy may draw otherwise.
+    new = "constraints" in request.told or stored.told | request.told != stored.told
+    if request.labels or new or not (kept or stored.labels):
         labels, told = request.labels or stored.labels, stored.told | request.told
         given = _gather(dataclasses.replace(request, labels=labels, told=told), images)
     if began_with_some and not (kept or given):

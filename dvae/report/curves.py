@@ -13,7 +13,6 @@ _TITLES = {
     "kl_continuous": "KL, continuous",
     "kl_discrete": "KL, discrete",
     "beta": "β",
-    "temperature": "Temperature",
 }
 _LEFT_OUT = ("step", "seconds", "gradient_norm")
 _MOST_POINTS = 300

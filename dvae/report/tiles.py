@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from dvae.data.image_set import ImageSet
+from dvae.data.pixels import from_array
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
 
@@ -37,7 +37,7 @@ class Block(NamedTuple):
 def picture_tile(pixels: np.ndarray, caption: str, boxed: bool = False) -> Tile:
     """Embeds [row, column, channel]."""
     file = io.BytesIO()
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+    image = from_array(pixels)
     image.save(file, "WEBP", quality=92)  # A third of the size of PNG, on a page of a thousand.
     return Tile(
         caption, "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode(), boxed

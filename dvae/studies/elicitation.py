@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 
+from dvae.data.pixels import from_array
 from dvae.elicit.answers import Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
 from dvae.evaluation.labels import Labels, table_labels
 from dvae.evaluation.simulated import agreement, choose, random_preference
-from dvae.files import atomic_writer
 from dvae.pipeline.encode import Encoded, encode
 from dvae.pipeline.learn import learn_preferences
 from dvae.pipeline.rule_accuracy import TEST_PAIRS, as_choices
+from dvae.studies.figures import save_figure
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class Eyes:
 
     @staticmethod
     def _small(pixels: np.ndarray) -> np.ndarray:
-        image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+        image = from_array(pixels)
         return 1 - np.asarray(image.reduce(len(pixels) // _THUMBNAIL), np.float32).ravel() / 255
 
 
@@ -97,7 +97,6 @@ def learning_curves(
     seed: int = 0,
     steps: Sequence[int] = STEPS,
     forced: bool = False,
-    generate: bool = True,
 ) -> Curves:
     """Rules over each run's discovered concepts, scored on fresh chairs without noise."""
     scores = []
@@ -109,7 +108,7 @@ def learning_curves(
         eyes = Eyes(catalogue)
         scores.append(
             [
-                _one_preference(catalogue, eyes, unseen, (seed, place, n), steps, forced, generate)
+                _one_preference(catalogue, eyes, unseen, (seed, place, n), steps, forced)
                 for n in range(preferences)
             ]
         )
@@ -123,7 +122,6 @@ def _one_preference(
     seed: tuple[int, ...],
     steps: Sequence[int],
     forced: bool,
-    generate: bool,
 ) -> list[list[float]]:
     random, items = np.random.default_rng(seed), catalogue.encoded.items
     factors = true_factors(catalogue.encoded)
@@ -141,7 +139,7 @@ def _one_preference(
         answers: list[Answer] = []
         scores = []
         for count in range(steps[-1] + 1):
-            interview = Interview(catalogue, language, str(seed), answers, generate=generate)
+            interview = Interview(catalogue, language, str(seed), answers)
             if count in steps:
                 scores.append(agreement(interview.rules.ranks(unseen.items), test)[0])
             if question := ask(interview):
@@ -200,8 +198,7 @@ def draw_curves(path: Path, curves: Curves, steps: Sequence[int] = STEPS) -> Non
     axes.set(xlabel="simulated answers", ylabel="accuracy on fresh pairs", xlim=(0, steps[-1] + 2))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
-    with atomic_writer(path) as stream:
-        figure.savefig(stream, format="png", dpi=110, pil_kwargs={"optimize": True})
+    save_figure(figure, path)
 
 
 def _error(scores: np.ndarray) -> float:

@@ -13,9 +13,10 @@ from dvae.evaluation.folds import Fold, group_folds, number_groups
 from dvae.pipeline.learn import learn_preferences
 from dvae.pipeline.learn_each import learn_for_each
 from dvae.pipeline.learn_labels import learn_labels
-from dvae.symbolic.columns import no_such_column, read_columns, take_items
-from dvae.tables.items import ItemTable
-from dvae.tables.read import read_choices, read_items, read_labels
+from dvae.symbolic.columns import read_columns
+from dvae.tables.items import ItemTable, no_such_column, take_items
+from dvae.tables.read import read_items, read_labels
+from dvae.tables.read_choices import read_choices
 
 CAR_HEADER = ("learnt for", "seed", "rules alone", "ties broken", "Bradley–Terry", "rules tie")
 FRUIT_HEADER = ("task", "classes", "rules", "tree", "MLP", "commonest class", "rules a fit")

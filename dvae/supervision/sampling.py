@@ -6,6 +6,7 @@ classes are 1 apart.
 
 import dataclasses
 import functools
+import logging
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -22,6 +23,8 @@ _ROUNDS, _LEAST_TRIES = 50, 2000
 # No two images agree exactly in a quantity, so those that are this close in rank count as equal.
 _HELD = 0.1
 _LEAST_CHANGE = 0.25
+
+logger = logging.getLogger(__name__)
 
 
 def sample_labels(factors: Sequence[Factor], budget: int, seed: int) -> tuple[Factor, ...]:
@@ -40,18 +43,23 @@ def sample_labels(factors: Sequence[Factor], budget: int, seed: int) -> tuple[Fa
 def sample_constraints(
     form: str, known: Sequence[Factor], asked: Sequence[str], budget: int, seed: int
 ) -> Constraints:
-    """Constraints about the factors in `asked`. A change holds all the other `known` ones still."""
+    """Up to `budget` different constraints about the factors in `asked`.
+
+    A change holds all the other `known` factors still.
+    """
     judge, numbers = _Judge(known, seed), {factor.name: i for i, factor in enumerate(known)}
     counts, parts = _shares(budget, len(asked)), []
     for name, count in zip(asked, counts, strict=True):
         parts.append(_collect(getattr(judge, form), numbers[name], count))
-        if len(parts[-1][0]) < count:
+        if len(parts[-1][0]) < 2:
             raise DvaeError(
                 f"These images give too few {form} constraints on {name!r}. Use more images, "
                 "another --supervision, or leave the factor out of --supervised."
             )
     rows, amounts = map(np.concatenate, zip(*parts, strict=True))
-    factors = np.repeat(np.arange(len(asked), dtype=np.int32), counts)
+    factors = np.repeat(np.arange(len(asked), dtype=np.int32), [len(part[0]) for part in parts])
+    if len(rows) < budget:
+        logger.warning("These images give only %d different %s constraints.", len(rows), form)
     return Constraints(
         form, tuple(asked), len(asked), rows.astype(np.int32), factors, amounts.astype(np.float32)
     )
@@ -64,15 +72,20 @@ def _shares(budget: int, factors: int) -> list[int]:
 
 
 def _collect(ask: _Ask, factor: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    found = []
+    rows, amounts = ask(factor, max(count, _LEAST_TRIES))
     for _ in range(_ROUNDS):
-        rows, amounts = ask(factor, max(count, _LEAST_TRIES))
-        distinct = np.all(np.diff(np.sort(rows), axis=1) > 0, axis=1)
-        found.append((rows[distinct], amounts[distinct]))
-        if sum(len(rows) for rows, _ in found) >= count:
+        # A pair says the same both ways round.
+        first = np.unique(np.sort(rows) if rows.shape[1] == 2 else rows, True, axis=0)[1]
+        kept = np.sort(first[np.all(np.diff(np.sort(rows[first]), axis=1) > 0, axis=1)])
+        if len(kept) >= count:
             break
-    rows, amounts = (np.concatenate(part)[:count] for part in zip(*found, strict=True))
-    return rows, amounts
+        more = ask(factor, max(count, _LEAST_TRIES))
+        rows, amounts = (
+            np.concatenate([rows[kept], more[0]]),
+            np.concatenate([amounts[kept], more[1]]),
+        )
+        kept = np.arange(len(kept))
+    return rows[kept[:count]], amounts[kept[:count]]
 
 
 class _Judge:
@@ -101,6 +114,11 @@ class _Judge:
 
     def inequality(self, factor: int, tries: int) -> tuple[np.ndarray, np.ndarray]:
         triplets = self.random.integers(len(self.rows[factor]), size=(tries, 3))
+        if not self.factors[factor].measured:  # Among many classes, chance seldom gives a match.
+            order = np.argsort(self.cells[factor], kind="stable")
+            ordered, wanted = self.cells[factor][order], self.cells[factor][triplets[:, 0]]
+            low, high = np.searchsorted(ordered, wanted), np.searchsorted(ordered, wanted, "right")
+            triplets[:, 1] = order[self.random.integers(low, high)]
         anchor, nearer, farther = triplets.T
         holds = self._apart(factor, anchor, nearer) < self._apart(factor, anchor, farther)
         return self.rows[factor][triplets[holds]], np.zeros(holds.sum())
@@ -109,6 +127,7 @@ class _Judge:
         rows, points, _ = self._whole
         before, after, worked = self._changes(factor, tries)
         amounts = points[after, factor] - points[before, factor]
+        amounts *= len(self.factors[factor].values) <= 2  # More classes lie on no line.
         return rows[np.stack([before, after], 1)[worked]], amounts[worked]
 
     def analogy(self, factor: int, tries: int) -> tuple[np.ndarray, np.ndarray]:

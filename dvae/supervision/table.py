@@ -13,8 +13,8 @@ from dvae.runs.labels import MAX_FACTORS
 from dvae.tables.cells import plain_number
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
-from dvae.tables.pairs import ANSWERS, item_ids
-from dvae.tables.sheet import Sheet, listed, name_key
+from dvae.tables.pairs import item_ids
+from dvae.tables.sheet import Sheet, listed
 from dvae.tables.table_file import open_table
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ _HEADERS = (
 )
 _SAME = {
     **dict.fromkeys(("1", "yes", "y", "true", "same"), 1.0),
-    **dict.fromkeys(("0", "no", "n", "false", "different"), 0.0),
+    **dict.fromkeys(("0", "-1", "no", "n", "false", "different"), 0.0),
 }
 _LARGEST = 1e30
 
@@ -65,11 +65,7 @@ def _recognise(sheet: Sheet, matcher: IdMatcher) -> tuple[str, Sheet, list[int]]
     for form, keys in _HEADERS:
         columns = [column for key in keys if (column := sheet.find(key)) is not None]
         if len(columns) == len(keys):
-            if form == "inequality" and (answer := sheet.find(*ANSWERS)) is not None:
-                raise DvaeError(
-                    f"{sheet.source}: the column {sheet.names[answer]!r} suggests that the chosen "
-                    "image may be either one. Write anchor,nearer,farther, and delete that column."
-                )
+            _check_unused(sheet, columns, vague=keys == ("a", "b", "c"))
             return form, sheet, columns
     if len(sheet.names) == 3 and all(map(matcher.lookup, sheet.names)):
         logger.info("%s: no header, so a row is read as anchor, nearer, farther.", sheet.source)
@@ -87,15 +83,28 @@ def _recognise(sheet: Sheet, matcher: IdMatcher) -> tuple[str, Sheet, list[int]]
     )
 
 
+def _check_unused(sheet: Sheet, used: Sequence[int], *, vague: bool) -> None:
+    read = (*used, sheet.find("factor"))
+    unused = [name for column, name in enumerate(sheet.names) if name and column not in read]
+    if unused and vague:
+        raise DvaeError(
+            f"{sheet.source}: beside a,b,c stands {listed(unused)}, which may say which image was "
+            "chosen. Put the images in order, under the header anchor,nearer,farther."
+        )
+    if unused:
+        logger.warning("%s: not read: %s. Factors go under `factor`.", sheet.source, listed(unused))
+
+
 def _amounts(sheet: Sheet, column: int, form: str) -> list[float]:
     amounts, least = [], 0 if form == "distance" else -_LARGEST
     for position, cell in enumerate(sheet.values(column)):
         if form == "equality":
-            amount, wanted = _SAME.get(name_key(cell or "")), "yes or no"
+            amount, wanted = _SAME.get((cell or "").casefold()), "yes or no"
         else:
-            number = plain_number(cell or ("0" if form == "change" else ""))
+            number, wanted = plain_number(cell or ""), "a number of 0 or more"
             amount = float(number) if number and least <= float(number) <= _LARGEST else None
-            wanted = "a number" if least else "a number of 0 or more"
+        if form == "change":  # An empty cell is a change of unknown size, which is kept as 0.
+            amount, wanted = 0.0 if cell is None else amount or None, "a number other than 0"
         if amount is None:
             raise DvaeError(
                 f"{sheet.place(position, column)}: {sheet.columns[column][position][:40]!r} is "

@@ -10,7 +10,7 @@ from dvae.symbolic.columns import Column, Literal, number
 from dvae.tables.items import ItemTable
 
 LARGEST = 10**9
-_HERE = ast.Location(ast.Position("<dvae>", 1, 1), ast.Position("<dvae>", 1, 1))
+HERE = ast.Location(ast.Position("<dvae>", 1, 1), ast.Position("<dvae>", 1, 1))
 _COMPARISONS = {
     "!=": ast.ComparisonOperator.NotEqual,
     "<=": ast.ComparisonOperator.LessEqual,
@@ -38,14 +38,14 @@ def weak_constraint(
     literals: Sequence[Literal], weight: int, level: int, name: int, columns: Mapping[str, Column]
 ) -> str:
     """`name` tells rules apart, since clingo pays for equal tuples only once."""
-    cost = _term(weight)
+    cost = term(weight)
     if literals[0].graded:
         # An unknown value has no fact and so costs 0, which the offset makes the median's cost.
         middle = scaled(columns[literals[0].attribute], literals[0].value)
-        sides = [ast.Variable(_HERE, "V1"), _term(middle)]
+        sides = [ast.Variable(HERE, "V1"), term(middle)]
         left, right = sides if literals[0].operator == "less" else reversed(sides)
-        cost = ast.BinaryOperation(_HERE, ast.BinaryOperator.Minus, left, right)
-    return str(ast.Minimize(_HERE, cost, _term(level), [_term(name)], _body(literals, columns)))
+        cost = ast.BinaryOperation(HERE, ast.BinaryOperator.Minus, left, right)
+    return str(ast.Minimize(HERE, cost, term(level), [term(name)], _body(literals, columns)))
 
 
 def normal_rule(
@@ -57,53 +57,53 @@ def normal_rule(
     name, *arguments = head
     body = _body(literals, columns or {})
     if unless is not None:
-        body.append(_atom(unless[0], _term(unless[1])).update(sign=ast.Sign.Negation))
-    return str(ast.Rule(_HERE, _atom(name, *map(_term, arguments)), body))
+        body.append(atom(unless[0], term(unless[1])).update(sign=ast.Sign.Negation))
+    return str(ast.Rule(HERE, atom(name, *map(term, arguments)), body))
 
 
 def item_program(
     items: ItemTable, columns: Sequence[Column], shown: Sequence[str]
 ) -> Iterator[str]:
     """A program with one answer set for each item, holding `item/1` and that item's values."""
-    chosen = [_atom("item", _term(item)) for item in items.ids]
-    one = ast.Guard(ast.ComparisonOperator.Equal, _term(1))
-    options = [ast.ConditionalLiteral(_HERE, atom, []) for atom in chosen]
-    yield str(ast.Rule(_HERE, ast.Aggregate(_HERE, one, options, None), []))
+    chosen = [atom("item", term(item)) for item in items.ids]
+    one = ast.Guard(ast.ComparisonOperator.Equal, term(1))
+    options = [ast.ConditionalLiteral(HERE, option, []) for option in chosen]
+    yield str(ast.Rule(HERE, ast.Aggregate(HERE, one, options, None), []))
     for column in columns:
-        for atom, cell in zip(chosen, items.columns[column.name], strict=True):
+        for option, cell in zip(chosen, items.columns[column.name], strict=True):
             if cell is not None:
-                value = _atom("value", _term(column.name), _term(symbol(column, cell)))
-                yield str(ast.Rule(_HERE, value, [atom]))
-    yield from (str(ast.ShowSignature(_HERE, name, 1, True)) for name in shown)
+                value = atom("value", term(column.name), term(symbol(column, cell)))
+                yield str(ast.Rule(HERE, value, [option]))
+    yield from (str(ast.ShowSignature(HERE, name, 1, True)) for name in shown)
 
 
 def _body(literals: Sequence[Literal], columns: Mapping[str, Column]) -> list[ast.AST]:
     body = []
     variables: dict[str, ast.AST] = {}
     for literal in literals:
-        attribute = _term(literal.attribute)
-        value = _term(symbol(columns[literal.attribute], literal.value))
+        attribute = term(literal.attribute)
+        value = term(symbol(columns[literal.attribute], literal.value))
         if literal.operator == "=":
-            body.append(_atom("value", attribute, value))
+            body.append(atom("value", attribute, value))
             continue
         if literal.attribute not in variables:
-            variables[literal.attribute] = ast.Variable(_HERE, f"V{len(variables) + 1}")
-            body.append(_atom("value", attribute, variables[literal.attribute]))
+            variables[literal.attribute] = ast.Variable(HERE, f"V{len(variables) + 1}")
+            body.append(atom("value", attribute, variables[literal.attribute]))
         if not literal.graded:
             guard = ast.Guard(_COMPARISONS[literal.operator], value)
             test = ast.Comparison(variables[literal.attribute], [guard])
-            body.append(ast.Literal(_HERE, ast.Sign.NoSign, test))
+            body.append(ast.Literal(HERE, ast.Sign.NoSign, test))
     return body
 
 
-def _atom(name: str, *arguments: ast.AST) -> ast.AST:
-    function = ast.Function(_HERE, name, list(arguments), False)
-    return ast.Literal(_HERE, ast.Sign.NoSign, ast.SymbolicAtom(function))
+def atom(name: str, *arguments: ast.AST) -> ast.AST:
+    function = ast.Function(HERE, name, list(arguments), False)
+    return ast.Literal(HERE, ast.Sign.NoSign, ast.SymbolicAtom(function))
 
 
-def _term(value: str | int | clingo.Symbol) -> ast.AST:
+def term(value: str | int | clingo.Symbol) -> ast.AST:
     if isinstance(value, str):
         value = clingo.String(value)
     elif isinstance(value, int):
         value = clingo.Number(value)
-    return ast.SymbolicTerm(_HERE, value)
+    return ast.SymbolicTerm(HERE, value)

@@ -1,6 +1,5 @@
 """How each column of an item table is read, and the literals that can be said about it."""
 
-import difflib
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, no_such_column
 
 _FEW_VALUES = 16  # An ordered column of more values is tested by thresholds only.
 _DIGITS = 9  # clingo's integers have 32 bits, and a weight is the difference of two values.
@@ -182,22 +181,8 @@ def read_columns(
     return tuple(columns)
 
 
-def no_such_column(items: ItemTable, name: str) -> str:
-    names = list(items.columns)
-    close = difflib.get_close_matches(name, names, 1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(names[:12])}."
-    return f"{items.source}: no column {name!r}. {hint}"
-
-
 def _decimals(numbers: Sequence[Decimal]) -> int:
     """Enough decimals to make every value whole, or as many as fit in clingo's integers."""
     nonzero = [value.normalize() for value in numbers if value]
     needed = max([0, *(-int(value.as_tuple().exponent) for value in nonzero)])
     return min(needed, _DIGITS - 1 - max((value.adjusted() for value in nonzero), default=0))
-
-
-def take_items(items: ItemTable, rows: Sequence[int] | np.ndarray) -> ItemTable:
-    """The given rows of a table."""
-    picked = np.asarray(rows).tolist()
-    columns = {name: tuple([cells[i] for i in picked]) for name, cells in items.columns.items()}
-    return ItemTable(tuple(items.ids[i] for i in picked), columns, items.source)

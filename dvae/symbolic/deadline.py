@@ -7,6 +7,15 @@ import threading
 import time
 from collections.abc import Iterator
 
+from dvae.errors import DvaeError
+
+STOPS = {"time_limit": "the time limit", "interrupt": "Ctrl-C"}  # Each reason, in words.
+
+
+def check_time_limit(seconds: float | None) -> None:
+    if seconds is not None and not 0 < seconds <= math.inf:
+        raise DvaeError(f"time_limit is {seconds}. Give a positive number of seconds.")
+
 
 class Deadline:
     """Searches ask `passed()` between steps, and then return the best that they have."""

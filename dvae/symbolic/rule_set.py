@@ -12,8 +12,8 @@ import numpy as np
 from dvae.errors import DvaeError
 from dvae.files import PathLike, write_text
 from dvae.symbolic import asp
-from dvae.symbolic.columns import Cells, Column, Literal, no_such_column
-from dvae.tables.items import ItemTable
+from dvae.symbolic.columns import Cells, Column, Literal
+from dvae.tables.items import ItemTable, no_such_column
 
 FORMAT_VERSION = 1
 RECORD_PREFIX = "% dvae: "

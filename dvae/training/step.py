@@ -84,7 +84,9 @@ def make_optimiser(config: TrainingConfig) -> optax.GradientTransformation:
 
 
 def _matrices(params: Params) -> Params:
-    return jax.tree.map_with_path(lambda path, _: getattr(path[-1], "key", "") == "kernel", params)
+    """A Flax network's kernels. A model without one has every matrix decay."""
+    kernels = jax.tree.map_with_path(lambda at, _: getattr(at[-1], "key", "") == "kernel", params)
+    return kernels if any(jax.tree.leaves(kernels)) else jax.tree.map(lambda x: x.ndim > 1, params)
 
 
 def initial_state(params: Params, config: TrainingConfig) -> State:

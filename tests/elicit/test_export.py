@@ -10,7 +10,8 @@ from dvae.pipeline.learn_inputs import gather_items
 from dvae.pipeline.rank import rank
 from dvae.pipeline.report import report_from_files
 from dvae.symbolic.rules_file import load_rules
-from dvae.tables.read import read_choices, read_items
+from dvae.tables.read import read_items
+from dvae.tables.read_choices import read_choices
 
 
 def test_the_other_commands_read_every_file(desk, converse, run, tmp_path, command):

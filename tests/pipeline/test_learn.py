@@ -14,7 +14,8 @@ from dvae.symbolic import ranking_search
 from dvae.symbolic.rules_file import load_rules
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
-from dvae.tables.read import read_choices, read_items
+from dvae.tables.read import read_items
+from dvae.tables.read_choices import read_choices
 
 
 def grid(**values):

@@ -11,7 +11,8 @@ import pytest
 from dvae.errors import DvaeError
 from dvae.pipeline.learn import learn_preferences
 from dvae.pipeline.learn_labels import learn_labels
-from dvae.pipeline.learn_task import learn_task, write_label_task, write_task
+from dvae.pipeline.learn_task import learn_task
+from dvae.pipeline.write_task import write_label_task, write_task
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 

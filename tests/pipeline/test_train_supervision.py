@@ -75,7 +75,7 @@ def test_a_users_table_outlives_its_file_and_cross_over_has_a_baseline(command, 
     (tmp_path / "told.csv").unlink()
     dvae.train(tmp_path / "run")
     flags = ["--workdir=run", "--baseline=plain", "--preferences=0", "--json=scores.json"]
-    command("evaluate", *flags, cwd=tmp_path)
+    assert "supervised on these images" in command("evaluate", *flags, cwd=tmp_path).stderr
     signs = json.loads((tmp_path / "scores.json").read_text())["factorisation"]
     assert signs["distillation"] > 0.85
     assert abs(signs["cross_over"]) < 0.2  # Reading one factor off a fixed code helps no other.

@@ -13,7 +13,13 @@ RANDOM = np.random.default_rng(0)
 CELLS = np.stack([*RANDOM.random((2, COUNT)), RANDOM.integers(3, size=COUNT)], axis=1)
 NAMES = ("size", "hue", "kind")
 FACTORS = [
-    Factor(name, ("a", "b", "c"), tuple(range(COUNT)), tuple(cells), name != "kind")
+    Factor(
+        name,
+        tuple("abc" if name == "kind" else "ab"),
+        tuple(range(COUNT)),
+        tuple(cells),
+        name != "kind",
+    )
     for name, cells in zip(NAMES, CELLS.T, strict=True)
 ]
 
@@ -25,6 +31,7 @@ def test_every_answer_is_true_and_the_budget_is_shared(form, seed, budget):
     told = sample_constraints(form, FACTORS, NAMES, budget, seed)
     assert told == sample_constraints(form, FACTORS, NAMES, budget, seed)
     assert told.rows.shape == (budget, ARITY[form])
+    assert len({(f, *r) for f, r in zip(told.factors, told.rows, strict=True)}) == budget
     assert np.ptp(np.bincount(told.factors)) <= 1
     for rows, factor, amount in zip(told.rows, told.factors, told.amounts, strict=True):
         assert len(set(rows)) == len(rows)
@@ -41,13 +48,25 @@ def test_every_answer_is_true_and_the_budget_is_shared(form, seed, budget):
             assert np.abs(others[1::2] - others[::2]).max() <= 0.1
             assert apart[1] >= 0.25
             again = own[3] - own[2] if form == "analogy" else amount
-            assert again == pytest.approx(own[1] - own[0], abs=0.1)
+            unknown = form == "change" and factor == 2
+            assert again == pytest.approx(0 if unknown else own[1] - own[0], abs=0.1)
 
 
 def test_a_judge_speaks_only_of_labelled_images():
     few = Factor("kind", ("a", "b"), (5, 17, 40, 41), (0, 0, 1, 1), False)
     for form in ("equality", "distance", "inequality"):
         assert set(sample_constraints(form, [few], ["kind"], 50, 0).rows.flat) == set(few.rows)
+
+
+def test_a_budget_is_never_filled_with_copies(caplog):
+    few = Factor("kind", ("a", "b"), (0, 1, 2, 3), (0, 0, 1, 1), False)
+    assert len(sample_constraints("equality", [few], ["kind"], 50, 0).rows) == 6
+    assert "only 6 different" in caplog.text
+
+
+def test_many_classes_give_triplets():
+    many = Factor("who", (), tuple(range(COUNT)), tuple(np.arange(COUNT) % 60), False)
+    assert len(sample_constraints("inequality", [many], ["who"], 5000, 0).rows) == 5000
 
 
 @given(st.integers(0, 99))

@@ -20,7 +20,7 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     ("text", "form", "rows", "amounts"),
     [
-        ("a,b,same,factor\n0,1,Yes,hue\n2,3,0,hue", "equality", [[0, 1], [2, 3]], [1, 0]),
+        ("a,b,same,factor\n0,1,Yes,hue\n2,3,-1,hue", "equality", [[0, 1], [2, 3]], [1, 0]),
         ("Factor;B;A;Distance\nhue;0;1;0,5\nhue;2;3;2", "distance", [[1, 0], [3, 2]], [0.5, 2]),
         ("anchor,farther,nearer,factor\n0.jpg,1.jpg,2.jpg,hue", "inequality", [[0, 2, 1]], [0]),
         ("a,b,c,d,factor,note\n0,1,2,3,hue,fine", "analogy", [[0, 1, 2, 3]], [0]),
@@ -53,10 +53,11 @@ def test_amounts_lose_their_units_factor_by_factor(read):
     [
         ("winner,loser\n0,1", "cannot tell the form"),
         ("a,b,c\n0,1,2\n0,1,9", "row 3, column 'c': '9' is not an id"),
-        ("a,b,c,answer\n0,1,2,c", "'answer' suggests that the chosen image may be either"),
+        ("a,b,c,answer\n0,1,2,c", "'answer', which may say which image was chosen"),
         ("a,b,same\n0,1,yes", "Add a column `factor`"),
         ("a,b,same,factor\n0,1,maybe,hue", "row 2, column 'same': 'maybe' is not yes or no"),
         ("a,b,same,factor\n0,1,yes,hue", "both equal and unequal"),
+        ("before,after,change,factor\n0,1,0,hue", "not a number other than 0"),
         ("a,b,distance\n0,1,-1", "not a number of 0 or more"),
         ("a,b,distance\n0,1,1\n0,2,", "row 3.*not a number"),
         ("a,b,c,factor\n0,1,2,hue\n0,1,3,", "row 3.*other rows name their factor"),

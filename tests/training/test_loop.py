@@ -7,6 +7,7 @@ import struct
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import orbax.checkpoint as ocp
 import pytest
 from hypothesis import given
@@ -20,7 +21,7 @@ from dvae.training.batches import Examples, batch_indices
 from dvae.training.checkpoints import Checkpoint, Checkpoints, digest
 from dvae.training.loop import optimise
 from dvae.training.session import Session
-from dvae.training.step import TrainingConfig
+from dvae.training.step import TrainingConfig, make_optimiser
 
 VALUES = np.linspace(1, 3, 7, dtype=np.float32)
 CONFIG = TrainingConfig(steps=100, batch_size=4, learning_rate=0.1)
@@ -169,3 +170,11 @@ def test_beta_rises_geometrically_and_then_holds():
     found = schedules.ramped_beta(100, 0.4, jnp.array([0, 0.2, 0.4, 1]))
     np.testing.assert_allclose(found, [1, 10, 100, 100], rtol=1e-5)
     assert schedules.ramped_beta(100, 0, jnp.zeros(())) == 100
+
+
+def test_weight_decay_reaches_the_matrices_of_a_model_without_flax():
+    optimiser = make_optimiser(TrainingConfig(weight_decay=2, schedule="constant"))
+    params = {"inner": jnp.ones((2, 2)), "bias": jnp.ones(2)}
+    updates, _ = optimiser.update(optax.tree.zeros_like(params), optimiser.init(params), params)
+    np.testing.assert_allclose(updates["inner"], -0.002)
+    assert not updates["bias"].any()

@@ -1,1 +1,1 @@
-"""The unsupervised models of Ridgeway's survey (2016), grouped by their inductive bias."""
+"""The models of Ridgeway's survey (2016), grouped by their inductive bias."""

@@ -14,9 +14,10 @@ import jax
 import numpy as np
 from matplotlib.figure import Figure
 
+from dvae.errors import DvaeError
 from dvae.evaluation.concept_accuracy import best_match
 from dvae.evaluation.labels import table_labels
-from dvae.files import atomic_writer, read_versioned_json, write_json
+from dvae.files import kept_json
 from dvae.models.interface import Code
 from dvae.models.readout import linear
 from dvae.models.readout.probes import learn_probes
@@ -24,6 +25,7 @@ from dvae.models.readout.views import learn_views
 from dvae.pipeline.encode import encode
 from dvae.pipeline.train_labels import table_factors
 from dvae.studies.compare.models import SCORING, SIZE, TRAINING
+from dvae.studies.figures import save_figure
 from dvae.studies.markdown import markdown_table
 from dvae.studies.sweep.grid import Launcher, run_all
 from dvae.studies.sweep.job import Job, Scoring
@@ -36,8 +38,9 @@ BUDGETS = (10, 30, 100, 300, 1000, 3000)
 FORMS = ("direct", "equality", "distance", "inequality", "analogy")
 ENOUGH = 0.9
 
-# For each form, and for "none", the accuracy at each budget.
-Curves = dict[str, list[float]]
+# For each form, and for "none", the accuracy at each budget. None if the images hold too few
+# such constraints.
+Curves = dict[str, Sequence[float | None]]
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +53,7 @@ def supervision_needed(folder: Path, plot: Path, seeds: Sequence[int], launcher:
     _draw(plot, found)
 
     def least(runs: Sequence[Curves], form: str) -> str:
-        medians = np.median([run[form] for run in runs], axis=0)
+        medians = np.median(_stacked(runs, form), axis=0)
         reached = [b for b, median in zip(BUDGETS, medians, strict=True) if median >= ENOUGH]
         return f"{reached[0]:,}" if reached else "-"
 
@@ -58,7 +61,7 @@ def supervision_needed(folder: Path, plot: Path, seeds: Sequence[int], launcher:
     return markdown_table([f"answers to reach {ENOUGH}", *(f"ρ = {c}" for c in found)], rows)
 
 
-def curves(run: Path, seed: int, budgets: Sequence[int] = BUDGETS) -> Curves:
+def curves(run: Path, seed: int) -> Curves:
     """The mean accuracy of the two factors' concepts."""
     seen, unseen = encode(run), encode(run, SCORING)
     assert seen.images.factors is not None
@@ -67,12 +70,17 @@ def curves(run: Path, seed: int, budgets: Sequence[int] = BUDGETS) -> Curves:
     truth = [table_labels(unseen.images.factors)[name].classes for name in FACTORS]
     rows_of = functools.partial(_rows, seen.code)
 
-    def accuracy(form: str, budget: int) -> float:
+    def accuracy(form: str, budget: int) -> float | None:
         if form == "direct":
             asked = [factor for factor in known if factor.name in FACTORS]
             readout = learn_probes(sample_labels(asked, budget, seed), seen.code, rows_of)
         else:
-            constraints = sample_constraints(form, known, FACTORS, budget, seed)
+            try:
+                constraints = sample_constraints(form, known, FACTORS, budget, seed)
+            except DvaeError:
+                return None
+            if len(constraints.rows) < budget:
+                return None
             readout = learn_views(constraints, 2, seen.code, rows_of)
         classes = linear.read(readout, unseen.code).classes
         return float(
@@ -80,8 +88,8 @@ def curves(run: Path, seed: int, budgets: Sequence[int] = BUDGETS) -> Curves:
         )
 
     alone = float(np.mean([best_match(unseen.code.classes, t).accuracy for t in truth]))
-    found = {form: [accuracy(form, budget) for budget in budgets] for form in FORMS}
-    return found | {"none": [alone] * len(budgets)}
+    found: Curves = {form: [accuracy(form, budget) for budget in BUDGETS] for form in FORMS}
+    return found | {"none": [alone] * len(BUDGETS)}
 
 
 def _job(folder: Path, correlation: float, seed: int) -> Job:
@@ -91,12 +99,13 @@ def _job(folder: Path, correlation: float, seed: int) -> Job:
 
 
 def _kept_curves(job: Job) -> Curves:
-    path = job.folder / "curves.json"
-    if not path.exists():
-        logger.info("Naming the factors of %s.", job.folder.name)
-        found = curves(job.folder, job.options["seed"])
-        write_json(path, {"format_version": FORMAT_VERSION, "curves": found})
-    return read_versioned_json(path, FORMAT_VERSION)["curves"]
+    logger.info("Naming the factors of %s.", job.folder.name)
+    path, seed = job.folder / "curves.json", job.options["seed"]
+    return kept_json(path, FORMAT_VERSION, lambda: {"curves": curves(job.folder, seed)})["curves"]
+
+
+def _stacked(runs: Sequence[Curves], form: str) -> np.ndarray:
+    return np.array([run[form] for run in runs], float)
 
 
 def _rows(code: Code, rows: np.ndarray) -> Code:
@@ -108,7 +117,7 @@ def _draw(path: Path, found: dict[float, list[Curves]]) -> None:
     panels = figure.subplots(1, len(found), sharey=True, squeeze=False)[0]
     for axes, (correlation, runs) in zip(panels, found.items(), strict=True):
         for form, marker in zip(("none", *FORMS), " osD^v", strict=True):
-            low, middle, high = np.quantile([run[form] for run in runs], [0, 0.5, 1], axis=0)
+            low, middle, high = np.quantile(_stacked(runs, form), [0, 0.5, 1], axis=0)
             style = {"color": "grey", "linestyle": "--"} if form == "none" else {}
             (line,) = axes.plot(BUDGETS, middle, marker=marker, markersize=4, label=form, **style)
             axes.fill_between(BUDGETS, low, high, color=line.get_color(), alpha=0.12, linewidth=0)
@@ -119,5 +128,4 @@ def _draw(path: Path, found: dict[float, list[Curves]]) -> None:
     panels[0].set_ylabel("concept accuracy, on independent factors")
     figure.supxlabel("simulated answers about back height and width", fontsize=10)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    with atomic_writer(path) as stream:
-        figure.savefig(stream, format="png", dpi=110)
+    save_figure(figure, path)

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from dvae.models.table import MODELS, model_config
-from dvae.studies.markdown import markdown_table
+from dvae.studies.markdown import markdown_table, spread
 from dvae.studies.sweep.grid import Launcher, run_all
 from dvae.studies.sweep.job import Job, Scoring
-from dvae.studies.sweep.summary import spread
 
 TRAINING, SCORING, SIZE = "chairs:count=4000", "chairs:count=2200,seed=1", 32
 TERMS = ("direct", "equality", "distance", "inequality", "analogy", "unnamed_inequality")

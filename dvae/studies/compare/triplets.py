@@ -15,10 +15,9 @@ from dvae.models.interface import JudgesTriplets
 from dvae.models.readout.linear import features_of
 from dvae.pipeline.encode import encode
 from dvae.studies.compare.models import can_run
-from dvae.studies.markdown import markdown_table
+from dvae.studies.markdown import markdown_table, spread
 from dvae.studies.sweep.grid import Launcher, run_all
 from dvae.studies.sweep.job import Job, Scoring
-from dvae.studies.sweep.summary import spread
 from dvae.supervision.table import read_constraint_table
 from dvae.tables.write import write_table
 

@@ -12,17 +12,16 @@ from dvae.concepts.stored import read_concepts
 from dvae.evaluation.concept_accuracy import CHOOSE_ON, best_match
 from dvae.evaluation.labels import table_labels
 from dvae.evaluation.simulated import agreement
-from dvae.files import read_versioned_json, write_json
+from dvae.files import kept_json
 from dvae.pipeline.encode import encode
 from dvae.pipeline.learn import learn_preferences
 from dvae.pipeline.rule_accuracy import as_choices, simulated_tasks
 from dvae.studies.concepts import sets
 from dvae.studies.machine import describe_machine
-from dvae.studies.markdown import markdown_table
+from dvae.studies.markdown import markdown_table, spread
 from dvae.studies.sweep.agreement import agreements
 from dvae.studies.sweep.grid import Launcher, run_all
 from dvae.studies.sweep.job import Job, Scoring
-from dvae.studies.sweep.summary import spread
 from dvae.studies.thesis.chapter6 import mlp_accuracies
 
 FORMAT_VERSION = 1
@@ -90,10 +89,8 @@ def _scores(entry: _Entry) -> dict[str, Any]:
     """Kept in the run's folder, under its concepts' fingerprint."""
     run = entry.job.folder
     path = run / f"comparison-{read_concepts(run)[-1].fingerprint}.json"
-    if not path.exists():
-        logger.info("Scoring %s.", run.name)
-        write_json(path, {"format_version": FORMAT_VERSION, **_score(entry)})
-    return read_versioned_json(path, FORMAT_VERSION)
+    logger.info("Scoring %s.", run.name)
+    return kept_json(path, FORMAT_VERSION, lambda: _score(entry))
 
 
 def _score(entry: _Entry) -> dict[str, Any]:

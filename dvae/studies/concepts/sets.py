@@ -9,8 +9,7 @@ import numpy as np
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
 from dvae.files import save_array
-from dvae.symbolic.columns import take_items
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, take_items
 from dvae.tables.read import read_labels
 from dvae.tables.write import write_items
 

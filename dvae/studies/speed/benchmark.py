@@ -17,8 +17,8 @@ from dvae.data.load import load_images
 from dvae.models.interface import Images
 from dvae.studies.data_scale import process_cost
 from dvae.studies.machine import describe_machine
+from dvae.studies.markdown import spread
 from dvae.studies.speed.contenders import BETA, JaxTrainer, flops_an_image, matrix_product
-from dvae.studies.sweep.summary import spread
 from dvae.training.allocator import keep_freed_memory
 
 FORMAT_VERSION = 1

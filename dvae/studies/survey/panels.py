@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from dvae.files import atomic_writer
+from dvae.studies.figures import save_figure
 
 _GAP = 3
 
@@ -29,8 +29,7 @@ def draw_panels(path: Path, panels: Mapping[str, np.ndarray], width: float = 10)
         axes.imshow(sheet, greys, vmin=0, vmax=1)
         axes.set(xticks=[], yticks=[], frame_on=False, anchor="N")
         axes.set_title(title, fontsize=10)
-    with atomic_writer(path) as stream:
-        figure.savefig(stream, format="png", dpi=100, pil_kwargs={"optimize": True})
+    save_figure(figure, path, 100)
 
 
 def _sheet(tiles: np.ndarray) -> np.ndarray:

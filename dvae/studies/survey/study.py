@@ -5,10 +5,9 @@ from pathlib import Path
 
 from dvae.runs.options import check_choice
 from dvae.studies.machine import describe_machine
-from dvae.studies.markdown import markdown_table
+from dvae.studies.markdown import markdown_table, spread
 from dvae.studies.survey import toys
 from dvae.studies.survey.runs import Runs
-from dvae.studies.sweep.summary import spread
 
 # For each toy set: its function, what that measures, and the digits to show.
 _TOYS = {

@@ -58,7 +58,10 @@ def run_all(folder: Path, jobs: Sequence[Job], launcher: Launcher) -> None:
     """As `run_jobs`, for a study that needs every run."""
     run_jobs(folder, jobs, launcher)
     if failed := [job for job in jobs if not job.succeeded()]:
-        raise DvaeError(f"{len(failed)} runs failed, the first because: {failure(failed[0])}")
+        raise DvaeError(
+            f"{len(failed)} runs failed, the first because: {failure(failed[0])} Mend that, and "
+            "run the same command again."
+        )
 
 
 def failure(job: Job) -> str:

@@ -117,6 +117,7 @@ class Job:
             "concepts": len(encoded.items.columns),
             "terms": {k: sum(row[k] for row in last) / len(last) for k in (last or [{}])[0]},
             "scores": scores,
+            "scored_on_told": encoded.was_told and scores is not None,
             "seconds": sum(row["seconds"] for row in rows),
             "wall_seconds": wall_seconds,
         }

@@ -7,7 +7,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from dvae.files import atomic_writer
+from dvae.studies.figures import save_figure
+from dvae.studies.markdown import spread
 from dvae.studies.sweep.agreement import agreements
 from dvae.studies.sweep.grid import failure
 from dvae.studies.sweep.job import Job
@@ -34,14 +35,6 @@ def measures(job: Job) -> Row:
         **(scores.get("dci") or {}),
         "seconds": result.get("seconds"),
     }
-
-
-def spread(values: Sequence[float], digits: int = 3) -> str:
-    """The median, with the least and the most if they differ."""
-    if not values:
-        return "-"
-    low, middle, high = (f"{f(values):.{digits}f}" for f in (min, statistics.median, max))
-    return middle if low == high else f"{middle} ({low} to {high})"
 
 
 def summarise(folder: Path, jobs: Sequence[Job]) -> tuple[str, Job | None]:
@@ -80,6 +73,8 @@ def summarise(folder: Path, jobs: Sequence[Job]) -> tuple[str, Job | None]:
         table.append([label, f"{len(_values(group, 'concepts'))}/{len(group)}", *cells])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     text = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
+    if any((job.result() or {}).get("scored_on_told") for job in jobs):
+        text += "\nSupervised runs were scored on their own images. --score_data gives fair scores."
     return text, jobs[0] if agreed else None
 
 
@@ -105,5 +100,4 @@ def _plot(path: Path, settings: dict[str, list[Row]], names: Sequence[str]) -> N
     panels[0].set_yticks(range(len(settings)), list(settings), parse_math=False)
     panels[0].set_ylim(len(settings) - 0.5, -0.5)
     figure.supxlabel("A dot is one run; a bar is the median.", fontsize=9)
-    with atomic_writer(path) as stream:
-        figure.savefig(stream, format="png", dpi=110)
+    save_figure(figure, path)

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from dvae.concepts.pictures import reconstructions, traversal
-from dvae.files import atomic_writer
 from dvae.pipeline.encode import Encoded, encode
 from dvae.runs.metrics import read_metrics
+from dvae.studies.figures import save_figure
 from dvae.studies.sweep.job import Job
 from dvae.studies.thesis.plan import FACTORS
 
@@ -39,7 +39,7 @@ def draw_traversals(path: Path, jobs: Mapping[str, Job]) -> None:
         panels[0].set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9)
     for axes, factor in zip(rows[0], FACTORS, strict=True):
         axes.set_title(factor.replace("_", " "), fontsize=10)
-    _save(figure, path)
+    save_figure(figure, path, 100)
 
 
 def draw_reconstructions(path: Path, job: Job) -> None:
@@ -52,7 +52,7 @@ def draw_reconstructions(path: Path, job: Job) -> None:
         axes,
         np.concatenate([np.concatenate(list(row), 1) for row in (encoded.images.images, drawn)]),
     )
-    _save(figure, path)
+    save_figure(figure, path, 100)
 
 
 def draw_curves(path: Path, jobs: Mapping[str, Job]) -> None:
@@ -71,7 +71,7 @@ def draw_curves(path: Path, jobs: Mapping[str, Job]) -> None:
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     figure.supxlabel("step", fontsize=10)
     figure.supylabel("nats an image", fontsize=10)
-    _save(figure, path)
+    save_figure(figure, path, 100)
 
 
 def _blank(axes: Axes) -> None:
@@ -80,8 +80,3 @@ def _blank(axes: Axes) -> None:
 
 def _show(axes: Axes, image: np.ndarray) -> None:
     axes.imshow(image[..., 0] if image.shape[-1] == 1 else image, "gray", vmin=0, vmax=255)
-
-
-def _save(figure: Figure, path: Path) -> None:
-    with atomic_writer(path) as stream:
-        figure.savefig(stream, format="png", dpi=100, pil_kwargs={"optimize": True})

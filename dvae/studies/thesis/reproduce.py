@@ -8,11 +8,10 @@ from typing import Any
 import jinja2
 
 from dvae.concepts.stored import read_concepts
-from dvae.errors import DvaeError
-from dvae.files import read_versioned_json, write_json, write_text
+from dvae.files import kept_json, write_text
 from dvae.studies.machine import describe_machine
-from dvae.studies.sweep.grid import Launcher, failure, run_jobs
-from dvae.studies.sweep.summary import spread
+from dvae.studies.markdown import spread
+from dvae.studies.sweep.grid import Launcher, run_all
 from dvae.studies.thesis import figures, tables
 from dvae.studies.thesis.chapter6 import preference_tasks
 from dvae.studies.thesis.claims import Claim, claims
@@ -33,12 +32,7 @@ def reproduce(
     if not has_faces:
         logger.warning("%s lacks %s, so the faces are left out.", faces, " or ".join(_FACE_FILES))
     plan = make_plan(folder, faces.resolve() if has_faces else None, steps)
-    run_jobs(folder, plan.jobs(), launcher)
-    if failed := [job for job in plan.jobs() if not job.succeeded()]:
-        raise DvaeError(
-            f"{len(failed)} runs failed, the first because: {failure(failed[0])} Mend that, and "
-            "run the same command again."
-        )
+    run_all(folder, plan.jobs(), launcher)
     tasks = [_preference_tasks(folder, plan, seed, choosers) for seed in range(_SEEDS)]
     logger.info("Drawing the figures.")
     figures.draw_traversals(out / "models.png", plan.chairs)
@@ -59,12 +53,8 @@ def _preference_tasks(folder: Path, plan: Plan, seed: int, choosers: int) -> dic
     path = (
         folder / f"chapter6-{hashlib.sha256(f'{inputs} {choosers}'.encode()).hexdigest()[:8]}.json"
     )
-    if not path.exists():
-        logger.info("Chapter 6, seed %d.", seed)
-        write_json(
-            path, {"format_version": FORMAT_VERSION, **preference_tasks(runs, seed, choosers)}
-        )
-    return read_versioned_json(path, FORMAT_VERSION)
+    logger.info("Chapter 6, seed %d.", seed)
+    return kept_json(path, FORMAT_VERSION, lambda: preference_tasks(runs, seed, choosers))
 
 
 def _page(

@@ -11,8 +11,9 @@ from scipy.stats import entropy
 from dvae.concepts.discovery import descriptive_latents
 from dvae.concepts.stored import read_concepts
 from dvae.pipeline.encode import encode
+from dvae.studies.markdown import spread
 from dvae.studies.sweep.job import Job
-from dvae.studies.sweep.summary import measures, spread
+from dvae.studies.sweep.summary import measures
 from dvae.studies.thesis.plan import FACTORS, FRESH_CHAIRS
 
 Table = list[list[str]]

@@ -8,6 +8,7 @@ import clingo
 from clingo import ast
 
 from dvae.errors import DvaeError
+from dvae.symbolic import asp
 from dvae.symbolic.las import programs
 from dvae.symbolic.las.check import Answer
 from dvae.symbolic.las.guarded import GUARD, RELAY, guarded_program
@@ -97,9 +98,9 @@ class Grounder:
     def _ground(self, context: int, costs: bool) -> Ground:
         if costs and not self._measures:
             for level, feature in enumerate(self._features, FIRST_FEATURE):
-                body, priority = [part.node for part in feature.body], programs.term(level)
+                body, priority = [part.node for part in feature.body], asp.term(level)
                 weight, terms = feature.weight_term(), feature.tuple_terms()
-                self._measures.append(ast.Minimize(programs.HERE, weight, priority, terms, body))
+                self._measures.append(ast.Minimize(asp.HERE, weight, priority, terms, body))
         control, recorder = clingo.Control(["--warn=none"]), _Recorder(self._task.name)
         control.register_observer(recorder, replace=True)
         with control.backend() as backend:

@@ -11,7 +11,6 @@ from clingo.ast import AST, ASTType
 from dvae.symbolic.las.task import Place
 from dvae.symbolic.las.tokens import Token, Tokens, pieces
 
-HERE = ast.Location(ast.Position("<dvae>", 1, 1), ast.Position("<dvae>", 1, 1))
 MAX_OPERATORS = 200  # In one term. clingo recurses once for each, and dies of a deep term.
 
 _ARITHMETIC = frozenset(("+", "-", "*", "/", "\\", "^", "?", "&", "~", "|", ".."))
@@ -119,15 +118,6 @@ def predicates(node: AST) -> set[str]:
 
     atoms = (part for part in walk(node) if part.ast_type == ASTType.SymbolicAtom)
     return {name for found in atoms for name in names(found.symbol)}
-
-
-def term(value: int | clingo.Symbol) -> AST:
-    return ast.SymbolicTerm(HERE, clingo.Number(value) if isinstance(value, int) else value)
-
-
-def atom(name: str, *arguments: AST) -> AST:
-    function = ast.Function(HERE, name, list(arguments), False)
-    return ast.Literal(HERE, ast.Sign.NoSign, ast.SymbolicAtom(function))
 
 
 def _refuse_hazards(tokens: Tokens) -> None:

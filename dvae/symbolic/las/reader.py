@@ -8,9 +8,10 @@ import clingo
 from clingo.ast import AST, ASTType, Sign
 
 from dvae.symbolic.las import programs
-from dvae.symbolic.las.example_reader import ExampleReader, ground_terms, whole_number
+from dvae.symbolic.las.example_reader import ExampleReader
 from dvae.symbolic.las.files import TaskFiles
 from dvae.symbolic.las.task import FORMAT_VERSION, MAX_TOTAL, Explicit, Mode, Place, Task
+from dvae.symbolic.las.terms import ground_terms, whole_number
 from dvae.symbolic.las.tokens import PRAGMA, Source, Token, Tokens, inside, split, text, tokenize
 
 logger = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from clingo import ast
 
 from dvae.errors import DvaeError
+from dvae.symbolic.asp import HERE, term
 from dvae.symbolic.las import bias, modes
 from dvae.symbolic.las.modes import Assignment, Template
-from dvae.symbolic.las.programs import HERE, term
 from dvae.symbolic.las.rules import Cost, Feature, Part, Parts, Rule, from_statement
 from dvae.symbolic.las.task import SpaceLimits, Task
 

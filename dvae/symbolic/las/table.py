@@ -9,9 +9,10 @@ import numpy as np
 from clingo import ast
 from clingo.ast import AST
 
+from dvae.symbolic import asp
+from dvae.symbolic.asp import HERE
 from dvae.symbolic.las import programs
 from dvae.symbolic.las.check import Answer, Failure
-from dvae.symbolic.las.programs import HERE
 from dvae.symbolic.las.rules import Feature, Part, Rule
 from dvae.symbolic.las.task import OPERATORS, Task
 
@@ -111,12 +112,12 @@ def _evaluate(features: Sequence[Feature], worlds: Sequence[Answer], task: Task)
                 if symbol.name in read:
                     backend.add_rule([backend.add_atom(clingo.Function(_HOLDS, [number, symbol]))])
     world_name = ast.Variable(HERE, _NAME)
-    in_world, tagged = programs.atom(_WORLD, world_name), cache(lambda part: _Tagger()(part.node))
+    in_world, tagged = asp.atom(_WORLD, world_name), cache(lambda part: _Tagger()(part.node))
     measures = (
         ast.Minimize(
             HERE,
             feature.weight_term(),
-            programs.term(row),
+            asp.term(row),
             [world_name, *feature.tuple_terms()],
             [in_world, *map(tagged, feature.body)],
         )
@@ -128,7 +129,7 @@ def _evaluate(features: Sequence[Feature], worlds: Sequence[Answer], task: Task)
 
 class _Tagger(ast.Transformer):
     def visit_SymbolicAtom(self, node: AST) -> AST:
-        return programs.atom(_HOLDS, ast.Variable(HERE, _NAME), node.symbol).atom
+        return asp.atom(_HOLDS, ast.Variable(HERE, _NAME), node.symbol).atom
 
 
 class _Sums(clingo.Observer):

@@ -55,7 +55,7 @@ class SupervisedEncoder(GradientEncoder):
 
     @property
     def latent_shape(self) -> tuple[int, int]:
-        return self.named + self.config.latents, 1
+        return self.constraints.views + self.config.latents, 1
 
     def examples(self, points: Points) -> Examples:
         return with_constraints(points, self.constraints)

@@ -40,10 +40,6 @@ def divergence(first: Normal, second: Normal) -> Array:
 
 
 class TripletVae(SupervisedVae):
-    @property
-    def latent_shape(self) -> tuple[int, int]:
-        return self.constraints.views + self.config.latents, 1
-
     def init(self, random: np.random.Generator, sample: Points) -> Params:
         own = np.eye(self.constraints.views, self.latent_shape[0], dtype=bool)
         return super().init(random, sample) | {"masks": np.where(own, _OWN, _OTHER).astype("f")}
