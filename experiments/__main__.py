@@ -7,6 +7,8 @@ import sys
 
 import experiments
 
+_FLOW = ("demo", "train", "learn", "report", "rank", "elicit", "name", "encode", "evaluate")
+
 
 def main() -> None:
     names = [m.name for m in pkgutil.iter_modules(experiments.__path__) if m.name[0] != "_"]
@@ -18,9 +20,9 @@ def main() -> None:
         print("dvae", importlib.metadata.version("dvae"))
     elif name in ("-h", "--help", "help"):
         print("Usage: dvae COMMAND [--flag=value ...]. Start with: dvae demo\n")
-        for listed in names:
+        for listed in dict.fromkeys([*_FLOW, *names]):
             doc = importlib.import_module(f"experiments.{listed}").__doc__ or ""
-            print(f"  {listed:<18}{doc.splitlines()[0]}")
+            print(f"  {listed:<20}{doc.splitlines()[0]}")
     else:
         print(f"error: no command {name!r}. Use one of {', '.join(names)}.", file=sys.stderr)
         sys.exit(2)

@@ -1,4 +1,4 @@
-"""Measures preparation time and training memory on large folders of JPEG files.
+"""Measure preparation time and training memory on large folders of JPEG files.
 
 It needs about 17 KB of disk an image, and frees it afterwards.
 

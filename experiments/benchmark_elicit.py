@@ -1,4 +1,4 @@
-"""Measures the choosing page with simulated choosers: answers needed, or the wait for a pair.
+"""Measure the choosing page with simulated choosers: answers needed, or the wait for a pair.
 
 Prints the figures of docs/elicit.md. The runs must be trained on the chairs.
 

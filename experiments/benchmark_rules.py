@@ -1,4 +1,4 @@
-"""Measures the rule learner: its speed, or its accuracy on cars or on fruit.
+"""Measure the rule learner: its speed, or its accuracy on cars or on fruit.
 
 Prints the Markdown tables of docs/rules-results.md.
 

@@ -1,4 +1,4 @@
-"""Measures the ILASP task learner: on the thesis's tasks, the MONK's problems or a folder of tasks.
+"""Measure the ILASP task learner: on the thesis's tasks, the MONK's problems or a folder of tasks.
 
 Prints the Markdown tables of docs/ilasp.md.
 

@@ -1,4 +1,4 @@
-"""Serves the page where a person picks between images and watches their rule appear.
+"""Serve the page where a person picks between images and watches their rule appear.
 
 It listens on this machine only. Answers are saved in the run folder as they are given.
 

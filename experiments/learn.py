@@ -1,4 +1,4 @@
-"""Learns short logic rules from pairwise choices, from labels, or from an ILASP task (--task).
+"""Learn short logic rules from pairwise choices, from labels, or from an ILASP task (--task).
 
 The items are a run's discovered concepts (--workdir), a table (--items), or both joined.
 

@@ -1,4 +1,4 @@
-"""Orders or labels items by learnt rules, and gives the reason for each.
+"""Order or label items by learnt rules, and give the reason for each.
 
 Example: python -m experiments.rank --rules=rules.lp --items=items.csv --out=ranking.csv
 """

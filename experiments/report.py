@@ -1,4 +1,4 @@
-"""Writes one self-contained HTML page about a run, its rules, or rules from tables alone.
+"""Write one self-contained HTML page about a run, its rules, or rules from tables alone.
 
 Example: python -m experiments.report --workdir=runs/demo --rules=rules.lp --json=rules.json
 """
