@@ -15,6 +15,8 @@ from dvae.training.checkpoints import Checkpoints
 from dvae.training.session import Session
 from dvae.training.step import Context, make_optimiser
 
+pytestmark = pytest.mark.usefixtures("quick_compilation")
+
 SHAPE = (32, 32, 3)
 VARIANTS = [
     ("gmm_full", {"kl": "sampled", "likelihood": "bernoulli", "network": "thesis"}),
