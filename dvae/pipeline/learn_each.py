@@ -111,7 +111,7 @@ class LearntForEach:
                 f"Proved optimal for {sum(r.optimal for r in results)} of {len(results)}. Mean "
                 f"training accuracy {np.mean([r.train_accuracy for r in results]):.3f}.",
                 *stop_lines(self.stopped),
-                *column_lines(results[0].columns),
+                *column_lines(results[0].columns, results[0].rules.fingerprint),
             ],
             cv.lines(f", mean over {tested} people") if cv else [],
         ]

@@ -1,6 +1,8 @@
 """What `learn` finds, and how far to trust it."""
 
 import html
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -122,7 +124,7 @@ class Learnt(Generic[Rules]):
             f"{proof} for {space}.",
             f"Training accuracy {self.train_accuracy:.3f} on {self.examples:,} examples.",
             *stop_lines(self.stopped),
-            *column_lines(self.columns),
+            *column_lines(self.columns, self.rules.fingerprint),
         ]
         steady = [
             f"  {detail['stability']:4.0%}  {detail['english']}"
@@ -146,7 +148,10 @@ def stop_lines(stopped: str | None) -> list[str]:
     return [f"Stopped by {STOPS[stopped]}: the best so far, without the checks left unfinished."]
 
 
-def column_lines(columns: tuple[Column, ...]) -> list[str]:
+def column_lines(columns: Sequence[Column], fingerprint: str | None) -> list[str]:
+    """How the user's columns were read. A run's numbered concepts leave no doubt."""
+    if fingerprint:
+        columns = [column for column in columns if not re.fullmatch(r"c\d\d+", column.name)]
     lines = []
     for kind in ("ordered", "nominal"):
         if names := [column.name for column in columns if column.describe() == kind]:

@@ -71,6 +71,7 @@ def test_the_demo_finds_the_hidden_taste(demo):
     folder, result = demo
     assert float(re.search(r"in ([\d.]+)% of pairs", result.stdout)[1]) > 80
     assert ":~" in result.stdout
+    assert "Read as" not in result.stdout
     assert "data:image" in (folder / "runs/demo/report.html").read_text(encoding="utf-8")
 
 
