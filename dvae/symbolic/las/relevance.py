@@ -55,7 +55,10 @@ class Dependencies:
 
 
 def _components(rules: list[GroundRule]) -> dict[int, int]:
-    """The strongly connected component of each atom, by Kosaraju's two passes."""
+    """The strongly connected component of each atom, by Kosaraju's two passes.
+
+    SciPy has this, but importing it takes longer than most tasks take to solve.
+    """
     reads: dict[int, set[int]] = defaultdict(set)
     for rule in rules:
         for atom in rule.head:
