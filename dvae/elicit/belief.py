@@ -17,6 +17,9 @@ _DECIDED = np.array([16.0, 2.0, 2.0])
 _TIED = np.array([2.0, 2.0])
 _NATS_A_CONDITION = 3.0
 _GAIN_A_CONDITION = 0.02  # Of expected agreement, that a condition must add to be shown.
+# Lost on a pair that a rule decides and the plausible ones tie. Without it "a and b" agrees with
+# them exactly as well as "a, and just as much b", and rounding picks one.
+_COST_OF_OVERREACH = 0.01
 _COMMITTEE = 256
 _WIDTH, _ROUNDS = 8, 3
 
@@ -57,9 +60,10 @@ class Belief:
         if self._ties.all():
             return ()
         effects = self._language.effects(self._terms, self._typical)
-        votes = self._weights @ np.sign(margins(self._states, effects)) / len(self._typical)
+        theirs, shares = np.sign(margins(self._states, effects)), self._weights / len(self._typical)
+        votes, overreach = shares @ theirs, _COST_OF_OVERREACH * shares @ (theirs == 0)
         terms = Terms(effects, _GAIN_A_CONDITION * self._lengths, self._alone)
-        merit = Merit(lambda verdicts: verdicts[:, None] * votes, lambda sums: sums[:, 0])
+        merit = Merit(lambda v: (v * votes - abs(v) * overreach)[:, None], lambda sums: sums[:, 0])
         found = climb(terms, merit, self._states[:32], width=1, keep=4, rounds=3)
         return tuple(tuple(self._terms[row] for row in level) for level in next(iter(found)))
 

@@ -9,8 +9,8 @@ from dvae.elicit.language import Language
 from dvae.symbolic.ranking_task import first_verdict
 
 
-def believe(utility, count, categories=2):
-    random = np.random.default_rng(0)
+def believe(utility, count, categories=2, seed=0):
+    random = np.random.default_rng(seed)
     pairs, typical = (random.integers(categories, size=(n, 2, 5)) for n in (count, 500))
     gaps = utility(pairs[:, 0].T) - utility(pairs[:, 1].T)
     pairs = np.where(gaps[:, None, None] < 0, pairs[:, ::-1], pairs)
@@ -39,6 +39,15 @@ def believe(utility, count, categories=2):
 def test_planted_rules_are_found_and_nothing_more(utility, categories, english):
     language, belief = believe(utility, 80, categories)
     assert " ".join(language.rules(belief.hypothesis).english()) == english
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_rule_shown_has_no_preference_where_the_person_has_none(seed):
+    """A sum of the two conditions is as short, and is right on every pair that is decided."""
+    language, belief = believe(lambda x: x[0] * x[2], 80, seed=seed)
+    assert list(language.rules(belief.hypothesis).english()) == [
+        "Prefer items where a is 1 and c is 1."
+    ]
 
 
 def test_rules_that_fit_equally_well_are_set_against_each_other():
