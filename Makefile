@@ -2,6 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
+# The install compiles nothing, so Python must keep what it compiles on first use. Many container
+# images forbid that, and every command would then compile JAX again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install
 
 demo: $(READY)
