@@ -11,43 +11,43 @@ _HOMES = {
     "Choice": "dvae.tables.choices",
     "DvaeError": "dvae.errors",
     "ItemTable": "dvae.tables.items",
-    "RuleClassifier": "dvae.pipeline.estimator",
-    "RuleRanker": "dvae.pipeline.estimator",
-    "edit": "dvae.pipeline.uses",
-    "encode": "dvae.pipeline.encode",
-    "evaluate": "dvae.pipeline.evaluate",
-    "generate": "dvae.pipeline.uses",
-    "learn_labels": "dvae.pipeline.learn_labels",
-    "learn_preferences": "dvae.pipeline.learn",
-    "learn_task": "dvae.pipeline.learn_task",
+    "RuleClassifier": "dvae.learning.estimator",
+    "RuleRanker": "dvae.learning.estimator",
+    "edit": "dvae.concepts.uses",
+    "encode": "dvae.concepts.encode",
+    "evaluate": "dvae.evaluation.evaluate",
+    "generate": "dvae.concepts.uses",
+    "learn_labels": "dvae.learning.labels",
+    "learn_preferences": "dvae.learning.preferences",
+    "learn_task": "dvae.learning.tasks",
     "load_rules": "dvae.symbolic.rules_file",
-    "name_concept": "dvae.pipeline.name",
-    "novelty": "dvae.pipeline.uses",
+    "name_concept": "dvae.api.name",
+    "novelty": "dvae.concepts.uses",
     "read_choices": "dvae.tables.read_choices",
     "read_items": "dvae.tables.read",
     "read_labels": "dvae.tables.read",
-    "search": "dvae.pipeline.uses",
-    "train": "dvae.pipeline.train",
-    "write_report": "dvae.pipeline.report",
+    "search": "dvae.concepts.uses",
+    "train": "dvae.api.train",
+    "write_report": "dvae.report.write",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from dvae.api.name import name_concept as name_concept
+    from dvae.api.train import train as train
+    from dvae.concepts.encode import encode as encode
+    from dvae.concepts.uses import edit as edit
+    from dvae.concepts.uses import generate as generate
+    from dvae.concepts.uses import novelty as novelty
+    from dvae.concepts.uses import search as search
     from dvae.errors import DvaeError as DvaeError
-    from dvae.pipeline.encode import encode as encode
-    from dvae.pipeline.estimator import RuleClassifier as RuleClassifier
-    from dvae.pipeline.estimator import RuleRanker as RuleRanker
-    from dvae.pipeline.evaluate import evaluate as evaluate
-    from dvae.pipeline.learn import learn_preferences as learn_preferences
-    from dvae.pipeline.learn_labels import learn_labels as learn_labels
-    from dvae.pipeline.learn_task import learn_task as learn_task
-    from dvae.pipeline.name import name_concept as name_concept
-    from dvae.pipeline.report import write_report as write_report
-    from dvae.pipeline.train import train as train
-    from dvae.pipeline.uses import edit as edit
-    from dvae.pipeline.uses import generate as generate
-    from dvae.pipeline.uses import novelty as novelty
-    from dvae.pipeline.uses import search as search
+    from dvae.evaluation.evaluate import evaluate as evaluate
+    from dvae.learning.estimator import RuleClassifier as RuleClassifier
+    from dvae.learning.estimator import RuleRanker as RuleRanker
+    from dvae.learning.labels import learn_labels as learn_labels
+    from dvae.learning.preferences import learn_preferences as learn_preferences
+    from dvae.learning.tasks import learn_task as learn_task
+    from dvae.report.write import write_report as write_report
     from dvae.symbolic.rules_file import load_rules as load_rules
     from dvae.tables.choices import Choice as Choice
     from dvae.tables.items import ItemTable as ItemTable

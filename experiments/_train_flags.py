@@ -6,8 +6,8 @@ from typing import Any
 from absl import flags
 
 from dvae.errors import DvaeError
+from dvae.models.presets import PRESETS
 from dvae.models.table import MODELS
-from dvae.pipeline.presets import PRESETS
 from experiments._command import Command
 from experiments._survey_flags import SURVEY_FLAGS
 

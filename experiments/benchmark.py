@@ -31,7 +31,7 @@ def _counts(name: str, texts: list[str]) -> list[int]:
 
 def main() -> None:
     from dvae.files import write_json
-    from dvae.studies.speed.benchmark import as_text, benchmark, peak_memory
+    from experiments.studies.speed.benchmark import as_text, benchmark, peak_memory
 
     sizes, lengths = _counts(SIZES.name, SIZES.value), _counts(MEMORY.name, MEMORY.value)
     result = benchmark(NETWORK.value, sizes, ROUNDS.value, SECONDS.value)

@@ -28,8 +28,8 @@ JOBS = command.define(
 
 
 def main() -> None:
-    from dvae.studies.concepts import comparison
-    from dvae.studies.sweep.local import Local
+    from dvae.sweeps.local import Local
+    from experiments.studies.concepts import comparison
 
     if unknown := set(SETS.value) - set(comparison.SETS):
         raise DvaeError(f"--sets: no set {min(unknown)!r}. Use {', '.join(comparison.SETS)}.")

@@ -24,7 +24,7 @@ SCRATCH = command.define(
 
 
 def main() -> None:
-    from dvae.studies.data_scale import measure
+    from experiments.studies.data_scale import measure
 
     if not all(count.isdecimal() and int(count) for count in COUNTS.value):
         raise DvaeError("--counts takes positive whole numbers, such as 20000,200000.")

@@ -32,8 +32,8 @@ def main() -> None:
         raise DvaeError("No runs. Give --workdirs, folders that `train --data=chairs` made.")
     import numpy as np
 
-    from dvae.studies import elicitation, page_speed
-    from dvae.studies.machine import describe_machine
+    from experiments.studies import elicitation, page_speed
+    from experiments.studies.machine import describe_machine
 
     if STUDY.value == "answers":
         curves = elicitation.learning_curves(

@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from dvae.errors import DvaeError
-from dvae.studies.markdown import markdown_lines
+from dvae.report.markdown import markdown_lines
 from experiments._command import Command, suggest
 
 command = Command(__doc__)
@@ -39,8 +39,8 @@ def main() -> None:
     for flag in {"speed": (), "cars": (FOLDER,), "fruit": (WORKDIR, LABELS)}[STUDY.value]:
         if flag.value is None:
             raise DvaeError(f"--study={STUDY.value} needs --{flag.name}. See --help.")
-    from dvae.pipeline.learn_inputs import gather_items
-    from dvae.studies import rule_accuracy, rule_speed
+    from dvae.api.inputs import gather_items
+    from experiments.studies import rule_accuracy, rule_speed
 
     seeds = range(SEEDS.value)
     header: tuple[str, ...]

@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from dvae.errors import DvaeError
-from dvae.studies.markdown import markdown_lines
+from dvae.report.markdown import markdown_lines
 from experiments._command import Command, suggest
 
 command = Command(__doc__)
@@ -27,7 +27,7 @@ TIME_LIMIT = command.define(flags.DEFINE_float, "time_limit", 60, "Seconds for e
 def main() -> None:
     if STUDY.value != "thesis" and FOLDER.value is None:
         raise DvaeError(f"--study={STUDY.value} needs --folder. See --help.")
-    from dvae.studies import las_tasks
+    from experiments.studies import las_tasks
 
     header: tuple[str, ...] = las_tasks.HEADER
     effort = REPEATS.value, TIME_LIMIT.value

@@ -34,9 +34,9 @@ JOBS = command.define(
 
 
 def main() -> None:
-    from dvae.studies.compare import correlation, models, triplets
-    from dvae.studies.machine import describe_machine
-    from dvae.studies.sweep.local import Local
+    from dvae.sweeps.local import Local
+    from experiments.studies.compare import correlation, models, triplets
+    from experiments.studies.machine import describe_machine
 
     for part in PARTS.value:
         check_choice("parts", part, ALL_PARTS)

@@ -18,7 +18,7 @@ SEED = command.define(flags.DEFINE_integer, "seed", 0, "Seeds the training and t
 
 
 def main() -> None:
-    from dvae.pipeline.demo import NOISE, TASTE, UNSEEN, demo
+    from dvae.api.demo import NOISE, TASTE, UNSEEN, demo
 
     result = demo(WORKDIR.value, STEPS.value, SEED.value)
     print(f"A simulated chooser likes {TASTE}, and errs {NOISE:.0%} of the time.")

@@ -28,7 +28,7 @@ EMBEDDINGS = command.define(
 
 
 def main() -> None:
-    from dvae.pipeline.encode import encode
+    from dvae.concepts.encode import encode
     from dvae.tables.write import write_items
 
     encoded = encode(WORKDIR.value, DATA.value, select=SELECT.value, embeddings=EMBEDDINGS.value)

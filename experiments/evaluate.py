@@ -44,8 +44,8 @@ JSON = command.define(flags.DEFINE_string, "json", None, "Also write the scores 
 
 
 def main() -> None:
+    from dvae.evaluation.evaluate import evaluate
     from dvae.files import write_json
-    from dvae.pipeline.evaluate import evaluate
     from dvae.tables.read import read_items, read_labels
 
     if bool(WORKDIR.value) == bool(ITEMS.value):

@@ -116,7 +116,7 @@ def _check_flags() -> None:
 
 def _solve_task() -> int:
     from dvae.files import write_json, write_text
-    from dvae.pipeline.learn_task import learn_task, list_rule_space
+    from dvae.learning.tasks import learn_task, list_rule_space
 
     options = {
         "max_literals": 3 if MAX_LITERALS.value is None else MAX_LITERALS.value,
@@ -154,12 +154,12 @@ def main() -> int:
 
 
 def _learn_from_tables() -> None:
+    from dvae.api.inputs import gather_items, gather_labels
     from dvae.files import write_json
-    from dvae.pipeline.learn import learn_preferences
-    from dvae.pipeline.learn_each import learn_for_each
-    from dvae.pipeline.learn_inputs import gather_items, gather_labels
-    from dvae.pipeline.learn_labels import learn_labels
-    from dvae.pipeline.write_task import write_label_task, write_task
+    from dvae.learning.labels import learn_labels
+    from dvae.learning.people import learn_for_each
+    from dvae.learning.preferences import learn_preferences
+    from dvae.learning.write_task import write_label_task, write_task
     from dvae.tables.read_choices import read_choices
 
     items, fingerprint = gather_items(

@@ -21,7 +21,7 @@ HIDE = command.define(
 
 
 def main() -> None:
-    from dvae.pipeline.name import list_concepts, name_concept
+    from dvae.api.name import list_concepts, name_concept
 
     if CONCEPT.value is not None:
         concepts = name_concept(

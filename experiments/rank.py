@@ -36,9 +36,9 @@ _SHOWN = 10
 def main() -> None:
     if RULES.value is None:
         raise DvaeError("No rules. Give --rules, the file that learn --out saved.")
+    from dvae.api.inputs import gather_items
     from dvae.files import write_text
-    from dvae.pipeline.learn_inputs import gather_items
-    from dvae.pipeline.rank import rank
+    from dvae.learning.rank import rank
     from dvae.symbolic.rules_file import load_rules
     from dvae.tables.write import write_table
 

@@ -26,7 +26,7 @@ OUT = _text("out", "Where to write the page.", "report.html")
 
 
 def main() -> None:
-    from dvae.pipeline.report import report_from_files
+    from dvae.report.write import report_from_files
 
     path = report_from_files(
         OUT.value,

@@ -33,8 +33,8 @@ JOBS = command.define(
 
 
 def main() -> None:
-    from dvae.studies.sweep.local import Local
-    from dvae.studies.thesis.reproduce import reproduce
+    from dvae.sweeps.local import Local
+    from experiments.studies.thesis.reproduce import reproduce
 
     folder, out, faces = (Path(flag.value).expanduser() for flag in (WORKDIR, OUT, FACES))
     for claim in reproduce(folder, out, faces, Local(JOBS.value), STEPS.value, CHOOSERS.value):

@@ -21,7 +21,7 @@ SEEDS = command.define(flags.DEFINE_integer, "seeds", 3, "Runs of each model on 
 
 
 def main() -> None:
-    from dvae.studies.survey.study import tables
+    from experiments.studies.survey.study import tables
 
     folder, out = (Path(flag.value).expanduser() for flag in (WORKDIR, OUT))
     for table in tables(folder, out, PARTS.value, SEEDS.value):

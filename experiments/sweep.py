@@ -40,11 +40,11 @@ SLURM = command.define(
 
 def main() -> int:
     from dvae.data.load import canonical_source
-    from dvae.studies.sweep.grid import Launcher, expand, failure, run_jobs
-    from dvae.studies.sweep.job import Job, Scoring
-    from dvae.studies.sweep.local import Local
-    from dvae.studies.sweep.slurm import Slurm, parse_settings
-    from dvae.studies.sweep.summary import summarise
+    from dvae.sweeps.grid import Launcher, expand, failure, run_jobs
+    from dvae.sweeps.job import Job, Scoring
+    from dvae.sweeps.local import Local
+    from dvae.sweeps.slurm import Slurm, parse_settings
+    from dvae.sweeps.summary import summarise
 
     folder = Path(WORKDIR.value).expanduser()
     labels = Path(LABELS.value).expanduser().resolve() if LABELS.value else None

@@ -33,7 +33,7 @@ PROCESS_ID = command.define(flags.DEFINE_integer, "process_id", None, "This host
 
 
 def main() -> None:
-    from dvae.pipeline.train import train
+    from dvae.api.train import train
     from dvae.training.hosts import connect
 
     if COORDINATOR.value:

@@ -81,7 +81,7 @@ def user(tmp_path, monkeypatch, quick_compilation):
     write_table("pairs.csv", ["winner", "loser"], np.take(ids, order).reshape(2, -1).T.tolist())
     triplets = np.take(ids, [order[:48:2], order[1:48:2], order[-24:]]).T.tolist()
     write_table("triplets.csv", ["anchor", "nearer", "farther"], triplets)
-    real = importlib.import_module("dvae.pipeline.train").train
+    real = importlib.import_module("dvae.api.train").train
 
     def short(workdir=None, **options):
         options = {"model": "pca", "data": "chairs:count=300", "image_size": 32} | options
@@ -89,7 +89,7 @@ def user(tmp_path, monkeypatch, quick_compilation):
             options |= {"steps": 2, "batch_size": 4}
         return real(workdir, **({"latents": 16} if options["model"] == "pca" else {}) | options)
 
-    monkeypatch.setattr("dvae.pipeline.train.train", short)
+    monkeypatch.setattr("dvae.api.train.train", short)
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -14,7 +14,7 @@ from dvae.models.interface import Code, Images
 from dvae.models.spectrum import sample_images
 from dvae.models.trained import TrainedModel
 from dvae.runs.options import check_choice
-from dvae.runs.supervision import Named
+from dvae.supervision.stored import Named
 from dvae.tables.items import ItemTable
 
 SELECTIONS = ("information", "variance")

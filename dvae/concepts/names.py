@@ -4,7 +4,6 @@ A change of name makes a new set of concepts, with its own fingerprint. So a sav
 reading the table that it was learnt from, whatever the concepts are called later.
 """
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +13,7 @@ from dvae.concepts.stored import Concept, Concepts, make_current
 from dvae.errors import DvaeError
 from dvae.symbolic.columns import Column, Literal
 from dvae.symbolic.preference_rules import PreferenceRules
-
-MAX_LENGTH = 60
+from dvae.tables.names import clean_name
 
 
 class Naming(NamedTuple):
@@ -24,16 +22,6 @@ class Naming(NamedTuple):
     name: str
     values: tuple[str, ...]
     hidden: bool = False
-
-
-def clean_name(text: str) -> str:
-    """One line of text, spelt the same way from every keyboard. It may be empty."""
-    name = " ".join(unicodedata.normalize("NFC", text).split())
-    if len(name) > MAX_LENGTH:
-        raise DvaeError(f"A name has {len(name):,} characters. Shorten it to {MAX_LENGTH}.")
-    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
-        raise DvaeError(f"The name {name!r} holds a character that cannot be shown. Remove it.")
-    return name
 
 
 def namings(concepts: Concepts) -> dict[str, Naming]:

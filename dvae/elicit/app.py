@@ -9,12 +9,13 @@ import flask
 from flask import request
 from werkzeug.exceptions import HTTPException
 
-from dvae.concepts.names import MAX_LENGTH, Naming
+from dvae.concepts.names import Naming
 from dvae.elicit.answers import Answer, Item, file_stem
 from dvae.elicit.desk import Desk
 from dvae.elicit.export import export
 from dvae.elicit.views import concepts_view, state_view
 from dvae.errors import DvaeError
+from dvae.tables.names import MAX_LENGTH
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "

@@ -6,13 +6,13 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from dvae.concepts.encode import Encoded
 from dvae.data.pixels import from_array
 from dvae.elicit.answers import Item
 from dvae.elicit.contrasts import Contrasts, clearest_contrasts, redraw
 from dvae.elicit.language import Language
 from dvae.elicit.originals import large_images
 from dvae.errors import DvaeError
-from dvae.pipeline.encode import Encoded
 
 MAX_VALUES = 1024
 _SAMPLE = 20_000

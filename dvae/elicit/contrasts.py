@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvae.concepts.encode import Encoded
 from dvae.concepts.stored import Concept
-from dvae.pipeline.encode import Encoded
 
 _DRAWN = 128
 _KEPT = 6

@@ -5,13 +5,14 @@ import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dvae.concepts.names import Naming, clean_name, last_named, namings, rename
+from dvae.concepts.names import Naming, last_named, namings, rename
 from dvae.concepts.stored import read_concepts
 from dvae.elicit.answers import Answer, AnswerLog, file_stem
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview
 from dvae.elicit.language import Language
 from dvae.errors import DvaeError
+from dvae.tables.names import clean_name
 
 ANSWERS_FOLDER = "answers"
 DEFAULT_PERSON = "me"

@@ -11,11 +11,11 @@ from dvae.concepts.stored import Concepts
 from dvae.elicit.answers import Item
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
-from dvae.evaluation.baselines import BradleyTerry
 from dvae.files import atomic_writer, write_text
-from dvae.pipeline.learn import index_choices
-from dvae.pipeline.rank import rank
-from dvae.pipeline.write_task import write_task
+from dvae.learning.baselines import BradleyTerry
+from dvae.learning.preferences import index_choices
+from dvae.learning.rank import rank
+from dvae.learning.write_task import write_task
 from dvae.symbolic.columns import read_columns
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable

@@ -11,7 +11,7 @@ from dvae.elicit.answers import VERDICTS, Answer, Item, Question
 from dvae.elicit.belief import Belief
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.language import Language
-from dvae.evaluation.cross_validation import Estimate, estimate
+from dvae.learning.cross_validation import Estimate, estimate
 from dvae.symbolic.preference_rules import PreferenceRules
 from dvae.symbolic.ranking_task import dense_ranks, first_verdict
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from dvae.concepts.encode import Encoded
 from dvae.data.generated import draw_again, is_generated
 from dvae.data.pixels import check_file_size, open_image, prepare
-from dvae.pipeline.encode import Encoded
 
 SIDE = 384
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import waitress
 from threadpoolctl import threadpool_limits
 
+from dvae.concepts.encode import encode
 from dvae.elicit.app import create_app
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.errors import DvaeError
 from dvae.files import PathLike
-from dvae.pipeline.encode import encode
 from dvae.runs.config import read_config
 from dvae.runs.lock import exclusive
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from dvae.evaluation.labels import Classes
+from dvae.tables.labels import Classes
 
 
 def shared_information(first: Classes, second: Classes) -> NDArray[np.float64]:

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import entropy
 
-from dvae.evaluation.labels import Classes
 from dvae.evaluation.probe import indicators
+from dvae.tables.labels import Classes
 
 _BLOCK = 4096  # Pixels at a time, to bound the memory.
 

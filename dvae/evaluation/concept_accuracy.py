@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dvae.evaluation.labels import Classes
+from dvae.tables.labels import Classes
 
 CHOOSE_ON, SCORE_ON = 200, 2000
 

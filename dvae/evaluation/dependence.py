@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import rel_entr
 
-from dvae.evaluation.labels import Classes
+from dvae.tables.labels import Classes
 
 Tables = NDArray[np.float64]  # [pair, class, class]: how many items have both classes.
 

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, mutual_info_score
 from sklearn.preprocessing import OneHotEncoder
 
-from dvae.evaluation.labels import UNKNOWN, Classes
+from dvae.tables.labels import UNKNOWN, Classes
 
 Matrix = NDArray[np.float64]
 Scores = dict[str, float | None]

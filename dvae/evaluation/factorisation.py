@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from dvae.evaluation.concept_accuracy import Match, best_match
-from dvae.evaluation.labels import UNKNOWN, Classes
+from dvae.tables.labels import UNKNOWN, Classes
 
 Columns = Mapping[str, Classes]
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from dvae.evaluation.concept_accuracy import split
-from dvae.evaluation.labels import Classes
+from dvae.tables.labels import Classes
 
 
 def indicators(code: Classes) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dvae.errors import DvaeError
-from dvae.evaluation.labels import UNKNOWN, Labels
+from dvae.tables.labels import UNKNOWN, Labels
 
 Pairs = NDArray[np.int64]  # [pair, 2]: the winner's row, then the loser's.
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dvae.runs.constraints import Constraints
-from dvae.runs.labels import Factor
+from dvae.supervision.constraints import Constraints
+from dvae.supervision.labels import Factor
 from dvae.training.batches import Examples
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int, UInt8
 
-from dvae.runs.supervision import Supervision
+from dvae.supervision.stored import Supervision
 from dvae.training.session import Session
 from dvae.training.step import Params
 

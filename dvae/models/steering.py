@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 from dvae.elbo.constraints import attributed, violations
 from dvae.models.examples import Constrained, Labelled, with_constraints, with_labelled
 from dvae.models.interface import Images
-from dvae.runs.supervision import Supervision
+from dvae.supervision.stored import Supervision
 from dvae.training.batches import Examples
 from dvae.training.step import Context, Metrics, Params
 

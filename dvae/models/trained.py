@@ -24,7 +24,7 @@ from dvae.models.readout.staged import staged
 from dvae.models.readout.views import learn_views
 from dvae.models.table import build_model, model_config
 from dvae.runs.config import RunConfig, read_config
-from dvae.runs.supervision import Supervision, read_supervision
+from dvae.supervision.stored import Supervision, read_supervision
 from dvae.training.checkpoints import Checkpoints, DamagedCheckpoint, digest
 from dvae.training.step import Params
 

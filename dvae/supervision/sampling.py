@@ -13,8 +13,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from dvae.errors import DvaeError
-from dvae.runs.constraints import Constraints
-from dvae.runs.labels import Factor
+from dvae.supervision.constraints import Constraints
+from dvae.supervision.labels import Factor
 
 # Takes a factor's number and a count of tries. Gives rows and amounts for the tries that worked.
 _Ask = Callable[[int, int], tuple[np.ndarray, np.ndarray]]

@@ -3,8 +3,33 @@
 import difflib
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import SupportsIndex
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple, SupportsIndex
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class Wording(NamedTuple):
+    """How to speak of a column that holds a concept. Each phrase fits after the word "prefer".
+
+    Attributes:
+        kind: "classes" have no order; "presence" has the cells "no" and "yes"; "levels" has
+            whole numbers from 0 up, which rules may cut anywhere or use as a scale.
+        phrases: For classes and presence, a phrase for each cell, such as "a tall back".
+        low: For levels, a phrase for the low end. Empty if it is only the lack of `high`.
+        high: For levels, a phrase for the high end, such as "a large photograph".
+        origin: Where the name came from: "words", "measure", "labels" or "user". Empty for a
+            concept without a name, which only its pictures can explain.
+        fit: How well the name fits the images, from 0 to 1, if that was measured.
+    """
+
+    kind: str
+    phrases: Mapping[str, str] = {}
+    low: str = ""
+    high: str = ""
+    origin: str = ""
+    fit: float | None = None
 
 
 @dataclass(frozen=True)
@@ -17,12 +42,17 @@ class ItemTable:
             `float` reads them, and None means unknown.
         source: What to call the table in messages.
         rows: Each item's row in the user's file, if there is one, for messages.
+        wordings: How to speak of the columns that hold concepts.
+        features: [item, feature], if the items are images: what the concepts were read from.
+            Rules never see them. The dense model beside the rules does.
     """
 
     ids: tuple[str, ...]
     columns: Mapping[str, tuple[str | None, ...]]
     source: str = field(default="the item table", compare=False)
     rows: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    wordings: Mapping[str, Wording] = field(default_factory=dict, compare=False, repr=False)
+    features: "np.ndarray | None" = field(default=None, compare=False, repr=False)
 
 
 def take_items(items: ItemTable, positions: Iterable[SupportsIndex]) -> ItemTable:
@@ -30,7 +60,9 @@ def take_items(items: ItemTable, positions: Iterable[SupportsIndex]) -> ItemTabl
     picked = list(map(operator.index, positions))
     columns = {name: tuple([cells[i] for i in picked]) for name, cells in items.columns.items()}
     rows = tuple(items.rows[i] for i in picked) if items.rows else ()
-    return ItemTable(tuple(items.ids[i] for i in picked), columns, items.source, rows)
+    ids = tuple(items.ids[i] for i in picked)
+    features = None if items.features is None else items.features[picked]
+    return replace(items, ids=ids, columns=columns, rows=rows, features=features)
 
 
 def no_such_column(items: ItemTable, name: str) -> str:

@@ -1,6 +1,7 @@
 """Reading users' items and labels. docs/tables.md lists the forms."""
 
 import logging
+from dataclasses import replace
 
 from dvae.errors import DvaeError
 from dvae.files import PathLike
@@ -55,7 +56,8 @@ def join_items(first: ItemTable, second: ItemTable) -> ItemTable:
                 f"{second.source}: its column {name!r} is also in {first.source}, with other "
                 "values. Rename or delete it."
             )
-    return ItemTable(first.ids, columns, f"{first.source} joined with {second.source}")
+    source = f"{first.source} joined with {second.source}"
+    return replace(first, columns=columns, source=source, rows=())
 
 
 def _read_rows(path: PathLike, id_column: str | None, *, or_plain_id: bool = False) -> ItemTable:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dvae.runs.metrics import append_metrics, rewind_metrics
-from dvae.runs.supervision import Supervision
+from dvae.supervision.stored import Supervision
 from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint, Checkpoints
 from dvae.training.tensorboard import log_scalars

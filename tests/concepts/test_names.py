@@ -3,14 +3,14 @@ from dataclasses import replace
 
 import pytest
 
+from dvae.api.name import name_concept
+from dvae.api.train import train
+from dvae.concepts.encode import encode
 from dvae.concepts.names import Naming, last_named, namings, rename
 from dvae.concepts.stored import Concept, Concepts, read_concepts
 from dvae.errors import DvaeError
-from dvae.pipeline.encode import encode
-from dvae.pipeline.learn import learn_preferences
-from dvae.pipeline.name import name_concept
-from dvae.pipeline.report import write_report
-from dvae.pipeline.train import train
+from dvae.learning.preferences import learn_preferences
+from dvae.report.write import write_report
 from dvae.tables.choices import Choice
 
 CONCEPTS = Concepts(

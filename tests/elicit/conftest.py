@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
+from dvae.api.train import train
+from dvae.concepts.encode import encode
 from dvae.elicit.answers import Answer
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
-from dvae.pipeline.encode import encode
-from dvae.pipeline.train import train
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dvae.elicit.answers import Item
-from dvae.studies.page_speed import chromium
+from experiments.studies.page_speed import chromium
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
 expect.set_options(timeout=60_000)

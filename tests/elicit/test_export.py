@@ -3,12 +3,12 @@ import io
 import json
 import zipfile
 
+from dvae.api.inputs import gather_items
 from dvae.concepts.names import Naming, named_rules
 from dvae.elicit.export import export
-from dvae.pipeline.learn import learn_preferences
-from dvae.pipeline.learn_inputs import gather_items
-from dvae.pipeline.rank import rank
-from dvae.pipeline.report import report_from_files
+from dvae.learning.preferences import learn_preferences
+from dvae.learning.rank import rank
+from dvae.report.write import report_from_files
 from dvae.symbolic.rules_file import load_rules
 from dvae.tables.read import read_items
 from dvae.tables.read_choices import read_choices

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from dvae.api.train import train
+from dvae.concepts.encode import encode
 from dvae.concepts.names import Naming
 from dvae.elicit.answers import Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview
 from dvae.elicit.views import concepts_view, state_view
-from dvae.pipeline.encode import encode
-from dvae.pipeline.train import train
 
 RULE = ["First, prefer items where c02 is 1.", "If still tied, prefer items where c04 is 0."]
 

@@ -5,8 +5,8 @@ import pytest
 
 from dvae.evaluation import disentanglement as metrics
 from dvae.evaluation.concept_accuracy import best_match
-from dvae.evaluation.labels import UNKNOWN, Labels, column_labels
 from dvae.evaluation.simulated import HiddenPreference, agreement, choose
+from dvae.tables.labels import UNKNOWN, Labels, column_labels
 
 # Three exactly independent bits.
 BITS = np.random.default_rng(0).permutation(list(itertools.product([0, 1], repeat=3)) * 300)

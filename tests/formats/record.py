@@ -17,7 +17,7 @@ from dvae.concepts.stored import FILE_NAME as CONCEPTS
 from dvae.elicit.answers import Answer, AnswerLog, Item, Question, file_stem
 from dvae.elicit.desk import ANSWERS_FOLDER
 from dvae.files import write_json
-from dvae.pipeline.write_task import write_task
+from dvae.learning.write_task import write_task
 from dvae.tables.write import write_choices, write_items
 from dvae.training.checkpoints import Checkpoints
 

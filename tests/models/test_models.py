@@ -7,10 +7,10 @@ from sklearn.decomposition import PCA
 from dvae.data.generated import generated_images
 from dvae.data.image_set import Preparation
 from dvae.errors import DvaeError
+from dvae.models.presets import PRESETS
+from dvae.models.request import make_request
 from dvae.models.spectrum import Spectrum, beta_that_keeps
 from dvae.models.table import build_model, model_config
-from dvae.pipeline.presets import PRESETS
-from dvae.pipeline.request import make_request
 from dvae.training.checkpoints import Checkpoints
 from dvae.training.session import Session
 from dvae.training.step import Context, make_optimiser

@@ -5,7 +5,7 @@ from dvae.models import gmm_sharp
 from dvae.models.interface import Code
 from dvae.models.readout import linear
 from dvae.models.readout.probes import learn_probes
-from dvae.runs.labels import Factor
+from dvae.supervision.labels import Factor
 
 
 def code_of(values, features=None):

@@ -12,11 +12,11 @@ import pytest
 from PIL import Image
 
 from dvae.errors import DvaeError
-from dvae.pipeline.learn import learn_preferences
-from dvae.pipeline.learn_each import learn_for_each
-from dvae.pipeline.learn_labels import learn_labels
-from dvae.pipeline.report import report_from_files, write_report
+from dvae.learning.labels import learn_labels
+from dvae.learning.people import learn_for_each
+from dvae.learning.preferences import learn_preferences
 from dvae.report.curves import curves
+from dvae.report.write import report_from_files, write_report
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.write import write_items
@@ -154,7 +154,7 @@ def test_a_table_can_borrow_pictures(tmp_path, folder):
 
 @pytest.fixture(scope="module")
 def encoded(tmp_path_factory, folder, command):
-    from dvae.pipeline.encode import encode
+    from dvae.concepts.encode import encode
 
     run = tmp_path_factory.mktemp("run")
     command("train", "--model=pca", "--latents=2", f"--data={folder}", f"--workdir={run}")

@@ -3,16 +3,16 @@ import itertools
 import numpy as np
 
 from dvae.models.table import MODELS
-from dvae.studies.compare import models, triplets
-from dvae.studies.concepts.sets import photograph_split
 from dvae.tables.read import read_items
+from experiments.studies.compare import models, triplets
+from experiments.studies.concepts.sets import photograph_split
 
 
 def test_the_table_has_every_model_and_resumes(tmp_path, monkeypatch):
     assert {model for model, _ in models.settings()} == set(MODELS)
     monkeypatch.setattr(models, "TRAINING", "chairs:count=200")
     monkeypatch.setattr(models, "SCORING", "chairs:count=200,seed=1")
-    monkeypatch.setattr("dvae.pipeline.evaluate.rule_accuracy", lambda *_: {"median": 0.25})
+    monkeypatch.setattr("dvae.evaluation.evaluate.rule_accuracy", lambda *_: {"median": 0.25})
     ran = []
 
     def launcher(jobs):

@@ -3,9 +3,9 @@ import shutil
 import numpy as np
 import pytest
 
+from dvae.api.train import train
 from dvae.elicit.answers import Item, Question
-from dvae.pipeline.train import train
-from dvae.studies import elicitation, page_speed
+from experiments.studies import elicitation, page_speed
 
 
 @pytest.fixture(scope="module")

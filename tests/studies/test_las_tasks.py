@@ -3,8 +3,8 @@ from itertools import product
 import clingo
 import pytest
 
-from dvae.pipeline.learn_task import learn_task
-from dvae.studies import las_examples, las_tasks
+from dvae.learning.tasks import learn_task
+from experiments.studies import las_examples, las_tasks
 
 
 def solve(tmp_path, text):

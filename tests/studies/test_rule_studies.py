@@ -1,9 +1,9 @@
 import itertools
 
-from dvae.studies.planted_rules import planted_task
-from dvae.studies.rule_accuracy import fruit_table
 from dvae.tables.items import ItemTable
 from dvae.tables.write import write_table
+from experiments.studies.planted_rules import planted_task
+from experiments.studies.rule_accuracy import fruit_table
 
 
 def test_the_planted_score_is_that_of_the_planted_rules():

@@ -6,8 +6,8 @@ import pytest
 from dvae.elbo.terms import sample_noise
 from dvae.models.table import build_model
 from dvae.networks.thesis import thesis_network
-from dvae.studies.speed.benchmark import as_text, benchmark
 from dvae.training.step import Context
+from experiments.studies.speed.benchmark import as_text, benchmark
 
 SHAPE = (64, 64, 1)
 IMAGES = np.random.default_rng(0).integers(0, 256, (5, *SHAPE), np.uint8)
@@ -41,7 +41,7 @@ def test_the_fast_network_has_the_plain_ones_loss_and_gradients(ours):
 
 def test_the_pytorch_peer_has_the_same_loss_and_gradient(ours):
     torch = pytest.importorskip("torch", reason="the benchmark extra is not installed")
-    from dvae.studies.speed.pytorch import MixtureVae
+    from experiments.studies.speed.pytorch import MixtureVae
 
     _, params, loss, gradient = ours
     encoder, decoder = (params[part]["params"] for part in ("encoder", "decoder"))

@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 from dvae.errors import DvaeError
-from dvae.studies.survey.study import tables
-from dvae.studies.survey.toys import extent, places_found
+from experiments.studies.survey.study import tables
+from experiments.studies.survey.toys import extent, places_found
 
 
 def test_the_study_draws_a_figure_and_tells_pca_from_ica(tmp_path):

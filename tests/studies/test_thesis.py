@@ -1,9 +1,9 @@
 import numpy as np
 
 from dvae.evaluation.simulated import choose
-from dvae.pipeline.request import make_request
-from dvae.studies.thesis.chapter6 import mlp_accuracies
-from dvae.studies.thesis.plan import make_plan
+from dvae.models.request import make_request
+from experiments.studies.thesis.chapter6 import mlp_accuracies
+from experiments.studies.thesis.plan import make_plan
 
 
 def test_every_planned_run_is_valid_and_the_baseline_gets_the_same_settings(tmp_path):

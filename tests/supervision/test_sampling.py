@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dvae.errors import DvaeError
-from dvae.runs.constraints import ARITY
-from dvae.runs.labels import Factor
+from dvae.supervision.constraints import ARITY
+from dvae.supervision.labels import Factor
 from dvae.supervision.sampling import sample_constraints, sample_labels
 
 COUNT = 600

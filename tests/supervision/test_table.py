@@ -3,7 +3,7 @@ import zipfile
 import pytest
 
 from dvae.errors import DvaeError
-from dvae.supervision.table import read_constraint_table
+from dvae.supervision.constraint_table import read_constraint_table
 
 IDS = [f"shoes/{i}.jpg" for i in range(5)]
 

@@ -8,7 +8,7 @@ from sklearn.metrics import homogeneity_score
 
 from dvae.models.interface import Code
 from dvae.models.readout.linear import Features, Scorer, Standardiser, cut_at, make_readout
-from dvae.runs.labels import Factor
+from dvae.supervision.labels import Factor
 from dvae.training.step import Params
 
 _PENALTIES = np.logspace(-1, 4, 11)

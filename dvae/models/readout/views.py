@@ -21,7 +21,7 @@ from dvae.models.examples import Constrained
 from dvae.models.interface import Code
 from dvae.models.readout.linear import Standardiser, cut_by_k_means
 from dvae.models.readout.probes import named_readout
-from dvae.runs.constraints import Constraints
+from dvae.supervision.constraints import Constraints
 from dvae.training.step import Params
 
 _MOST_CONSTRAINTS = 50_000

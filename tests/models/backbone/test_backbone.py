@@ -6,7 +6,7 @@ import pytest
 import dvae
 from dvae.errors import DvaeError
 from dvae.models.backbone import model
-from dvae.pipeline.embeddings import read_embeddings
+from dvae.models.backbone.embeddings import read_embeddings
 
 DATA, NEW = "houses:count=200", "houses:count=30,seed=5"
 OPTIONS = {"model": "backbone", "data": DATA, "image_size": 32}

@@ -10,8 +10,8 @@ import pytest
 import dvae
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
-from dvae.evaluation.labels import table_labels
 from dvae.models.survey.cuts import uncut
+from dvae.tables.labels import table_labels
 
 COUNT = 1000
 SHORT = {"steps": 300, "batch_size": 64, "learning_rate": 0.02}

@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics.cluster import contingency_matrix
 
 from dvae.models.table import build_model
-from dvae.studies.survey.runs import components
-from dvae.studies.survey.toys import places_found
+from experiments.studies.survey.runs import components
+from experiments.studies.survey.toys import places_found
 
 
 @pytest.mark.parametrize("model", ["isa", "block_sparse_ae"])

@@ -17,8 +17,8 @@ from dvae.models.survey.subspace import project, to_pixels
 from dvae.models.survey.supervised import cross_covariance, disbm, multi_map_tsne, triplet_vae
 from dvae.models.survey.table import SUPERVISED
 from dvae.models.table import build_model
-from dvae.runs.labels import Factor
-from dvae.runs.supervision import Supervision
+from dvae.supervision.labels import Factor
+from dvae.supervision.stored import Supervision
 from dvae.tables.write import write_table
 from dvae.training.step import Context
 

@@ -14,9 +14,9 @@ from dvae.models.examples import with_constraints
 from dvae.models.survey.gradient import Coordinates, GradientEncoder, GradientModel, Latents
 from dvae.models.survey.perceptron import init_perceptron, perceptron
 from dvae.models.survey.subspace import Points
-from dvae.runs.constraints import Constraints
 from dvae.runs.options import number
-from dvae.runs.supervision import Supervision
+from dvae.supervision.constraints import Constraints
+from dvae.supervision.stored import Supervision
 from dvae.training.batches import Examples
 from dvae.training.step import Params, TrainingConfig
 

@@ -19,7 +19,7 @@ from dvae.models.survey.cuts import cut_code, fit_cuts
 from dvae.models.survey.gradient import WeightsOnly
 from dvae.models.survey.supervised.base import SupervisedConfig
 from dvae.runs.options import number
-from dvae.runs.supervision import Supervision
+from dvae.supervision.stored import Supervision
 from dvae.training.batches import Examples
 from dvae.training.loop import optimise
 from dvae.training.session import Session

@@ -1,0 +1,59 @@
+"""The whole flow on the built-in chairs, with a simulated chooser."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dvae.api.train import train
+from dvae.concepts.encode import Encoded, encode
+from dvae.evaluation.rule_accuracy import TEST_PAIRS, TRAINING_PAIRS, as_choices
+from dvae.evaluation.simulated import HiddenPreference, agreement, choose
+from dvae.files import PathLike, write_json
+from dvae.learning.preferences import learn_preferences
+from dvae.learning.rank import rank
+from dvae.learning.results import Learnt
+from dvae.report.write import write_report
+from dvae.symbolic.preference_rules import PreferenceRules
+from dvae.tables.labels import Labels, table_labels
+from dvae.tables.write import write_choices, write_items, write_table
+
+TASTE = "wheels first, then a tall back"
+UNSEEN = "chairs:count=2000,seed=1"
+NOISE = 0.05
+
+
+@dataclass(frozen=True)
+class Demo:
+    """`accuracy` is on pairs of unseen chairs, against the noise-free taste."""
+
+    learnt: Learnt[PreferenceRules]
+    accuracy: float
+    report: Path
+
+
+def demo(workdir: PathLike, steps: int | None = None, seed: int = 0) -> Demo:
+    """Trains, learns a rule from 100 choices, ranks unseen chairs and writes the report."""
+    folder = train(workdir, model="gmm_full", beta=250, steps=steps, seed=seed).workdir
+    seen, random = encode(folder), np.random.default_rng(seed)
+    pairs = choose(_taste(seen), np.arange(len(seen.items.ids)), TRAINING_PAIRS, random, NOISE)
+    choices = as_choices(seen.items.ids, pairs)
+    learnt = learn_preferences(seen.items, choices, fingerprint=seen.fingerprint, folds=5)
+
+    unseen = encode(folder, UNSEEN)
+    fresh = choose(_taste(unseen), np.arange(len(unseen.items.ids)), TEST_PAIRS, random)
+    write_items(folder / "items.csv", seen.items)
+    write_choices(folder / "pairs.csv", choices)
+    learnt.rules.save(folder / "rules.lp")
+    write_json(folder / "rules.json", learnt.to_json())
+    write_table(folder / "ranking.csv", *rank(learnt.rules, unseen.items))
+    report = write_report(folder / "report.html", learnt, encoded=seen)
+    return Demo(learnt, agreement(learnt.rules.ranks(unseen.items), fresh)[0], report)
+
+
+def _taste(encoded: Encoded) -> np.ndarray:
+    assert encoded.images.factors is not None, "generated chairs come with their factors"
+    factors: dict[str, Labels] = table_labels(encoded.images.factors)
+    likes = (("leg_style", "wheels"), ("back_height", "high"))
+    indexed = tuple((name, factors[name].names.index(value)) for name, value in likes)
+    return HiddenPreference(indexed).utilities(factors)

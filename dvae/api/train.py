@@ -1,0 +1,156 @@
+"""From images to a run folder with checkpoints and concepts."""
+
+import contextlib
+import dataclasses
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dvae.api.supervision import run_supervision
+from dvae.concepts.discovery import current_concepts
+from dvae.concepts.encode import collapse_remedy
+from dvae.concepts.stored import Concepts, read_concepts
+from dvae.data.image_set import ImageSet
+from dvae.data.load import load_images
+from dvae.errors import DvaeError
+from dvae.files import PathLike
+from dvae.models.backbone.embeddings import keep_embeddings
+from dvae.models.interface import Supervised
+from dvae.models.request import Request, default_folder, make_request, refuse_changes
+from dvae.models.table import build_model
+from dvae.models.trained import open_model, run_model
+from dvae.runs.config import FILE_NAME, RunConfig, read_config, write_config
+from dvae.runs.lock import exclusive
+from dvae.supervision.stored import Supervision, write_supervision
+from dvae.training import hosts
+from dvae.training.allocator import keep_freed_memory
+from dvae.training.compilation import compilation_cache
+from dvae.training.session import Session
+
+_FEW_CONCEPTS = 3
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. `concepts` is None on every host but the leader."""
+
+    workdir: Path
+    config: RunConfig
+    concepts: Concepts | None
+
+
+def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **options: Any) -> Run:
+    """Trains a model on images, or goes on with the run in `workdir`.
+
+    Args:
+        workdir: The run folder. By default it is under `runs/`, named from the options.
+        save_every: Seconds between checkpoints.
+        **options: The flags of the `train` command, such as `data`, `model`, `beta`, `labels`
+            and `steps`. In an existing run, those left out keep their values.
+    """
+    keep_freed_memory()
+    folder = Path(workdir).expanduser() if workdir else default_folder(make_request(options))
+    with compilation_cache(), contextlib.ExitStack() as held:
+        before = hosts.from_leader(lambda: _stored(folder))
+        stored = RunConfig(**before) if before else None
+        request = make_request(options, stored)
+        if stored:
+            refuse_changes(folder, request, stored)
+        images = load_images(request.data, request.preparation)
+        supervision = run_supervision(folder, request, stored, images)
+
+        def claim() -> dict[str, Any]:
+            config = (
+                _continued(folder, stored, request, images)
+                if stored
+                else _new(request, images, supervision)
+            )
+            held.enter_context(exclusive(folder))
+            if _stored(folder) != before:
+                raise DvaeError(f"{folder}: another process has just used this folder. Try again.")
+            if not stored and (folder / "checkpoints").exists():
+                raise DvaeError(
+                    f"{folder}: it has checkpoints but no {FILE_NAME}. Restore that file, or "
+                    "choose another --workdir."
+                )
+            if request.embeddings:
+                keep_embeddings(folder, request.embeddings, images)
+            write_supervision(folder, supervision)
+            write_config(folder, config)
+            return dataclasses.asdict(config)
+
+        config = RunConfig(**hosts.from_leader(claim))
+        if hosts.largest(images.fingerprint != config.data_fingerprint) != [0]:
+            raise DvaeError(f"{request.data}: the hosts hold different images. Give each a copy.")
+        logger.info("Training %s on %d images in %s", config.model, len(images.ids), folder)
+        session = Session(
+            folder,
+            config.horizon,
+            save_every,
+            pinned=lambda: [concepts.step for concepts in read_concepts(folder)],
+            supervision=supervision,
+        )
+        run_model(folder, config, supervision).fit(images.images, session)
+        return Run(folder, config, _find_concepts(folder, images) if hosts.is_leader() else None)
+
+
+def _stored(folder: Path) -> dict[str, Any] | None:
+    return dataclasses.asdict(read_config(folder)) if (folder / FILE_NAME).exists() else None
+
+
+def _new(request: Request, images: ImageSet, supervision: Supervision) -> RunConfig:
+    shape = images.images.shape[1:]
+    model = build_model(request.model, request.options, shape)
+    if isinstance(model, Supervised):
+        model.supervise(supervision)
+    chosen = model.resolve(images.images)
+    for name, value in chosen.items():
+        logger.info("Chose --%s=%g for these images.", name, value)
+    preparation = dataclasses.replace(
+        request.preparation, colour="grey" if shape[2] == 1 else "rgb"
+    )
+    return RunConfig(
+        model=request.model,
+        options=request.options | chosen,
+        chosen=list(chosen),
+        data=request.data,
+        data_fingerprint=images.fingerprint,
+        image_count=len(images.ids),
+        image_shape=list(shape),
+        preparation=dataclasses.asdict(preparation),
+        horizon=request.options.get("steps", 0),
+        labels=request.labels,
+        told=request.told,
+    )
+
+
+def _continued(folder: Path, stored: RunConfig, request: Request, images: ImageSet) -> RunConfig:
+    """The same images may have moved, and the steps may have changed."""
+    if images.fingerprint != stored.data_fingerprint:
+        raise DvaeError(
+            f"{folder}: this run was trained on other --data: {stored.image_count} images of "
+            f"{stored.data}, which differ from the {len(images.ids)} now in {request.data}. "
+            "Give it those images to go on, or another --workdir for a new run."
+        )
+    return dataclasses.replace(stored, data=request.data, options=request.options)
+
+
+def _find_concepts(folder: Path, images: ImageSet) -> Concepts:
+    trained = open_model(folder)
+    concepts = current_concepts(trained, lambda: images.images)
+    options, count = trained.config.options, len(concepts.concepts)
+    if not count:
+        logger.warning("No concept was found. %s", collapse_remedy(trained.config))
+    elif trained.supervision:
+        return concepts  # Its few concepts may stand for many latents.
+    elif count < min(_FEW_CONCEPTS, options.get("latents", 0) / 2) and options.get("beta"):
+        logger.warning(
+            "Only %d of the latents say anything, so β=%g may be too high for these images. "
+            "Try a lower --beta, or none to have one chosen.",
+            count,
+            options["beta"],
+        )
+    return concepts

@@ -1,0 +1,1 @@
+"""Fits and validates rules, for one person or many. Nothing here imports JAX."""

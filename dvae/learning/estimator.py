@@ -1,0 +1,190 @@
+"""Rule learning in scikit-learn's manner, on DataFrames, mappings of columns or arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from dvae.errors import DvaeError
+from dvae.learning.labels import learn_labels
+from dvae.learning.preferences import index_choices, learn_preferences
+from dvae.learning.rank import broken_ties
+from dvae.symbolic.columns import Ordered
+from dvae.tables.choices import Choice
+from dvae.tables.items import ItemTable
+
+
+class _RuleEstimator(BaseEstimator):
+    """The parameters are those of `Settings`. Fitting sets `rules_` and `result_`."""
+
+    result_: Any
+
+    def __init__(
+        self,
+        *,
+        ordered: Sequence[Ordered] = (),
+        nominal: Sequence[str] = (),
+        max_literals: int | None = None,
+        max_rules: int | None = None,
+        max_levels: int | None = None,
+        penalty: int = 1,
+        prove: bool = False,
+        time_limit: float | None = None,
+        folds: int = 0,
+        hold_out: str = "pairs",
+        resamples: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.ordered = ordered
+        self.nominal = nominal
+        self.max_literals = max_literals
+        self.max_rules = max_rules
+        self.max_levels = max_levels
+        self.penalty = penalty
+        self.prove = prove
+        self.time_limit = time_limit
+        self.folds = folds
+        self.hold_out = hold_out
+        self.resamples = resamples
+        self.seed = seed
+
+    def _options(self, frame: Any) -> dict[str, Any]:
+        """The parameters, with pandas's categorical columns read as they declare."""
+        options = self.get_params()
+        told = [e if isinstance(e, str) else e[0] for e in (*self.ordered, *self.nominal)]
+        for key, dtype in getattr(getattr(frame, "dtypes", None), "items", tuple)():
+            name = str(key)
+            decided = name == "id" or any(f"{entry}=".startswith(f"{name}=") for entry in told)
+            if decided or not hasattr(dtype, "categories"):
+                continue
+            if dtype.ordered:
+                words = [str(_cell(value)) for value in dtype.categories]
+                options["ordered"] = [*options["ordered"], (name, words)]
+            else:
+                options["nominal"] = [*options["nominal"], name]
+        return options
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        if not hasattr(self, "result_"):
+            return {"text/plain": repr(self)}
+        return {"text/plain": str(self.result_), "text/html": self.result_._repr_html_()}
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")
+
+
+class RuleRanker(_RuleEstimator):
+    """Learns preference rules from items and pairwise choices.
+
+    Item ids are the column `id` if there is one, and else the index. Choices have the columns
+    `winner` and `loser`, and optionally `weight`, `tie` and `group`; or they are plain pairs.
+
+    >>> items = {"id": list("abcd"), "price": [5, 9, 7, 3]}
+    >>> ranker = RuleRanker().fit(items, [("a", "b"), ("c", "b"), ("d", "a")])
+    >>> print(ranker.rules_)
+    Prefer lower price.
+    """
+
+    def fit(self, items: Any, choices: Any) -> Self:
+        table = _item_table(items, with_ids=True)
+        self.result_ = learn_preferences(table, _choices(choices), **self._options(items))
+        self.rules_ = self.result_.rules
+        return self
+
+    def predict(self, items: Any, *, break_ties: bool = False) -> np.ndarray:
+        """Each row's rank: 1 is best, and ties are equal unless Bradley–Terry breaks them."""
+        check_is_fitted(self)
+        table = _item_table(items, with_ids=False)
+        return broken_ties(self.rules_, table) if break_ties else self.rules_.ranks(table)
+
+    def score(self, items: Any, choices: Any) -> float:
+        """The share of choices that the rules respect, where a tie counts as half."""
+        check_is_fitted(self)
+        table, orderings = index_choices(_item_table(items, with_ids=True), _choices(choices))
+        return orderings.accuracy(orderings.outcomes(self.rules_.costs(table))) or 0.0
+
+
+class RuleClassifier(ClassifierMixin, _RuleEstimator):
+    """Learns normal rules for two or more classes. It works in pipelines and grid searches."""
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        table = _item_table(X, with_ids=False)
+
+        def by_id(values: Any, name: str) -> dict[str, str | None]:
+            if np.shape(values) != (len(table.ids),):
+                raise DvaeError(f"X has {len(table.ids)} rows, but {name} has {np.shape(values)}.")
+            return dict(zip(table.ids, map(_cell, values), strict=True))
+
+        labels = by_id(y, "y")
+        grouping = None if groups is None else by_id(groups, "groups")
+        self.result_ = learn_labels(table, labels, groups=grouping, **self._options(X))
+        self.rules_ = self.result_.rules
+        self.classes_ = np.unique(np.asarray(y)[[label is not None for label in labels.values()]])
+        self.n_features_in_ = len(table.columns)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        places = {_cell(label): k for k, label in enumerate(self.classes_)}
+        predicted = self.rules_.predict(_item_table(X, with_ids=False))
+        return self.classes_[[places[label] for label in predicted]]
+
+
+def _cell(value: Any) -> str | None:
+    """A value as a table spells it. pandas widens whole numbers to floats, which is undone."""
+    if isinstance(value, str):
+        return value or None
+    if value is None or str(value) in ("nan", "NaN", "<NA>", "NaT"):
+        return None
+    if isinstance(value, float | np.floating) and abs(float(value)) < 1e15 and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _columns(frame: Any) -> dict[str, tuple[str | None, ...]]:
+    if isinstance(frame, Mapping) or hasattr(frame, "columns"):
+        names = list(getattr(frame, "columns", frame))
+        if len(set(map(str, names))) < len(names):
+            raise DvaeError("Two columns have the same name. Rename one.")
+        columns = {str(name): tuple(map(_cell, frame[name])) for name in names}
+    elif (array := np.asarray(frame, object)).ndim == 2:
+        columns = {f"x{k}": tuple(map(_cell, cells)) for k, cells in enumerate(array.T)}
+    else:
+        raise DvaeError("Expected a DataFrame, a mapping of columns or a 2-D array.")
+    if len(set(map(len, columns.values()))) != 1:
+        raise DvaeError("Expected one or more columns, all of the same length.")
+    return columns
+
+
+def _item_table(frame: Any, *, with_ids: bool) -> ItemTable:
+    if isinstance(frame, ItemTable):
+        return frame
+    columns = _columns(frame)
+    rows = range(len(next(iter(columns.values()))))
+    index = frame.index if hasattr(frame, "iloc") else rows
+    given = columns.pop("id", None) or tuple(map(_cell, index))
+    ids = tuple(map(str, given if with_ids else rows))
+    if len(set(ids)) < len(ids):
+        raise DvaeError("Two items have the same id. Give each its own, in the index or in `id`.")
+    return ItemTable(ids, columns)
+
+
+def _choices(frame: Any) -> list[Choice]:
+    if isinstance(frame, Sequence) and all(isinstance(row, Choice) for row in frame):
+        return list(frame)
+    columns = _columns(frame)
+    ends = ("winner", "loser") if {"winner", "loser"} <= columns.keys() else ("x0", "x1")
+    if not set(ends) <= columns.keys() or (ends[0] == "x0" and len(columns) != 2):
+        raise DvaeError(f"The choices have {list(columns)}. Name two of them winner and loser.")
+    choices = []
+    for cells in zip(*columns.values(), strict=True):
+        row = dict(zip(columns, cells, strict=True))
+        weight = row.get("weight") or "1"
+        if not weight.isdecimal():
+            raise DvaeError(f"A choice has weight {weight}. Give a positive whole number.")
+        winner, loser = (str(row[end]) for end in ends)
+        tie = row.get("tie") in ("1", "True")
+        choices.append(Choice(winner, loser, int(weight), tie, row.get("group")))
+    return choices

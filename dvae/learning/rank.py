@@ -1,0 +1,53 @@
+"""Applies learnt rules to items."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dvae.errors import DvaeError
+from dvae.learning.baselines import BradleyTerry
+from dvae.symbolic.label_rules import LabelRules
+from dvae.symbolic.preference_rules import PreferenceRules
+from dvae.symbolic.ranking_task import dense_ranks
+from dvae.tables.items import ItemTable
+
+
+class Verdicts(NamedTuple):
+    """A table with one row an item, ready for `write_table`."""
+
+    header: tuple[str, ...]
+    rows: list[tuple[object, ...]]
+
+
+def rank(
+    rules: PreferenceRules | LabelRules, items: ItemTable, *, break_ties: bool = False
+) -> Verdicts:
+    """Gives `id, rank, reason`, best first; or for label rules, `id, label, reason`.
+
+    With `break_ties`, Bradley–Terry orders the items that the rules tie. Two more columns then
+    give the rank by the rules alone, and name the second model where it had a say.
+    """
+    reasons = rules.reasons(items)
+    if isinstance(rules, LabelRules):
+        if break_ties:
+            raise DvaeError("These rules give labels, which never tie. Leave out --break_ties.")
+        labelled = zip(items.ids, rules.predict(items), reasons, strict=True)
+        return Verdicts(("id", "label", "reason"), list(labelled))
+    ranks = rules.ranks(items)
+    columns = {"id": items.ids, "rank": ranks.tolist(), "reason": reasons}
+    if break_ties:
+        final = broken_ties(rules, items)
+        split = np.bincount(np.unique([ranks, final], axis=1)[0]) > 1
+        columns["rank"], columns["rank_by_rules"] = final.tolist(), ranks.tolist()
+        columns["tie_broken_by"] = ["Bradley-Terry" if split[r] else None for r in ranks]
+    rows = sorted(zip(*columns.values(), strict=True), key=lambda row: row[1])
+    return Verdicts(tuple(columns), rows)
+
+
+def broken_ties(rules: PreferenceRules, items: ItemTable) -> np.ndarray:
+    """Ranks by the rules, and then by the Bradley–Terry model that was fitted beside them."""
+    try:
+        second = BradleyTerry.from_json(rules.tie_breaker or {})
+    except (LookupError, TypeError) as error:
+        raise DvaeError("These rules hold no model for breaking ties. Learn them again.") from error
+    return dense_ranks(np.vstack([rules.costs(items), -second.utilities(items)]))

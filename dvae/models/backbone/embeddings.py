@@ -1,0 +1,107 @@
+"""Reads a user's own embeddings, and keeps them in the run folder."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dvae.data.image_set import ImageSet
+from dvae.errors import DvaeError
+from dvae.files import PathLike
+from dvae.models.backbone import store
+from dvae.tables.ids import IdMatcher
+from dvae.tables.items import ItemTable
+from dvae.tables.labels import finite_numbers
+from dvae.tables.read import read_items
+
+MAX_WIDTH = 8192
+MAX_BYTES = 8 << 30
+_FORMS = (
+    "Give an .npy with one row an image, an .npz with that array and `ids`, or a table with `id` "
+    "and columns of numbers."
+)
+
+
+def keep_embeddings(folder: Path, path: PathLike, images: ImageSet) -> None:
+    """Refuses vectors that would change what the run already says of an image."""
+    vectors = read_embeddings(Path(path).expanduser(), images.ids)
+    kept, keys = store.VectorStore(folder / store.FILE_NAME), [*map(store.image_key, images.images)]
+    if kept.width() not in (None, vectors.shape[1]):
+        raise DvaeError(
+            f"{path}: its vectors have {vectors.shape[1]} numbers, and the run's have "
+            f"{kept.width()}. Make them with the same encoder."
+        )
+    known, seen = kept.find(keys), set()
+    for item, key, vector in zip(images.ids, keys, vectors, strict=True):
+        if key in known and key not in seen:
+            change = np.linalg.norm(vector - known[key])
+            if change > 0.01 * np.linalg.norm(vector):
+                raise DvaeError(
+                    f"{path}: the run has another vector for image {item!r}. Use the same "
+                    "encoder as before, or another --workdir."
+                )
+        seen.add(key)
+    kept.add(keys, vectors)
+
+
+def read_embeddings(path: Path, ids: Sequence[str]) -> np.ndarray:
+    """One vector for each id, in their order. Rows for other images are passed over."""
+    named, vectors = _arrays(path) if path.suffix.lower() in (".npy", ".npz") else _table(path)
+    if vectors.ndim != 2 or vectors.dtype.kind not in "fiu" or not vectors.size:
+        raise DvaeError(f"{path}: holds {vectors.dtype} of shape {vectors.shape}. {_FORMS}")
+    if vectors.shape[1] > MAX_WIDTH:
+        raise DvaeError(f"{path}: its vectors have over {MAX_WIDTH:,} numbers. Reduce them first.")
+    if len(vectors) != len(ids if named is None else named):
+        what = f"{len(ids):,} images" if named is None else f"{len(named):,} ids"
+        raise DvaeError(f"{path}: has {len(vectors):,} vectors for {what}. {_FORMS}")
+    if named is not None:
+        rows = {name: row for row, name in enumerate(named)}
+        if twice := [name for row, name in enumerate(named) if rows[name] != row]:
+            raise DvaeError(f"{path}: has the id {twice[0]!r} twice. Keep one vector an image.")
+        matcher = IdMatcher(ItemTable(tuple(rows), {}, str(path)))
+        vectors = vectors[[rows[matcher.match(item, lambda: "An image of --data")] for item in ids]]
+    with np.errstate(over="ignore"):
+        vectors = np.asarray(vectors, np.float32)
+    if broken := np.flatnonzero(~np.isfinite(vectors).all(1)).tolist():
+        raise DvaeError(f"{path}: the vector of {ids[broken[0]]!r} is not finite. Make it again.")
+    return vectors
+
+
+def _arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return None, loaded
+        with loaded:
+            if sum(member.file_size for member in loaded.zip.infolist()) > MAX_BYTES:
+                raise DvaeError(f"{path}: unpacks to over {MAX_BYTES >> 30} GB. Use an .npy file.")
+            names = [name for name in loaded.files if name != "ids"]
+            if len(names) != 1:
+                raise DvaeError(f"{path}: holds {len(names)} arrays beside `ids`. {_FORMS}")
+            ids = loaded["ids"].astype(str).ravel().tolist() if "ids" in loaded else None
+            return ids, np.asarray(loaded[names[0]])
+    except DvaeError:
+        raise
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise DvaeError(
+            f"{path}: is damaged, or holds Python objects, which are never read. Save plain "
+            "arrays, with ids as np.array(ids, dtype=str)."
+        ) from error
+
+
+def _table(path: Path) -> tuple[list[str], np.ndarray]:
+    """Columns go by name, v2 before v10, so that two tables agree whatever their order."""
+    table, columns = read_items(path), []
+    for name in sorted(table.columns, key=lambda n: re.sub(r"\d+", lambda m: m[0].zfill(9), n)):
+        cells = table.columns[name]
+        columns.append(finite_numbers([cell or "" for cell in cells]))
+        if not columns[-1]:
+            row = next(i for i, cell in enumerate(cells) if not finite_numbers([cell or ""]))
+            raise DvaeError(
+                f"{path}, id {table.ids[row]!r}: column {name!r} holds no number. Fill it in, or "
+                "remove the column."
+            )
+    return list(table.ids), np.array(columns).T

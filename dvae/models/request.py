@@ -1,0 +1,98 @@
+"""Turns what the user asked of `train` into a full request, new or to go on with a run."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dvae.data.image_set import Preparation
+from dvae.data.load import canonical_source
+from dvae.errors import DvaeError
+from dvae.models.backbone.store import OWN_EMBEDDINGS
+from dvae.models.presets import PRESETS
+from dvae.models.table import model_config
+from dvae.runs.config import RunConfig
+from dvae.runs.options import check_choice
+
+_PREPARATION = {"image_size": "size", "colour": "colour", "fit": "fit"}
+_FILES = ("labels", "embeddings", "constraints")
+_TOLD = ("supervision", "supervised", "budget", "views")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A checked request with every default filled in."""
+
+    model: str
+    data: str
+    preparation: Preparation
+    options: dict[str, Any]
+    labels: str = ""
+    embeddings: str = ""
+    told: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> Request:
+    """What is not given comes from the preset, then from the stored run, then the defaults."""
+    values = {name: value for name, value in given.items() if value is not None}
+    if preset := values.pop("preset", None):
+        check_choice("preset", preset, list(PRESETS))
+        values = PRESETS[preset] | values
+    model = values.pop("model", stored.model if stored else "gmm_full")
+    data = canonical_source(os.fspath(values.pop("data", stored.data if stored else "chairs")))
+    files = {k: str(Path(values.pop(k)).expanduser().resolve()) for k in _FILES if k in values}
+    told = {name: values.pop(name) for name in _TOLD if name in values}
+    if not isinstance(told.get("supervised", ""), str):
+        told["supervised"] = ",".join(told["supervised"])
+    if "constraints" in files:
+        told["constraints"] = files.pop("constraints")
+    if model == "backbone" and not stored:
+        values.setdefault("image_size", 128)
+    if "embeddings" in files:
+        if model != "backbone" or values.setdefault("encoder", OWN_EMBEDDINGS) != OWN_EMBEDDINGS:
+            raise DvaeError("--embeddings goes with --model=backbone, and without --encoder.")
+    elif "encoder" in values and os.path.isdir(encoder := os.path.expanduser(values["encoder"])):
+        values["encoder"] = os.path.realpath(encoder)
+    fields = {field: values.pop(flag) for flag, field in _PREPARATION.items() if flag in values}
+    if stored:
+        if fields.get("colour") == "auto":
+            del fields["colour"]
+        fields = stored.preparation | fields
+        values = stored.options | values if model == stored.model else values
+    options = dataclasses.asdict(model_config(model, values))
+    return Request(model, data, Preparation(**fields), options, told=told, **files)
+
+
+def default_folder(request: Request) -> Path:
+    """Named from everything but the steps, so that the same command finds its run again."""
+    options = {name: value for name, value in request.options.items() if name != "steps"}
+    whole = dataclasses.asdict(dataclasses.replace(request, options=options))
+    code = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:6]
+    data = re.sub(r"\W+", "_", Path(request.data).name.partition(".")[0]).strip("_")[:24]
+    beta = [f"beta{options['beta']:g}"] if options.get("beta") is not None else []
+    return Path("runs", "-".join([request.model, data, *beta, f"seed{options['seed']}", code]))
+
+
+def refuse_changes(folder: Path, request: Request, stored: RunConfig) -> None:
+    """Only the number of steps may differ from the stored run's."""
+    preparation = dataclasses.asdict(request.preparation)
+    pairs = {"model": (stored.model, request.model)}
+    if request.model == stored.model:
+        known = dataclasses.asdict(model_config(stored.model, stored.options))
+        pairs |= {name: (known[name], value) for name, value in request.options.items()}
+    pairs |= {flag: (stored.preparation[k], preparation[k]) for flag, k in _PREPARATION.items()}
+    changes = [
+        f"--{name} was {old} and is now {new}"
+        for name, (old, new) in pairs.items()
+        if old != new and name != "steps"
+    ]
+    if changes:
+        raise DvaeError(
+            f"{folder}: this run has another config: {'; '.join(changes)}. Use the old values "
+            "to go on with it, or another --workdir for a new run."
+        )

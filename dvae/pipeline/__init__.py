@@ -1,1 +1,0 @@
-"""The whole flow as a few calls, one module a stage."""

@@ -1,0 +1,47 @@
+"""All that a run was told of its images' factors: labels, or constraints, or nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from dvae.supervision.constraints import Constraints, read_constraints, write_constraints
+from dvae.supervision.labels import Factor, read_factors, write_factors
+
+
+class Named(NamedTuple):
+    """A factor's name, and those of its classes if it has any."""
+
+    name: str
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Supervision:
+    factors: tuple[Factor, ...] = ()
+    constraints: Constraints | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.factors) or self.constraints is not None
+
+    @property
+    def named(self) -> tuple[Named, ...]:
+        """Latent i of the run's model is the concept of the i-th of these."""
+        if self.constraints:
+            return tuple(map(Named, self.constraints.names))
+        return tuple(Named(factor.name, factor.values) for factor in self.factors)
+
+    def describe(self) -> str:
+        """Such as "with 60 labelled images"."""
+        if self.constraints:
+            return f"with {len(self.constraints.rows):,} {self.constraints.form} constraints"
+        labelled = len({row for factor in self.factors for row in factor.rows})
+        return f"with {labelled:,} labelled images" if labelled else "without labels"
+
+
+def write_supervision(folder: Path, supervision: Supervision) -> None:
+    write_factors(folder, supervision.factors)
+    write_constraints(folder, supervision.constraints)
+
+
+def read_supervision(folder: Path) -> Supervision:
+    return Supervision(read_factors(folder), read_constraints(folder))

@@ -1,0 +1,90 @@
+"""Every run that the reproduction needs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dvae.sweeps.job import Job, Scoring
+
+FACTORS = ["back_height", "width", "leg_style", "azimuth"]
+FRESH_CHAIRS = "chairs:count=2200,seed=1"
+BETAS = (125.0, 250.0, 500.0)
+
+# The thesis's β of 250 is for three channels. These faces have one.
+_FACES = {"preset": "cpu_faces", "colour": "grey", "beta": 83.0}
+_GCDF, _UNIFORM = {"model": "gumbel", "prior": "gaussian_cdf"}, {"model": "gumbel"}
+MODELS: dict[str, dict[str, Any]] = {
+    "dβ-VAE": {"model": "beta_vae"},
+    "Gumbel, GCDF, β=1": _GCDF | {"beta": 1.0},
+    "Gumbel, GCDF, high β": _GCDF,
+    "Gumbel, uniform, β=1": _UNIFORM | {"beta": 1.0},
+    "Gumbel, uniform, high β": _UNIFORM,
+    "mean field": {"model": "gmm_mean_field"},
+    "anchored": {"model": "gmm_anchored"},
+    "full": {"model": "gmm_full"},
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Jobs by experiment, and within it by label.
+
+    Attributes:
+        accuracy: Table 5.4, with one job a seed.
+        chairs: Every model on grey chairs, with five categories.
+        faces: The same on the faces. Empty if they were not given.
+        categories: dβ-VAE and the full mixture, with five, three and two categories.
+        collapse: Gumbel-Softmax at a high β from the first step, as the thesis trained it.
+    """
+
+    accuracy: dict[str, list[Job]]
+    chairs: dict[str, Job]
+    faces: dict[str, Job]
+    categories: dict[str, Job]
+    collapse: dict[str, Job]
+
+    def jobs(self) -> list[Job]:
+        every = [job for jobs in self.accuracy.values() for job in jobs]
+        for group in (self.chairs, self.faces, self.categories, self.collapse):
+            every += group.values()
+        return list({job.folder: job for job in every}.values())
+
+
+def make_plan(folder: Path, faces: Path | None, steps: int) -> Plan:
+    """Table 5.4 gets `steps` steps a run, and the rest of chapter 5 half as many."""
+
+    def seeds(count: int, **options: Any) -> list[Job]:
+        options |= {} if options["model"] == "pca" else {"steps": steps}
+        scoring = Scoring(FRESH_CHAIRS, None, {"factors": FACTORS})
+        return [Job.under(folder, options | {"seed": seed}, scoring) for seed in range(count)]
+
+    def short(scoring: Scoring, **options: Any) -> Job:
+        return Job.under(folder, {"categories": 5, "steps": max(steps // 2, 1)} | options, scoring)
+
+    pair = ("gmm_full", "beta_vae")
+    accuracy = {
+        f"{model}, β={beta:g}": seeds(5 if beta == 250 else 3, model=model, beta=beta)
+        for beta in sorted(BETAS, key=lambda beta: beta != 250)
+        for model in pair
+    }
+    accuracy["gmm_full, β=250, sampled KL"] = seeds(3, model="gmm_full", beta=250.0, kl="sampled")
+    accuracy |= {f"{m}, grey, Bernoulli, β=5": seeds(3, model=m, preset="cpu_chairs") for m in pair}
+    accuracy["pca"] = seeds(3, model="pca")
+
+    on_chairs = Scoring(FRESH_CHAIRS, None, {"factors": [*FACTORS, "armrests"], "preferences": 0})
+    models = MODELS | {"Gumbel, uniform, high β, relaxed KL": _UNIFORM | {"kl": "relaxed"}}
+    chairs = {k: short(on_chairs, preset="cpu_chairs", **options) for k, options in models.items()}
+    categories = {
+        f"{k}, K={count}": short(on_chairs, preset="cpu_chairs", categories=count, **MODELS[k])
+        for k in ("dβ-VAE", "full")
+        for count in (5, 3, 2)
+    }
+    collapse = {"chairs, uniform": short(on_chairs, preset="cpu_faces", beta_ramp=0.0, **_UNIFORM)}
+    on_faces = {}
+    if faces is not None:
+        scoring = Scoring(None, str(faces / "factors_2.csv"), {"preferences": 0})
+        base = _FACES | {"data": str(faces / "faces_2.tar.gz")}
+        on_faces = {k: short(scoring, **base | options) for k, options in MODELS.items()}
+        for name, prior in (("uniform", _UNIFORM), ("GCDF", _GCDF)):
+            collapse[f"faces, {name}"] = short(scoring, beta_ramp=0.0, **base | prior)
+    return Plan(accuracy, chairs, on_faces, categories, collapse)

@@ -1,0 +1,92 @@
+import csv
+import itertools
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import dvae
+from dvae.errors import DvaeError
+from dvae.files import write_json
+from dvae.sweeps import slurm
+from dvae.sweeps.grid import expand
+from dvae.sweeps.job import Job, Scoring
+from dvae.sweeps.local import plan_slots
+from dvae.sweeps.summary import summarise
+
+
+def test_a_grid_leaves_out_what_a_model_lacks():
+    grid = expand({"model": ["pca", "beta_vae"], "beta": [1, 2], "seed": [0]})
+    assert grid == [
+        {"model": "pca", "seed": 0},
+        {"model": "beta_vae", "beta": 1, "seed": 0},
+        {"model": "beta_vae", "beta": 2, "seed": 0},
+    ]
+    with pytest.raises(DvaeError, match="1,000,000 runs"):
+        expand({"seed": range(1000), "beta": range(1000)})
+
+
+def test_each_job_gets_a_device_of_its_own(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+    slots = plan_slots("gpu", 2, [0, 1], None)
+    assert [slot.environment for slot in slots] == [{"CUDA_VISIBLE_DEVICES": n} for n in "47"]
+    assert [slot.cores for slot in plan_slots("cpu", 1, [0, 1, 2, 5], 2)] == [(0, 2), (1, 5)]
+    assert [slot.cores for slot in plan_slots("cpu", 1, [3], 2)] == [(3,), (3,)]
+    assert len(plan_slots("tpu", 8, [0, 1], None)) == 1
+
+
+def test_a_sweep_outlives_a_failed_run_and_resumes(tmp_path, command):
+    flags = ["--model=pca", "--data=chairs:count=100,seed=3", "--image_size=32", "--factors=width"]
+    first = command("sweep", *flags, "--latents=0,4", "--seeds=0", cwd=tmp_path, ok=False)
+    assert "--latents=0 cannot be used" in first.stdout
+    folder = tmp_path / "runs" / "sweep"
+    with (folder / "results.csv").open(encoding="utf-8-sig") as file:
+        failed, done = csv.DictReader(file)
+    assert (bool(failed["error"]), done["error"], done["concepts"]) == (True, "", "4")
+    encoded = dvae.encode(folder / done["run"])
+    scores = dvae.evaluate(encoded.items, encoded.images.factors, factors=["width"], preferences=0)
+    assert float(done["concept_accuracy"]) == scores.scores["concept_accuracy"]
+    assert Image.open(folder / "results.png").width > 500
+    again = command("sweep", *flags, "--latents=4", "--seed=0", cwd=tmp_path)
+    assert "0 of 1 runs are left" in again.stderr
+
+
+def test_runs_are_ranked_by_what_their_seeds_agree_on(tmp_path):
+    random = np.random.default_rng(0)
+    steady, jobs = random.integers(2, size=(300, 3)), []
+    for beta, seed in itertools.product((1, 2), (0, 1)):
+        job = Job.under(tmp_path, {"beta": beta, "seed": seed}, Scoring())
+        classes = steady if beta == 2 else random.integers(2, size=(300, 3))
+        write_json(job.folder / "code.json", {"format_version": 1, "classes": classes.tolist()})
+        write_json(job.folder / "result.json", {"format_version": 1, "job": job._record()})
+        jobs.append(job)
+    table, best = summarise(tmp_path, jobs)
+    assert best.options["beta"] == 2
+    assert [line.split()[::2] for line in table.splitlines()[1:]] == [
+        ["beta=2", "3.0"],
+        ["beta=1", "0.0"],
+    ]
+    assert summarise(tmp_path, jobs[::2])[1] is None
+
+
+def test_slurm_is_never_quietly_replaced_by_this_machine(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(DvaeError, match="needs `sbatch`"):
+        list(slurm.Slurm(tmp_path)([Job.under(tmp_path, {}, Scoring())]))
+
+
+def test_jobs_still_in_slurms_queue_are_not_submitted_again(tmp_path, monkeypatch):
+    queued, lost = (Job.under(tmp_path, {"seed": seed}, Scoring()) for seed in (0, 1))
+    for job, name in ((queued, "7_0"), (lost, "7_1")):
+        job.prepare()
+        (job.folder / "slurm_id").write_text(name)
+    answers, submitted = iter(["7_0\n", "7_0\n", ""]), []
+    monkeypatch.setattr(slurm.shutil, "which", str)
+    monkeypatch.setattr(slurm, "_POLL_SECONDS", 0)
+    monkeypatch.setattr(slurm.Slurm, "_submit", lambda _, jobs: submitted.extend(jobs))
+    monkeypatch.setattr(
+        slurm.subprocess, "run", lambda c, **_: subprocess.CompletedProcess(c, 0, next(answers))
+    )
+    assert list(slurm.Slurm(tmp_path)([queued, lost])) == [lost, queued]
+    assert submitted == [lost]
