@@ -20,7 +20,7 @@ _HOMES = {
     "learn_labels": "dvae.learning.labels",
     "learn_preferences": "dvae.learning.preferences",
     "learn_task": "dvae.learning.tasks",
-    "load_rules": "dvae.symbolic.rules_file",
+    "load_rules": "dvae.symbolic.language.rules_file",
     "name_concept": "dvae.api.name",
     "novelty": "dvae.concepts.uses",
     "read_choices": "dvae.tables.read_choices",
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from dvae.learning.preferences import learn_preferences as learn_preferences
     from dvae.learning.tasks import learn_task as learn_task
     from dvae.report.write import write_report as write_report
-    from dvae.symbolic.rules_file import load_rules as load_rules
+    from dvae.symbolic.language.rules_file import load_rules as load_rules
     from dvae.tables.choices import Choice as Choice
     from dvae.tables.items import ItemTable as ItemTable
     from dvae.tables.read import read_items as read_items

@@ -39,7 +39,7 @@ def main() -> None:
     from dvae.api.inputs import gather_items
     from dvae.files import write_text
     from dvae.learning.rank import rank
-    from dvae.symbolic.rules_file import load_rules
+    from dvae.symbolic.language.rules_file import load_rules
     from dvae.tables.write import write_table
 
     rules = load_rules(RULES.value)

@@ -14,7 +14,7 @@ from dvae.learning.preferences import learn_preferences
 from dvae.learning.rank import rank
 from dvae.learning.results import Learnt
 from dvae.report.write import write_report
-from dvae.symbolic.preference_rules import PreferenceRules
+from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.labels import Labels, table_labels
 from dvae.tables.write import write_choices, write_items, write_table
 

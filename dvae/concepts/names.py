@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from dvae.concepts.stored import Concept, Concepts, make_current
 from dvae.errors import DvaeError
-from dvae.symbolic.columns import Column, Literal
-from dvae.symbolic.preference_rules import PreferenceRules
+from dvae.symbolic.language.columns import Column, Literal
+from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.names import clean_name
 
 

@@ -7,9 +7,9 @@ from scipy.special import entr, gammaln, softmax
 
 from dvae.elicit.climb import MOST_RULES, Merit, Terms, climb, margins
 from dvae.elicit.language import Language
-from dvae.symbolic.pool import State
-from dvae.symbolic.ranking_search import plausible
-from dvae.symbolic.ranking_task import Hypothesis, Limits, Orderings
+from dvae.symbolic.ranking.pool import State
+from dvae.symbolic.ranking.search import plausible
+from dvae.symbolic.ranking.task import Hypothesis, Limits, Orderings
 
 # Dirichlet priors on a person's habits, which are integrated out. Where their rule decides, they
 # follow it, go against it or have no preference; where it ties, they have none or pick a side.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dvae.symbolic.beam import Slot, size, without_one
-from dvae.symbolic.pool import State
+from dvae.symbolic.ranking.beam import Slot, size, without_one
+from dvae.symbolic.ranking.pool import State
 
 MOST_RULES = 5
 _BASE = MOST_RULES + 1  # A level outweighs all that the levels below it can add up to.

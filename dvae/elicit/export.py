@@ -16,7 +16,7 @@ from dvae.learning.baselines import BradleyTerry
 from dvae.learning.preferences import index_choices
 from dvae.learning.rank import rank
 from dvae.learning.write_task import write_task
-from dvae.symbolic.columns import read_columns
+from dvae.symbolic.language.columns import read_columns
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.write import write_choices, write_items, write_table

@@ -12,8 +12,8 @@ from dvae.elicit.belief import Belief
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.language import Language
 from dvae.learning.cross_validation import Estimate, estimate
-from dvae.symbolic.preference_rules import PreferenceRules
-from dvae.symbolic.ranking_task import dense_ranks, first_verdict
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.ranking.task import dense_ranks, first_verdict
 
 # What is asked, in turn. Only the random pairs can say how good the rule is on the data set.
 _ROUND = ("chosen", "chosen", "chosen", "random", "chosen", "generated", "chosen", "random")

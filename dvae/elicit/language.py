@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from dvae.symbolic.columns import read_columns
-from dvae.symbolic.preference_rules import PreferenceRules
-from dvae.symbolic.ranking_task import Candidates, Hypothesis, Term
-from dvae.symbolic.vocabulary import Vocabulary
+from dvae.symbolic.language.columns import read_columns
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.language.vocabulary import Vocabulary
+from dvae.symbolic.ranking.task import Candidates, Hypothesis, Term
 from dvae.tables.items import ItemTable
 
 _MOST_BODIES = 2500  # Past this, conjunctions would make a person wait.

@@ -11,7 +11,7 @@ from dvae.elicit.answers import Answer, Item
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview
-from dvae.symbolic.preference_rules import Preference
+from dvae.symbolic.language.preference_rules import Preference
 
 _BEST, _BESIDE_A_RULE, _UNEXPLAINED, _EXAMPLES, _TRAVERSED = 10, 5, 60, 4, 3
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.symbolic.columns import Cells, Column, Literal
-from dvae.symbolic.ranking_task import Orderings
+from dvae.symbolic.language.columns import Cells, Column, Literal
+from dvae.symbolic.ranking.task import Orderings
 from dvae.tables.items import ItemTable, no_such_column, take_items
 
 _PRECISIONS = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03)

@@ -11,7 +11,7 @@ from dvae.errors import DvaeError
 from dvae.learning.labels import learn_labels
 from dvae.learning.preferences import index_choices, learn_preferences
 from dvae.learning.rank import broken_ties
-from dvae.symbolic.columns import Ordered
+from dvae.symbolic.language.columns import Ordered
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 

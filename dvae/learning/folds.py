@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.symbolic.ranking_task import Orderings
+from dvae.symbolic.ranking.task import Orderings
 
 _INNER_FOLDS = 5
 _ENOUGH_TESTS = 200

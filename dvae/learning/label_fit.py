@@ -8,12 +8,12 @@ import numpy as np
 from dvae.learning.cross_validation import clearly_best
 from dvae.learning.folds import number_groups, validation_folds
 from dvae.learning.settings import Settings
-from dvae.symbolic.columns import Column
-from dvae.symbolic.covering import Body, CoveringTask
+from dvae.symbolic.covering.search import Body, CoveringTask
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.label_rules import LabelRule, LabelRules
-from dvae.symbolic.rule_set import mentioned
-from dvae.symbolic.vocabulary import Vocabulary
+from dvae.symbolic.language.columns import Column
+from dvae.symbolic.language.label_rules import LabelRule, LabelRules
+from dvae.symbolic.language.rule_set import mentioned
+from dvae.symbolic.language.vocabulary import Vocabulary
 from dvae.tables.items import ItemTable
 
 MOST_RULES = 10

@@ -17,9 +17,9 @@ from dvae.learning.preferences import MAX_TOTAL_WEIGHT, deadline_for
 from dvae.learning.results import CrossValidation, Learnt
 from dvae.learning.settings import Settings
 from dvae.learning.stability import reappearance
-from dvae.symbolic.columns import Column, read_columns
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.label_rules import LabelRules
+from dvae.symbolic.language.columns import Column, read_columns
+from dvae.symbolic.language.label_rules import LabelRules
 from dvae.tables.items import ItemTable, take_items
 
 logger = logging.getLogger(__name__)

@@ -19,8 +19,8 @@ from dvae.learning.folds import TooFewToSplit
 from dvae.learning.preferences import deadline_for, learn_until
 from dvae.learning.results import FORMAT_VERSION, CrossValidation, Learnt, column_lines, stop_lines
 from dvae.learning.settings import Settings
-from dvae.symbolic.columns import read_columns
-from dvae.symbolic.preference_rules import PreferenceRules
+from dvae.symbolic.language.columns import read_columns
+from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 

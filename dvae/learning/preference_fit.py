@@ -10,12 +10,13 @@ import numpy as np
 from dvae.learning.cross_validation import clearly_best
 from dvae.learning.folds import Fold, pair_groups, validation_folds
 from dvae.learning.settings import Settings
-from dvae.symbolic import beam, ranking_search
-from dvae.symbolic.columns import Column
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.preference_rules import PreferenceRules
-from dvae.symbolic.ranking_task import Hypothesis, Limits, Orderings
-from dvae.symbolic.vocabulary import MAX_BODIES, Vocabulary
+from dvae.symbolic.language.columns import Column
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.language.vocabulary import MAX_BODIES, Vocabulary
+from dvae.symbolic.ranking import beam
+from dvae.symbolic.ranking import search as ranking_search
+from dvae.symbolic.ranking.task import Hypothesis, Limits, Orderings
 from dvae.tables.items import ItemTable, take_items
 
 MOST_RULES = 5

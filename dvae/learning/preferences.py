@@ -16,10 +16,10 @@ from dvae.learning.preference_fit import PreferenceFit
 from dvae.learning.results import CrossValidation, Learnt
 from dvae.learning.settings import Settings
 from dvae.learning.stability import reappearance
-from dvae.symbolic.columns import Column, read_columns
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.preference_rules import PreferenceRules
-from dvae.symbolic.ranking_task import Orderings
+from dvae.symbolic.language.columns import Column, read_columns
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.ranking.task import Orderings
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable, take_items
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.learning.baselines import BradleyTerry
-from dvae.symbolic.label_rules import LabelRules
-from dvae.symbolic.preference_rules import PreferenceRules
-from dvae.symbolic.ranking_task import dense_ranks
+from dvae.symbolic.language.label_rules import LabelRules
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.ranking.task import dense_ranks
 from dvae.tables.items import ItemTable
 
 

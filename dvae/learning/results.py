@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from dvae.learning.cross_validation import Estimate
-from dvae.symbolic.columns import Column
 from dvae.symbolic.deadline import STOPS
-from dvae.symbolic.rule_set import RuleSet
+from dvae.symbolic.language.columns import Column
+from dvae.symbolic.language.rule_set import RuleSet
 
 FORMAT_VERSION = 1
 Rules = TypeVar("Rules", bound=RuleSet)

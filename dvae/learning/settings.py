@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.symbolic.columns import Ordered
 from dvae.symbolic.deadline import check_time_limit
+from dvae.symbolic.language.columns import Ordered
 
 
 @dataclass(frozen=True, kw_only=True)

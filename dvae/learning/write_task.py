@@ -9,10 +9,10 @@ from dvae.learning.preference_fit import PreferenceFit
 from dvae.learning.preferences import deadline_for, index_choices
 from dvae.learning.results import Learnt
 from dvae.learning.settings import Settings
-from dvae.symbolic.columns import read_columns
-from dvae.symbolic.label_rules import LabelRules
+from dvae.symbolic.language.columns import read_columns
+from dvae.symbolic.language.label_rules import LabelRules
 from dvae.symbolic.las.emit import label_task, ranking_task
-from dvae.symbolic.ranking_task import Limits
+from dvae.symbolic.ranking.task import Limits
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable, take_items
 

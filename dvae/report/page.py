@@ -7,8 +7,8 @@ import jinja2
 from dvae.report.evidence import Evidence
 from dvae.report.rule_cards import cards, tiers
 from dvae.report.tiles import Gallery, share_text
-from dvae.symbolic.label_rules import LabelRules
-from dvae.symbolic.preference_rules import PreferenceRules
+from dvae.symbolic.language.label_rules import LabelRules
+from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.items import ItemTable
 
 if TYPE_CHECKING:

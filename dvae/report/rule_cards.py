@@ -8,8 +8,8 @@ import numpy as np
 
 from dvae.report.evidence import Evidence, Record
 from dvae.report.tiles import Block, Gallery, Row, Tile, share_text
-from dvae.symbolic.label_rules import LabelRules
-from dvae.symbolic.preference_rules import PreferenceRules
+from dvae.symbolic.language.label_rules import LabelRules
+from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.items import ItemTable
 
 if TYPE_CHECKING:

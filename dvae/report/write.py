@@ -14,9 +14,9 @@ from dvae.learning.results import FORMAT_VERSION, Learnt
 from dvae.report.evidence import read_evidence
 from dvae.report.page import render
 from dvae.report.tiles import Gallery
-from dvae.symbolic.label_rules import LabelRules
-from dvae.symbolic.preference_rules import PreferenceRules
-from dvae.symbolic.rules_file import load_rules
+from dvae.symbolic.language.label_rules import LabelRules
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.language.rules_file import load_rules
 from dvae.tables.items import ItemTable
 from dvae.tables.read import join_items, read_items
 

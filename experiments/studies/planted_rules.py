@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dvae.symbolic.columns import Literal, read_columns
-from dvae.symbolic.preference_rules import Preference, PreferenceRules
+from dvae.symbolic.language.columns import Literal, read_columns
+from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 

@@ -13,7 +13,7 @@ from dvae.learning.folds import Fold, group_folds, number_groups
 from dvae.learning.labels import learn_labels
 from dvae.learning.people import learn_for_each
 from dvae.learning.preferences import learn_preferences
-from dvae.symbolic.columns import read_columns
+from dvae.symbolic.language.columns import read_columns
 from dvae.tables.items import ItemTable, no_such_column, take_items
 from dvae.tables.read import read_items, read_labels
 from dvae.tables.read_choices import read_choices

@@ -11,12 +11,12 @@ import numpy as np
 
 from dvae.learning.preference_fit import MOST_RULES
 from dvae.learning.preferences import index_choices, learn_preferences
-from dvae.symbolic import ranking_search
-from dvae.symbolic.columns import read_columns
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.pool import PairBits, Pool
-from dvae.symbolic.ranking_task import Limits
-from dvae.symbolic.vocabulary import Vocabulary
+from dvae.symbolic.language.columns import read_columns
+from dvae.symbolic.language.vocabulary import Vocabulary
+from dvae.symbolic.ranking import search as ranking_search
+from dvae.symbolic.ranking.pool import PairBits, Pool
+from dvae.symbolic.ranking.task import Limits
 from experiments.studies.planted_rules import planted_task
 
 Size = tuple[int, int, int]

@@ -6,7 +6,7 @@ import pytest
 from dvae.elicit.belief import Belief
 from dvae.elicit.climb import Merit, Terms, climb, margins
 from dvae.elicit.language import Language
-from dvae.symbolic.ranking_task import first_verdict
+from dvae.symbolic.ranking.task import first_verdict
 
 
 def believe(utility, count, categories=2, seed=0):

@@ -9,7 +9,7 @@ from dvae.elicit.export import export
 from dvae.learning.preferences import learn_preferences
 from dvae.learning.rank import rank
 from dvae.report.write import report_from_files
-from dvae.symbolic.rules_file import load_rules
+from dvae.symbolic.language.rules_file import load_rules
 from dvae.tables.read import read_items
 from dvae.tables.read_choices import read_choices
 

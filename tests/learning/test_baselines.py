@@ -3,8 +3,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from dvae.learning import baselines
-from dvae.symbolic.columns import read_columns
-from dvae.symbolic.ranking_task import Orderings
+from dvae.symbolic.language.columns import read_columns
+from dvae.symbolic.ranking.task import Orderings
 from dvae.tables.items import ItemTable
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from dvae.errors import DvaeError
 from dvae.learning.folds import group_folds, item_folds, pair_groups
-from dvae.symbolic.ranking_task import Orderings
+from dvae.symbolic.ranking.task import Orderings
 
 
 def orderings(ends):

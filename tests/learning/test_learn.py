@@ -9,8 +9,8 @@ from dvae.errors import DvaeError
 from dvae.learning.people import learn_for_each
 from dvae.learning.preferences import learn_preferences
 from dvae.learning.rank import rank
-from dvae.symbolic import ranking_search
-from dvae.symbolic.rules_file import load_rules
+from dvae.symbolic.language.rules_file import load_rules
+from dvae.symbolic.ranking import search as ranking_search
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_items

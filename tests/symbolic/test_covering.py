@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dvae.symbolic.covering import CoveringTask
+from dvae.symbolic.covering.search import CoveringTask
 from dvae.symbolic.deadline import Deadline
 
 

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dvae.symbolic import beam, ranking_search
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.pool import PairBits, Pool
-from dvae.symbolic.proof import branch_and_bound
-from dvae.symbolic.ranking_task import Candidates, Limits, Orderings, Term, dense_ranks
+from dvae.symbolic.ranking import beam
+from dvae.symbolic.ranking import search as ranking_search
+from dvae.symbolic.ranking.pool import PairBits, Pool
+from dvae.symbolic.ranking.proof import branch_and_bound
+from dvae.symbolic.ranking.task import Candidates, Limits, Orderings, Term, dense_ranks
 
 seeds = st.integers(0, 2**32 - 1)
 limits = st.builds(Limits, st.integers(1, 3), st.integers(1, 3))

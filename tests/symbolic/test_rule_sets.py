@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dvae.errors import DvaeError
-from dvae.symbolic.columns import Cells, Column, Literal, read_columns
-from dvae.symbolic.label_rules import LabelRule, LabelRules
-from dvae.symbolic.preference_rules import Preference, PreferenceRules
-from dvae.symbolic.rules_file import load_rules
+from dvae.symbolic.language.columns import Cells, Column, Literal, read_columns
+from dvae.symbolic.language.label_rules import LabelRule, LabelRules
+from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
+from dvae.symbolic.language.rules_file import load_rules
 from dvae.tables.items import ItemTable
 
 AWKWARD = ["cap-shape", "Not", "2nd", '"). #include "x', "a\nb :- c.", "%* open", "\\", "é\t☃", "*"]

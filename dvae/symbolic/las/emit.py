@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import clingo
 from clingo import Function, String
 
-from dvae.symbolic import asp
-from dvae.symbolic.columns import Cells, Column, Literal
+from dvae.symbolic.language import asp
+from dvae.symbolic.language.columns import Cells, Column, Literal
+from dvae.symbolic.language.vocabulary import Vocabulary
 from dvae.symbolic.las.task import FORMAT_VERSION
 from dvae.symbolic.las.tokens import PRAGMA
-from dvae.symbolic.ranking_task import Limits, Orderings
-from dvae.symbolic.vocabulary import Vocabulary
+from dvae.symbolic.ranking.task import Limits, Orderings
 from dvae.tables.items import ItemTable
 
 _TESTS = {"=": "is", "!=": "is_not", "<=": "at_most", ">=": "at_least"}

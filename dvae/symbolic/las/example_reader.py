@@ -4,7 +4,7 @@ import clingo
 from clingo import ast
 from clingo.ast import AST, ASTType
 
-from dvae.symbolic import asp
+from dvae.symbolic.language import asp
 from dvae.symbolic.las import programs
 from dvae.symbolic.las.task import MAX_TOTAL, OPERATORS, Example, Ordering, Place, Task
 from dvae.symbolic.las.terms import ground_terms, require_term, whole_number

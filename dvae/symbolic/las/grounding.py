@@ -8,7 +8,7 @@ import clingo
 from clingo import ast
 
 from dvae.errors import DvaeError
-from dvae.symbolic import asp
+from dvae.symbolic.language import asp
 from dvae.symbolic.las import programs
 from dvae.symbolic.las.check import Answer
 from dvae.symbolic.las.guarded import GUARD, RELAY, guarded_program

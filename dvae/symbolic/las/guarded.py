@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from clingo import ast
 from clingo.ast import AST, ASTType
 
-from dvae.symbolic.asp import HERE, atom, term
+from dvae.symbolic.language.asp import HERE, atom, term
 from dvae.symbolic.las.rules import FALSE, Part, Rule
 
 GUARD, RELAY, _NEVER = "dvae use", "dvae relay", "dvae never"  # No task can spell these names.

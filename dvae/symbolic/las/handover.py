@@ -6,8 +6,7 @@ from itertools import accumulate
 import numpy as np
 from clingo.ast import ASTType
 
-from dvae.symbolic import ranking_search
-from dvae.symbolic.covering import CoveringTask
+from dvae.symbolic.covering.search import CoveringTask
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.las import programs
 from dvae.symbolic.las.check import Trial
@@ -15,7 +14,8 @@ from dvae.symbolic.las.judge import Judge
 from dvae.symbolic.las.rules import Feature, Rule
 from dvae.symbolic.las.table import MAX_CELLS, CostTable, tabulate
 from dvae.symbolic.las.task import MAX_TOTAL, Example, Ordering, Task
-from dvae.symbolic.ranking_task import Candidates, Limits, Orderings
+from dvae.symbolic.ranking import search as ranking_search
+from dvae.symbolic.ranking.task import Candidates, Limits, Orderings
 
 _MOST_RULES = 8  # For the ranking search, when it only has to find a good start.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clingo import Symbol, ast
 from clingo.ast import AST, ASTType
 
-from dvae.symbolic.asp import HERE, term
+from dvae.symbolic.language.asp import HERE, term
 from dvae.symbolic.las.programs import walk
 from dvae.symbolic.las.rules import Part, Parts
 from dvae.symbolic.las.task import Mode

@@ -8,8 +8,8 @@ import clingo
 from clingo import ast
 from clingo.ast import AST, ASTType
 
-from dvae.symbolic.asp import HERE, term
-from dvae.symbolic.english import listed
+from dvae.symbolic.language.asp import HERE, term
+from dvae.symbolic.language.english import listed
 from dvae.symbolic.las.programs import predicates, walk
 
 FALSE = ast.Literal(HERE, ast.Sign.NoSign, ast.BooleanConstant(False))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clingo import ast
 
 from dvae.errors import DvaeError
-from dvae.symbolic.asp import HERE, term
+from dvae.symbolic.language.asp import HERE, term
 from dvae.symbolic.las import bias, modes
 from dvae.symbolic.las.modes import Assignment, Template
 from dvae.symbolic.las.rules import Cost, Feature, Part, Parts, Rule, from_statement

@@ -9,8 +9,8 @@ import numpy as np
 from clingo import ast
 from clingo.ast import AST
 
-from dvae.symbolic import asp
-from dvae.symbolic.asp import HERE
+from dvae.symbolic.language import asp
+from dvae.symbolic.language.asp import HERE
 from dvae.symbolic.las import programs
 from dvae.symbolic.las.check import Answer, Failure
 from dvae.symbolic.las.rules import Feature, Part, Rule

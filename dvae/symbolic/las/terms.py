@@ -6,7 +6,7 @@ import clingo
 from clingo import ast
 from clingo.ast import AST, ASTType
 
-from dvae.symbolic import asp
+from dvae.symbolic.language import asp
 from dvae.symbolic.las import programs
 from dvae.symbolic.las.tokens import Tokens, number, text
 

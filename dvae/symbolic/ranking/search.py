@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dvae.symbolic import beam
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.pool import PairBits, Pool, State, merge_pairs
-from dvae.symbolic.proof import branch_and_bound
-from dvae.symbolic.ranking_task import Candidates, Hypothesis, Limits, Orderings, dense_ranks
+from dvae.symbolic.ranking import beam
+from dvae.symbolic.ranking.pool import PairBits, Pool, State, merge_pairs
+from dvae.symbolic.ranking.proof import branch_and_bound
+from dvae.symbolic.ranking.task import Candidates, Hypothesis, Limits, Orderings, dense_ranks
 from dvae.symbolic.solver import Fact, minimise
 
 logger = logging.getLogger(__name__)
@@ -165,7 +165,7 @@ def choose(
     unavoidable = penalties[1, ~moved].sum() + penalties[:, moved].min(axis=0).sum()
     facts = _facts(pool, rows, effects[:, moved], penalties[:, moved], limits)
     found, proved = minimise(
-        "ranking.lp",
+        "ranking/score.lp",
         facts,
         bound=bound - int(unavoidable),
         conflicts=conflicts,

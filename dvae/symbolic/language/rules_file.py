@@ -10,10 +10,10 @@ from typing import Any
 
 from dvae.errors import DvaeError
 from dvae.files import PathLike
-from dvae.symbolic.columns import Column, Literal
-from dvae.symbolic.label_rules import LabelRule, LabelRules
-from dvae.symbolic.preference_rules import Preference, PreferenceRules
-from dvae.symbolic.rule_set import FORMAT_VERSION, RECORD_PREFIX
+from dvae.symbolic.language.columns import Column, Literal
+from dvae.symbolic.language.label_rules import LabelRule, LabelRules
+from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
+from dvae.symbolic.language.rule_set import FORMAT_VERSION, RECORD_PREFIX
 
 
 def load_rules(path: PathLike) -> PreferenceRules | LabelRules:

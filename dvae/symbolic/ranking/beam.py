@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.pool import Pool, State
-from dvae.symbolic.ranking_task import Limits
+from dvae.symbolic.ranking.pool import Pool, State
+from dvae.symbolic.ranking.task import Limits
 
 
 class Slot(NamedTuple):

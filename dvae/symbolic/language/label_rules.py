@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dvae.symbolic import asp, english
-from dvae.symbolic.columns import Literal
-from dvae.symbolic.rule_set import RuleSet, body_holds
+from dvae.symbolic.language import asp, english
+from dvae.symbolic.language.columns import Literal
+from dvae.symbolic.language.rule_set import RuleSet, body_holds
 from dvae.tables.items import ItemTable
 
 

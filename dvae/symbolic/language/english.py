@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dvae.symbolic.columns import Literal
+from dvae.symbolic.language.columns import Literal
 
 _VERBS = {"=": "is", "!=": "is not", "<=": "is at most", ">=": "is at least"}
 

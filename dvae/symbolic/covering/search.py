@@ -210,7 +210,7 @@ class CoveringTask:
         worth = np.bincount(group.ravel(), self.worth).astype(np.int64) * patterns.any(axis=0)
         constant = self.score([]) - int(worth.clip(0).sum())
         answers, proved = minimise(
-            "covering.lp",
+            "covering/cover.lp",
             self._facts(bodies, patterns, worth),
             bound=bound - constant,
             conflicts=conflicts,

@@ -11,8 +11,8 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.files import PathLike, write_text
-from dvae.symbolic import asp
-from dvae.symbolic.columns import Cells, Column, Literal
+from dvae.symbolic.language import asp
+from dvae.symbolic.language.columns import Cells, Column, Literal
 from dvae.tables.items import ItemTable, no_such_column
 
 FORMAT_VERSION = 1

@@ -6,7 +6,7 @@ from decimal import Decimal
 import clingo
 from clingo import ast
 
-from dvae.symbolic.columns import Column, Literal, number
+from dvae.symbolic.language.columns import Column, Literal, number
 from dvae.tables.items import ItemTable
 
 LARGEST = 10**9

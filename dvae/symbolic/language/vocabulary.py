@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.symbolic.columns import Cells, Column, Literal
-from dvae.symbolic.ranking_task import Candidates
+from dvae.symbolic.language.columns import Cells, Column, Literal
+from dvae.symbolic.ranking.task import Candidates
 from dvae.tables.items import ItemTable
 
 MAX_BODIES = 2_000_000

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dvae.symbolic import asp, english
-from dvae.symbolic.columns import Column, Literal
-from dvae.symbolic.ranking_task import Candidates, Hypothesis, dense_ranks
-from dvae.symbolic.rule_set import RuleSet, body_holds, mentioned
-from dvae.symbolic.vocabulary import Vocabulary
+from dvae.symbolic.language import asp, english
+from dvae.symbolic.language.columns import Column, Literal
+from dvae.symbolic.language.rule_set import RuleSet, body_holds, mentioned
+from dvae.symbolic.language.vocabulary import Vocabulary
+from dvae.symbolic.ranking.task import Candidates, Hypothesis, dense_ranks
 from dvae.tables.items import ItemTable
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.pool import Pool, State, merge_pairs
-from dvae.symbolic.ranking_task import Limits
+from dvae.symbolic.ranking.pool import Pool, State, merge_pairs
+from dvae.symbolic.ranking.task import Limits
 
 _DECIDED = 1000  # A margin that no number of further rules can undo.
 _BATCH_CELLS = 1 << 16

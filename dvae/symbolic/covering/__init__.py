@@ -1,0 +1,1 @@
+"""Searches for normal rules that cover labelled examples, on plain arrays."""

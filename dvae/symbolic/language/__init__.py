@@ -1,0 +1,1 @@
+"""What rules can say about an item table, in ASP and in English, and their file."""

@@ -1,0 +1,1 @@
+"""Searches for weak constraints that order items, on plain arrays."""
