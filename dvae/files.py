@@ -1,12 +1,15 @@
 """Atomic writes and versioned JSON: a reader sees the old file or the new one, never half."""
 
 import contextlib
+import glob
 import io
 import json
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -17,11 +20,87 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
+# The files and folders that dvae keeps in a run, whatever their suffix.
+RUN_FILES = frozenset(
+    {"config", "concepts", "metrics", "labels.json", "constraints.npz", "features"}
+    | {"checkpoints", "answers", "tensorboard"}
+)
+_OWN_SUFFIXES = ("", ".json", ".jsonl", ".npy", ".npz")
+_ABANDONED_SECONDS = 3600
+
+
+def local_path(path: PathLike) -> Path:
+    """The path with ~ expanded. An address such as gs://bucket/run is refused."""
+    if re.match(r"(gs|s3a?|az|abfss?|hdfs|https?|ftp|file):/|[a-z][a-z0-9]+://", str(path)):
+        raise DvaeError(
+            f"{path}: dvae reads and writes only local paths. Mount the bucket as a folder, or "
+            "use a local folder and copy it afterwards."
+        )
+    return Path(path).expanduser()
+
+
+def refuse_overwrites(
+    inputs: Mapping[str, PathLike | None], outputs: Mapping[str, PathLike | None]
+) -> None:
+    """Refuses an output that is an input, another output or a run's own file, through links too.
+
+    Args:
+        inputs: The paths that a command reads, by flag, such as {"pairs": "p.csv"}.
+        outputs: The paths that it will write. In both, None stands for a flag not given.
+    """
+    taken = {
+        _identity(Path(re.sub(r"(?i)(\.xls[xm])#.+", r"\1", str(path))).expanduser()): flag
+        for flag, path in inputs.items()
+        if isinstance(path, str | os.PathLike)
+    }
+    for flag, path in outputs.items():
+        if not path:
+            continue
+        target = local_path(path)
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            continue  # Writing to a pipe or a device destroys nothing.
+        other = taken.setdefault(_identity(target), flag)
+        if other != flag and not target.is_dir():
+            raise DvaeError(
+                f"{path}: --{flag} would write over the file of --{other}. Nothing was written. "
+                f"Give --{flag} another path."
+            )
+        if run := _owning_run(Path(os.path.realpath(target))):
+            raise DvaeError(
+                f"{path}: --{flag} would write over a file of the run {run}. Nothing was "
+                f"written. Give --{flag} another path."
+            )
+
+
+def _identity(path: Path) -> object:
+    """Equal for all names of one file, whether or not it exists yet."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.normcase(os.path.realpath(path))
+    return status.st_dev, status.st_ino
+
+
+def _owning_run(path: Path) -> Path | None:
+    for part in (path, *path.parents):
+        own = part.name in RUN_FILES or (part.stem in RUN_FILES and part.suffix in _OWN_SUFFIXES)
+        if own and all((part.parent / name).exists() for name in ("config.json", "checkpoints")):
+            return part.parent
+    return None
+
+
+def _remove_abandoned_drafts(target: Path) -> None:
+    """Deletes what writers of this file left when they were killed."""
+    for draft in target.parent.glob(f".{glob.escape(target.name[:64])}.{'[0-9a-f]' * 8}.tmp"):
+        with contextlib.suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()
+
 
 @contextlib.contextmanager
 def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
     """Yields a binary file that replaces `path` once the block has ended without an error."""
-    target = Path(path).expanduser()
+    target = local_path(path)
     try:
         if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
             with target.open("wb") as stream:
@@ -29,6 +108,7 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
             return
         target = target.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_drafts(target)
         draft = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.tmp")
         try:
             with draft.open("wb") as stream:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 from dvae.errors import DvaeError
 from dvae.files import PathLike
@@ -10,8 +11,10 @@ from dvae.tables.cells import plain_number
 from dvae.tables.choices import Choice
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
+from dvae.tables.judgements import Judgements, Rating, Reading
 from dvae.tables.preflib import PrefLib
 from dvae.tables.read import IDS, LIKELY_IDS
+from dvae.tables.roles import make_roles
 from dvae.tables.sheet import Sheet, listed, name_key
 from dvae.tables.table_file import open_table
 
@@ -56,6 +59,26 @@ def read_choices(
     if not choices:
         raise DvaeError(f"{path}: no row puts one item above another. Add some choices.")
     return choices
+
+
+def read_judgements(
+    path: PathLike, items: ItemTable | None = None, *, by: str | None = None, **roles: Any
+) -> Judgements:
+    """Reads choices or ratings, with who made them and how the file was read."""
+    said = make_roles(roles)
+    assert items is not None
+    table = open_table(path, {*pairs.WINNERS, *pairs.ANSWERS, *rankings.RATINGS})
+    sheet = None if isinstance(table, PrefLib) else _filter(table, said.where)
+    who = sheet.find(name_key(said.person or "person")) if sheet else None
+    used = {"person": [sheet.names[who]]} if sheet and who is not None else {}
+    by = by or (used["person"][0] if used else None)
+    if sheet and (score := sheet.find(*rankings.RATINGS)) is not None:
+        ids = pairs.item_ids(sheet, sheet.require("id", "--item_column"), IdMatcher(items))
+        rows = zip(ids, sheet.values(score), _groups(sheet, by), sheet.rows, strict=True)
+        ratings = [Rating(i, float(v), g, r, (g or "",)) for i, v, g, r in rows if v]
+        return Judgements(items, (), ratings, False, Reading(str(path), "ratings", used), sheet)
+    found = read_choices(path, items, winner=said.winner, loser=said.loser, where=said.where, by=by)
+    return Judgements(items, found, reading=Reading(str(path), used=used), sheet=sheet)
 
 
 def _read_form(
