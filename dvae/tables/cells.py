@@ -125,6 +125,7 @@ def read_column(
             f"{place(words[0])}: {texts[words[0]]!r} is not a number, so the whole column is "
             "read as text. Mend or empty the cell if the column holds numbers."
         )
+    meaning |= {cell: None for cell in others if texts[cell] == "?"}
     warn_of_lookalikes({cell: texts[cell] for cell in words}, place)
     unknown = [c for c, value in meaning.items() if value is None and texts[c]]
     if unknown:

@@ -15,74 +15,52 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_LATIN = ("cp1252", "mac_roman", "cp1250", "cp850")  # The first wins a tie.
-_OTHER = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp950", "cp949"]
-_WORD = re.compile(rb"[A-Za-z]{0,40}[\x80-\xff][A-Za-z\x80-\xff]*")
-_REMEDY = 'Save it as "CSV UTF-8" or as .xlsx.'
+# What spreadsheets save. Rarer code pages would often win on a short file.
+_LIKELY = (
+    *("cp1252", "mac_roman", "cp1250", "cp850", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256"),
+    *("cp932", "gb18030", "big5", "cp949", "utf-16-le", "utf-16-be"),
+)
+_FOREIGN_CELL = re.compile(rb"[A-Za-z ]{0,40}[\x80-\xff][\x20\x40-\x7b\x7d-\xff]*")
+_REMEDY = 'Name the encoding, as in --encoding=cp1252, or save the file as "CSV UTF-8".'
 
 
-def decode(data: bytes, source: str) -> str:
-    """Decodes Unicode exactly, and an older code page with a warning that shows the guess."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    encoding = encoding or _unmarked_utf16(data[:4096])
+def decode(data: bytes, source: str, encoding: str | None = None) -> str:
+    """Decodes Unicode exactly, and anything else as `encoding` or as chardet's guess."""
+    marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
+    wide = not marked and 5 * data[:4096].count(0) > len(data[:4096]) > 10
     try:
-        text = data.decode(encoding or "utf-8")
+        text = (
+            _decode_other(data, data, source, encoding) if wide else data.decode(marked or "utf-8")
+        )
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        if encoding or not data[: error.start].isascii():
+        if marked or not (encoding or data[: error.start].isascii()):
             raise DvaeError(
-                f"{source}, line {line}: the text stops being valid {encoding or 'utf-8'}, so "
+                f"{source}, line {line}: the text stops being valid {marked or 'utf-8'}, so "
                 f"the file is damaged or mixes encodings. {_REMEDY}"
             ) from error
-        text = _decode_code_page(data, f"{source}, line {line}")
+        # Numbers and English names would outweigh the few cells that tell encodings apart.
+        cells = _FOREIGN_CELL.findall(data[max(0, error.start - 40) :][: 1 << 22])
+        sample = b" ".join([b"", *dict.fromkeys(cells), b""])
+        text = _decode_other(data, sample, f"{source}, line {line}", encoding)
     return text.lstrip("\ufeff").rstrip("\x1a")
 
 
-def _unmarked_utf16(start: bytes) -> str | None:
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > max(len(start) / 5, 4 * min(even, odd), 2):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+def _decode_other(data: bytes, sample: bytes, place: str, encoding: str | None) -> str:
+    import chardet
 
-
-def _decode_code_page(data: bytes, place: str) -> str:
-    sample = b" ".join(dict.fromkeys(_WORD.findall(data[: 1 << 22]))) or data[-4096:]
-    foreign = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample)))
-    high = sum(byte > 127 for byte in sample)
-    if 2 * foreign > high:  # Latin alphabets seldom have three accents in a row.
-        encoding = _other_script(sample)
-    else:
-        encoding = min(_LATIN, key=lambda name: _oddness(sample.decode(name, "replace")))
+    name = encoding or chardet.detect(sample, include_encodings=_LIKELY)["encoding"]
     try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        raise DvaeError(
-            f"{place}: the text is not UTF-8, and its encoding cannot be told. {_REMEDY}"
-        ) from error
-    example = sample.decode(encoding or "utf-8", "replace")[:40]
-    logger.warning(
-        f"{place}: not UTF-8, so read as {encoding}, which gives {example!r}. "
-        f"If that is wrong: {_REMEDY}"
-    )
+        text = data.decode(name or "ascii")
+    except LookupError as error:
+        raise DvaeError(f"--encoding={name} is not an encoding. Use one such as cp1252.") from error
+    except UnicodeError as error:
+        cause = f"not {encoding}" if encoding else "not UTF-8, and its encoding cannot be told"
+        raise DvaeError(f"{place}: the text is {cause}. {_REMEDY}") from error
+    if name and not encoding:
+        example = sample.decode(name, "replace").strip()[:40]
+        logger.warning(
+            f"{place}: not UTF-8, so read as {name}, which gives {example!r}. "
+            f"If that is wrong: {_REMEDY}"
+        )
     return text
-
-
-def _oddness(text: str) -> int:
-    """Counts what words do not do: symbols among letters, and capitals after small letters."""
-    odd = 10 * text.count("\ufffd")
-    for before, char, after in zip(" " + text, text, text[1:] + " ", strict=False):
-        if char.isascii():
-            continue
-        if char.isalpha():
-            odd += char.isupper() and before.islower()
-        elif char not in "’´–—\xa0·":
-            odd += before.isalpha() and (after.isalpha() or char not in "”»®™°²³…€")
-    return odd
-
-
-def _other_script(sample: bytes) -> str | None:
-    """The code page of a non-Latin text, if there is enough of it to tell."""
-    import charset_normalizer
-
-    best = charset_normalizer.from_bytes(sample[:65536], cp_isolation=_OTHER).best()
-    return best.encoding if best and len(sample) >= 48 and best.coherence > 0 else None

@@ -5,19 +5,27 @@ import functools
 import heapq
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
 from dvae.tables.sheet import listed
 
 _EXTENSION = re.compile(
-    r"\.(jpe?g|jpe|jfif|png|gif|bmp|tiff?|webp|avif|jp2|p[bgpn]m|tga|npy)\Z", re.IGNORECASE
+    r"\.(jpe?g|jpe|jfif|png|gif|bmp|tiff?|webp|avif|jp2|p[bgpn]m|tga|hei[cf]|npy)\Z", re.IGNORECASE
 )
+# What Label Studio puts before the name of a file.
+_UPLOADED = re.compile(r"\A.{0,200}?/data/(upload/[0-9]+/[0-9a-f]{8}-|local-files/\?d=)")
 _WHOLE_NUMBER = re.compile(r"(?<![^/])0*([0-9]{1,40}?)(?:[.,]0+)?\Z")
 
 
+def row_ids(rows: Iterable[int]) -> tuple[str, ...]:
+    """Ids for a table that has none. They cannot be mistaken for those of numbered images."""
+    return tuple(f"row {row}" for row in rows)
+
+
 def _as_path(text: str) -> str:
+    text = _UPLOADED.sub("", text)
     parts = unicodedata.normalize("NFC", text).strip().replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", "."))
 
@@ -73,6 +81,11 @@ class IdMatcher:
                 "if it holds units, totals or notes."
             )
         found, dropped = self._candidates(text)
+        if not found and self._items.ids == row_ids(self._items.rows):
+            raise DvaeError(
+                f"{place}: {text[:200]!r} is no item, since {self._items.source} has no column "
+                "that holds the ids. Call it `id` in a header row, or name it with --id."
+            )
         if not found:
             raise DvaeError(
                 f"{place}: {text[:200]!r} is not an id in {self._items.source}. The nearest is "

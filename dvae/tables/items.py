@@ -2,12 +2,16 @@
 
 import difflib
 import operator
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, SupportsIndex
 
 if TYPE_CHECKING:
     import numpy as np
+    import pandas as pd
+
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")  # 007 is a code.
 
 
 class Wording(NamedTuple):
@@ -53,6 +57,20 @@ class ItemTable:
     rows: tuple[int, ...] = field(default=(), compare=False, repr=False)
     wordings: Mapping[str, Wording] = field(default_factory=dict, compare=False, repr=False)
     features: "np.ndarray | None" = field(default=None, compare=False, repr=False)
+
+    def __repr__(self) -> str:
+        names = ", ".join(list(self.columns)[:8]) + ", ..." * (len(self.columns) > 8)
+        return f"<ItemTable of {len(self.ids):,} items and {len(self.columns):,} columns: {names}>"
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The table, indexed by id. Columns of numbers are numeric, and unknown cells missing."""
+        import pandas as pd
+
+        frame = pd.DataFrame(dict(self.columns), pd.Index(self.ids, name="id"))
+        for name, cells in self.columns.items():
+            if all(cell is None or _NUMBER.fullmatch(cell) for cell in set(cells)):
+                frame[name] = pd.to_numeric(frame[name])
+        return frame
 
 
 def take_items(items: ItemTable, positions: Iterable[SupportsIndex]) -> ItemTable:

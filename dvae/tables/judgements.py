@@ -35,7 +35,7 @@ class Rating(NamedTuple):
 class Ranking(NamedTuple):
     """Tiers of level items, best first. Each item has its row in the user's file."""
 
-    tiers: list[list[tuple[str, int | None]]]
+    tiers: Sequence[Sequence[tuple[str, int | None]]]
     group: str | None = None
     weight: int = 1
 
@@ -192,6 +192,7 @@ def ranked_pairs(rankings: Sequence[Ranking], source: str) -> list[Choice]:
     return [
         Choice(winner, loser, weight, False, group, row)
         for tiers, group, weight in rankings
+        if weight
         for better, worse in itertools.combinations(tiers, 2)
         for (winner, row), (loser, _) in itertools.product(better, worse)
     ]

@@ -4,12 +4,11 @@ import logging
 from dataclasses import replace
 
 from dvae.errors import DvaeError
-from dvae.files import PathLike
-from dvae.tables.ids import IdMatcher
+from dvae.tables.ids import IdMatcher, row_ids
 from dvae.tables.items import ItemTable, take_items
 from dvae.tables.preflib import PrefLib
 from dvae.tables.sheet import Sheet, listed, name_key
-from dvae.tables.table_file import open_table
+from dvae.tables.table_file import Table, open_table
 
 logger = logging.getLogger(__name__)
 
@@ -17,30 +16,38 @@ IDS = ("id", "itemid", "imageid")
 LIKELY_IDS = ("item", "image", "filename", "file", "filepath", "imagepath", "path", "name")
 
 
-def read_items(path: PathLike, *, id_column: str | None = None) -> ItemTable:
+def read_items(
+    path: Table, *, id_column: str | None = None, encoding: str | None = None
+) -> ItemTable:
     """Reads a table with one row an item, or the alternatives of a PrefLib file.
 
     Args:
-        path: CSV, TSV or xlsx. `book.xlsx#Sheet` names a sheet.
-        id_column: The column of ids, if it is not `id` or the like.
+        path: CSV, TSV, xlsx, JSON, Parquet or a DataFrame. `book.xlsx#Sheet` names a sheet.
+        id_column: The column of ids, if it is not `id` or the like. Without one, each row is
+            an item, called "row 2" and so on.
+        encoding: Of a file that is not Unicode. By default it is guessed, with a warning.
     """
-    return _merge_repeats(_read_rows(path, id_column), fill_gaps=False)
+    return merge_repeats(_read_rows(path, id_column, encoding), fill_gaps=False)
 
 
-def read_labels(path: PathLike, items: ItemTable, *, id_column: str | None = None) -> ItemTable:
+def read_labels(
+    path: Table, items: ItemTable, *, id_column: str | None = None, encoding: str | None = None
+) -> ItemTable:
     """Reads labels or factors: only the labelled items, spelt as in `items`, repeats merged."""
-    table = _read_rows(path, id_column, or_plain_id=True)  # One --id serves the items too.
+    table = _read_rows(
+        path, id_column, encoding, or_plain_id=True
+    )  # One --id serves the items too.
     if not table.columns:
-        raise DvaeError(f"{path}: has ids and nothing else. Add a column of labels.")
+        raise DvaeError(f"{table.source}: has ids and nothing else. Add a column of labels.")
     labelled = [i for i, row in enumerate(zip(*table.columns.values(), strict=True)) if any(row)]
     if not labelled:
-        raise DvaeError(f"{path}: every label is empty. Fill some in.")
-    return _merge_repeats(_respell(take_items(table, labelled), items), fill_gaps=True)
+        raise DvaeError(f"{table.source}: every label is empty. Fill some in.")
+    return merge_repeats(_respell(take_items(table, labelled), items), fill_gaps=True)
 
 
 def join_items(first: ItemTable, second: ItemTable) -> ItemTable:
     """The items of `first` with the columns of both. Items absent from `second` get unknowns."""
-    second = _merge_repeats(_respell(second, first), fill_gaps=False)
+    second = merge_repeats(_respell(second, first), fill_gaps=False)
     position = {item: index for index, item in enumerate(second.ids)}
     if absent := [item for item in first.ids if item not in position]:
         logger.warning(
@@ -60,16 +67,23 @@ def join_items(first: ItemTable, second: ItemTable) -> ItemTable:
     return replace(first, columns=columns, source=source, rows=())
 
 
-def _read_rows(path: PathLike, id_column: str | None, *, or_plain_id: bool = False) -> ItemTable:
+def preflib_items(file: PrefLib) -> ItemTable:
+    """The alternatives, with their names as the one attribute."""
+    return ItemTable(tuple(file.names), {"name": tuple(file.names.values())}, file.source)
+
+
+def _read_rows(
+    path: Table, id_column: str | None, encoding: str | None, *, or_plain_id: bool = False
+) -> ItemTable:
     """One entry a row, with ids as they are written, repeats included."""
-    sheet = open_table(path, {name_key(id_column or "id"), *IDS})
+    sheet = open_table(path, {name_key(id_column or "id"), *IDS}, encoding)
     if isinstance(sheet, PrefLib):
-        return ItemTable(tuple(sheet.names), {"name": tuple(sheet.names.values())}, sheet.source)
+        return preflib_items(sheet)
     if id_column and or_plain_id and name_key(id_column) not in map(name_key, sheet.names):
         id_column = id_column if sheet.find("id") is None else None
     key = sheet.require(id_column, "--id") if id_column else _id_column(sheet)
-    ids = sheet.texts(key)
-    if "" in ids:
+    ids = row_ids(sheet.rows) if key is None else sheet.texts(key)
+    if key is not None and "" in ids:
         raise DvaeError(
             f"{sheet.place(ids.index(''), key)}: the id is empty. Fill it in, or delete the row "
             "if it holds units, totals or notes."
@@ -78,7 +92,7 @@ def _read_rows(path: PathLike, id_column: str | None, *, or_plain_id: bool = Fal
     return ItemTable(tuple(ids), columns, sheet.source, tuple(sheet.rows))
 
 
-def _id_column(sheet: Sheet) -> int:
+def _id_column(sheet: Sheet) -> int | None:
     if (column := sheet.find(*IDS)) is not None:
         return column
     unnamed = not sheet.names[0]
@@ -88,8 +102,10 @@ def _id_column(sheet: Sheet) -> int:
     if len(likely) == 1:
         logger.info(f"{sheet.source}: {sheet.names[likely[0]]!r} is read as the id.")
         return likely[0]
-    if unnamed and not likely:
-        return 0
+    if not likely:
+        if not unnamed:
+            logger.info(f"{sheet.source}: has no column `id`, so its rows are numbered.")
+        return 0 if unnamed else None
     raise DvaeError(
         f"{sheet.source}: cannot tell which of the columns {listed(sheet.names)} holds the ids. "
         "Call it `id` in a header row, or name it with --id."
@@ -101,6 +117,11 @@ def _row(table: ItemTable, position: int) -> str:
 
 
 def _respell(table: ItemTable, items: ItemTable) -> ItemTable:
+    if table.ids == row_ids(table.rows) and not set(table.ids) <= set(items.ids):
+        raise DvaeError(
+            f"{table.source}: cannot tell which of the columns {listed(table.columns)} holds the "
+            "ids. Call it `id` in a header row, or name it with --id."
+        )
     matcher = IdMatcher(items)
     ids = tuple(
         matcher.match(text, f"{table.source}, {_row(table, position)}".__str__)
@@ -109,7 +130,7 @@ def _respell(table: ItemTable, items: ItemTable) -> ItemTable:
     return ItemTable(ids, table.columns, table.source, table.rows)
 
 
-def _merge_repeats(table: ItemTable, *, fill_gaps: bool) -> ItemTable:
+def merge_repeats(table: ItemTable, *, fill_gaps: bool) -> ItemTable:
     """Keeps one row an id. Repeats must agree; with `fill_gaps`, only where both are known."""
     if len(set(table.ids)) == len(table.ids):
         return table

@@ -1,128 +1,328 @@
-"""Reading users' choices. docs/tables.md lists the forms."""
+"""Reading users' choices and ratings. docs/tables.md lists the forms."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 from dvae.errors import DvaeError
-from dvae.files import PathLike
-from dvae.tables import pairs, rankings
-from dvae.tables.cells import plain_number
+from dvae.tables import picks, rankings
 from dvae.tables.choices import Choice
-from dvae.tables.ids import IdMatcher
+from dvae.tables.columns import OCCASIONS, PEOPLE, YES_NO, Columns, code, with_id
+from dvae.tables.ids import IdMatcher, row_ids
 from dvae.tables.items import ItemTable
-from dvae.tables.judgements import Judgements, Rating, Reading
+from dvae.tables.judgements import Judgements, Reading, ranked_pairs, rankings_of
 from dvae.tables.preflib import PrefLib
-from dvae.tables.read import IDS, LIKELY_IDS
-from dvae.tables.roles import make_roles
+from dvae.tables.read import IDS, LIKELY_IDS, merge_repeats, preflib_items
+from dvae.tables.roles import Roles, make_roles
 from dvae.tables.sheet import Sheet, listed, name_key
-from dvae.tables.table_file import open_table
+from dvae.tables.table_file import Table, open_table
 
 logger = logging.getLogger(__name__)
 
+_EXPECTED = {*picks.ANSWERS, *rankings.RANKS, *rankings.RATINGS, *rankings.ORDERS, "1st", "rank1"}
+_CHOICE_SETS = ("task", "set", "choiceset", "situation", "obs", "chid")
+_ALTERNATIVES = ("alt", "alternative", "altid", "option", "profile", "concept", "position")
+
 
 def read_choices(
-    path: PathLike,
+    path: Table,
     items: ItemTable,
     *,
     winner: str | None = None,
     loser: str | None = None,
     where: Sequence[str] = (),
     by: str | None = None,
+    **roles: Any,
 ) -> list[Choice]:
-    """Reads pairs, ratings or rankings as choices between `items`.
+    """Reads pairs, picks, ratings or rankings as choices between `items`.
 
     Args:
-        path: CSV, TSV, xlsx or PrefLib. The header says which form the choices have.
+        path: A table or a DataFrame. Its header says which form the choices have.
         items: The choices' ids are spelt as in this table.
         winner: The column of preferred items, if it is not `winner`.
         loser: The column of the other items, if it is not `loser`.
         where: Tests such as "Is Control=0" or "User!=7" that a row must pass. Several `=`
             tests of one column allow any of their values.
         by: The column that fills `Choice.group`. For PrefLib, "voter".
+        **roles: The other fields of `Roles`, such as `left`, `right` and `answer`.
     """
-    where = [where] if isinstance(where, str) else where
-    expected = {name_key(name) for name in (winner, loser) if name}
-    expected |= {*pairs.WINNERS, *pairs.ANSWERS, *rankings.RANKS, *rankings.RATINGS}
-    table = open_table(path, expected | {*rankings.ORDERS, "1st", "rank1"})
-    matcher = IdMatcher(items)
-    if isinstance(table, PrefLib):
-        if winner or loser or where or name_key(by or "voter") != "voter":
-            raise DvaeError(
-                f"{path}: a PrefLib file has no columns for --winner, --loser, --where or --by. "
-                "Leave them out; --by=voter learns a rule for each order."
-            )
-        choices = rankings.from_preflib(table, matcher, by_order=bool(by))
-    else:
-        sheet = _filter(table, where)
-        choices = _read_form(sheet, matcher, winner, loser, _groups(sheet, by))
+    found = read_judgements(path, items, winner=winner, loser=loser, where=where, by=by, **roles)
+    for line in found.lines():
+        logger.info(line)
+    choices = found.pairs()
     if not choices:
-        raise DvaeError(f"{path}: no row puts one item above another. Add some choices.")
-    return choices
+        raise _nothing_ordered(found.reading.source)
+    return choices if by else [choice._replace(group=None) for choice in choices]
 
 
 def read_judgements(
-    path: PathLike, items: ItemTable | None = None, *, by: str | None = None, **roles: Any
+    path: Table, items: ItemTable | None = None, *, by: str | None = None, **roles: Any
 ) -> Judgements:
-    """Reads choices or ratings, with who made them and how the file was read."""
+    """Reads choices or ratings, with who made them and how the file was read.
+
+    Args:
+        path: A table or a DataFrame.
+        items: The ids are spelt as in this table. Without it, a file with one row an item or an
+            alternative gives the attributes too, in the columns that have no role.
+        by: The column that fills each judgement's `group`, if it is not the person's.
+        **roles: The fields of `Roles`, such as `rating="liking"` or `left_code="f"`.
+    """
     said = make_roles(roles)
-    assert items is not None
-    table = open_table(path, {*pairs.WINNERS, *pairs.ANSWERS, *rankings.RATINGS})
-    sheet = None if isinstance(table, PrefLib) else _filter(table, said.where)
-    who = sheet.find(name_key(said.person or "person")) if sheet else None
-    used = {"person": [sheet.names[who]]} if sheet and who is not None else {}
-    by = by or (used["person"][0] if used else None)
-    if sheet and (score := sheet.find(*rankings.RATINGS)) is not None:
-        ids = pairs.item_ids(sheet, sheet.require("id", "--item_column"), IdMatcher(items))
-        rows = zip(ids, sheet.values(score), _groups(sheet, by), sheet.rows, strict=True)
-        ratings = [Rating(i, float(v), g, r, (g or "",)) for i, v, g, r in rows if v]
-        return Judgements(items, (), ratings, False, Reading(str(path), "ratings", used), sheet)
-    found = read_choices(path, items, winner=said.winner, loser=said.loser, where=said.where, by=by)
-    return Judgements(items, found, reading=Reading(str(path), used=used), sheet=sheet)
+    if items is not None and not isinstance(items, ItemTable):
+        raise DvaeError(f"The items are {type(items).__name__}. Pass what read_items gives.")
+    header = [said.winner, said.loser, said.left, said.answer, said.chosen, said.rating, said.rank]
+    expected = _EXPECTED | {name_key(name) for name in (*header, *said.options) if name}
+    table = open_table(path, expected, said.encoding)
+    if isinstance(table, PrefLib):
+        found = _read_preflib(table, items or preflib_items(table), said, by)
+    else:
+        found = _Reader(table, items, said, by).read()
+    if not (found.choices or len({rating.value for rating in found.ratings}) > 1):
+        raise _nothing_ordered(table.source)
+    return found
 
 
-def _read_form(
-    sheet: Sheet,
-    matcher: IdMatcher,
-    winner: str | None,
-    loser: str | None,
-    groups: Sequence[str | None],
-) -> list[Choice]:
-    won = sheet.require(winner, "--winner") if winner else sheet.find(*pairs.WINNERS)
-    lost = sheet.require(loser, "--loser") if loser else sheet.find(*pairs.LOSERS)
-    if won is not None and lost is not None:
-        if won == lost:
-            raise DvaeError(f"{sheet.source}: --winner and --loser name one column. Name two.")
-        return pairs.from_winners(sheet, won, lost, matcher, groups)
-    answer = won if winner else sheet.find(*pairs.ANSWERS)
-    for keys in pairs.SIDES:
-        left, right = map(sheet.find, keys)
-        if left is not None and right is not None and answer is not None:
-            return pairs.from_sides(sheet, (left, right, answer), matcher, groups)
-    if not (winner or loser):
-        item = sheet.find(*IDS[1:], *LIKELY_IDS[:-1], "id", "name")
-        score = sheet.find(*rankings.RANKS, *rankings.RATINGS, "ranking")
-        if item is not None and score is not None:
-            rated = name_key(sheet.names[score]) in rankings.RATINGS
-            better = "higher" if rated else "lower"
-            logger.info(f"{sheet.source}: a {better} {sheet.names[score]!r} is read as better.")
-            return rankings.from_scores(sheet, item, score, matcher, groups, higher_is_better=rated)
-        order = sheet.find(*rankings.ORDERS)
-        if order is not None and any(">" in cell for cell in sheet.columns[order]):
-            return rankings.from_orders(sheet, [order], matcher, groups)
-        if places := rankings.place_columns(sheet):
-            return rankings.from_orders(sheet, places, matcher, groups)
-    raise DvaeError(
-        f"{sheet.source}: cannot tell which item was preferred from the columns "
-        f"{listed(sheet.names)}. Name two of them with --winner and --loser, or use a header "
-        "such as winner,loser or left,right,choice or id,rating or id,rank or 1st,2nd,3rd."
-    )
+def _nothing_ordered(source: str) -> DvaeError:
+    return DvaeError(f"{source}: no row puts one item above another. Add some choices.")
 
 
-def _filter(sheet: Sheet, where: Sequence[str]) -> Sheet:
-    def key(text: str) -> str:
-        return plain_number(text) or text.casefold()
+def _read_preflib(file: PrefLib, items: ItemTable, roles: Roles, by: str | None) -> Judgements:
+    given = [f"--{role}" for role, value in asdict(roles).items() if value and role != "encoding"]
+    if given or name_key(by or "voter") != "voter":
+        raise DvaeError(
+            f"{file.source}: a PrefLib file has no columns for {', '.join(given) or '--by'}. "
+            "Leave that out; --by=voter learns a rule for each order."
+        )
+    choices = rankings.from_preflib(file, IdMatcher(items), by_order=bool(by))
+    counts = {"rankings": len(file.orders), "pairs": len(choices)}
+    people = sum(order.voters for order in file.orders)
+    reading = Reading(file.source, "PrefLib orders", counts=counts, people=people)
+    return Judgements(items, choices, ranked=True, reading=reading)
 
+
+class _Reader:
+    """Tells which form a sheet has, and reads it."""
+
+    def __init__(self, sheet: Sheet, items: ItemTable | None, roles: Roles, by: str | None) -> None:
+        self.sheet, tested = _filter(sheet, roles.where)
+        self.items, self.roles, self.columns = items, roles, Columns(self.sheet, roles)
+        person = self.columns.find("person", *with_id(PEOPLE))
+        self.columns.use("person", person)
+        self.columns.use("where", *tested)
+        self.people = [] if person is None else self.sheet.groups(person)
+        self.groups = [name or None for name in self.people] or [None] * len(self.sheet.rows)
+        if by:
+            column = self.sheet.require(by, "--by")
+            self.columns.use("group", None if column == person else column)
+            self.groups = list(self.sheet.groups(column))
+            if "" in self.groups:
+                raise DvaeError(
+                    f"{self.sheet.place(self.groups.index(''), column)}: empty, so the row is in "
+                    "no group. Fill it in, or delete the row."
+                )
+
+    def read(self) -> Judgements:
+        roles = self.roles
+        by_row = roles.chosen or roles.rating or roles.rank or roles.item_column
+        wide = roles.winner or roles.loser or roles.left or roles.right or roles.options
+        found = None if by_row else self._one_row_a_trial()
+        if found is None and not wide:
+            found = self._one_row_an_item() or (None if by_row else self._one_row_a_ranking())
+        if found is None:
+            raise DvaeError(
+                f"{self.sheet.source}: cannot tell which item was preferred from the columns "
+                f"{listed(self.sheet.names)}. If a row shows two items and says which was picked, "
+                "name those columns with --left, --right and --answer (--options for more items). "
+                "If one column always holds the preferred item, use --winner and --loser. With "
+                "one row an item, use --rating, --rank or --chosen, and --item_column."
+            )
+        for role, value in asdict(roles).items():
+            needs = "answer" if role.endswith(("_code", "_codes")) else role
+            exempt = role in ("unused", "encoding", "winner", "options", "answer")
+            if (
+                value
+                and not exempt
+                and not {needs, role.removesuffix("_code")} & {*self.columns.used}
+            ):
+                raise DvaeError(
+                    f"{self.sheet.source}: was read as {found.reading.form}, where --{role} has no "
+                    "meaning. Leave it out, or name the other columns too."
+                )
+        return found
+
+    def _one_row_a_trial(self) -> Judgements | None:
+        columns, roles = self.columns, self.roles
+        winner, loser = columns.find("winner", *picks.WINNERS), columns.find("loser", *picks.LOSERS)
+        sided = roles.left or roles.right or roles.options or roles.answer or roles.won
+        if winner is not None and loser is not None and not sided:
+            return self._picked(picks.from_winners(columns, winner, loser, self._matcher()))
+        options = picks.option_columns(columns)
+        if not options or (self.items is None and columns.find("", *rankings.RATINGS) is not None):
+            return None
+        found = picks.from_options(columns, options, self._matcher())
+        return None if found is None else self._picked(found)
+
+    def _one_row_an_item(self) -> Judgements | None:
+        columns, roles = self.columns, self.roles
+        score = columns.find("rating" if roles.rating else "rank", *rankings.SCORES)
+        chosen = columns.find("chosen" if roles.chosen else "answer", *picks.ANSWERS)
+        if chosen is not None and not (roles.rating or roles.rank):
+            placed = score is None or columns.keys.get(score) in ("position", "place")
+            if roles.chosen or roles.answer or (placed and columns.is_yes_no(chosen)):
+                return self._alternatives(chosen)
+        return None if score is None else self._scores(score)
+
+    def _alternatives(self, chosen: int) -> Judgements | None:
+        columns = self.columns
+        columns.use("chosen", chosen)
+        scopes = self._scopes((*OCCASIONS, *_CHOICE_SETS))
+        for column, key in columns.keys.items():  # Alternatives called car and bus are attributes.
+            if key in _ALTERNATIVES and all(
+                len(c) < 2 or c.isdigit() for c in columns.codes(column)
+            ):
+                columns.use("place", column)
+        columns.use("weight", *columns.named("weight"))
+        if (ids := self._ids()) is None:
+            return None
+        return self._picked(picks.from_alternatives(columns, chosen, ids, scopes))
+
+    def _scores(self, score: int) -> Judgements | None:
+        columns, roles, source = self.columns, self.roles, self.sheet.source
+        rated = bool(roles.rating) or columns.keys.get(score) in rankings.RATINGS
+        if not rated and any(">" in cell for cell in self.sheet.columns[score]):
+            return None
+        role = "rating" if rated else "rank"
+        columns.use(role, score)
+        scopes, weights = self._scopes(OCCASIONS, lone_rows=False), columns.weights()
+        if not (roles.rating or roles.rank):
+            placed = columns.keys[score] in ("position", "place")
+            columns.refuse_pick(
+                "--chosen={}", lambda column: placed and self._marks_one_row_each(column, scopes)
+            )
+        if (ids := self._ids()) is None:
+            return None
+        ratings = rankings.from_scores(self.sheet, score, ids, self.groups, scopes, weights)
+        self._drop_answer(score, ids)
+        counts = {f"{role}s": len(ratings), "no answer": len(ids) - len(ratings)}
+        if rated:
+            return self._result("ratings, higher is better", counts, ratings=ratings)
+        turned = [rating._replace(value=-rating.value) for rating in ratings]
+        choices = ranked_pairs(rankings_of(turned, source), source)
+        counts["pairs"] = len(choices)
+        return self._result("ranks, lower is better", counts, choices=choices, ranked=True)
+
+    def _one_row_a_ranking(self) -> Judgements | None:
+        columns, order = self.columns, self.columns.find("ranking", *rankings.ORDERS)
+        if order is not None and any(">" in cell for cell in self.sheet.columns[order]):
+            places = [order]
+        elif not (places := rankings.place_columns(columns)):
+            return None
+        columns.use("ranking", *places)
+        matcher = self._matcher()
+        found = rankings.from_orders(self.sheet, places, matcher, self.groups, columns.weights())
+        shown = [[item for tier in ranking.tiers for item, _ in tier] for ranking in found]
+        options = ",".join(map(columns.flag, places))
+        if len(places) > 1 and all(columns.keys[c].startswith("choice") for c in places):
+            columns.refuse_pick(
+                f"--options={options} --answer={{}}",
+                lambda column: picks.holds_picks(columns, column, shown, matcher),
+            )
+        columns.refuse_count_or_tie()
+        choices = ranked_pairs(found, self.sheet.source)
+        counts = {"rankings": len(found), "pairs": len(choices)}
+        return self._result("rankings, best first", counts, choices=choices, ranked=True)
+
+    def _picked(self, found: picks.Picks) -> Judgements:
+        self.columns.refuse_count_or_tie()
+        choices, counts = picks.as_choices(found, self.columns, self.groups)
+        ranked = "worst" in self.columns.used
+        return self._result(found.form, counts, choices=choices, ranked=ranked)
+
+    def _result(self, form: str, counts: dict[str, int], **found: Any) -> Judgements:
+        assert self.items is not None
+        names = self.sheet.names
+        used = {role: [names[c] for c in columns] for role, columns in self.columns.used.items()}
+        ignored = [names[column] for column in self.columns.ignored()]
+        people = len(set(self.people) - {""}) if self.people else None
+        reading = Reading(self.sheet.source, form, used, ignored, counts, people)
+        return Judgements(self.items, **found, reading=reading, sheet=self.sheet)
+
+    def _matcher(self) -> IdMatcher:
+        if self.items is None:
+            raise DvaeError(
+                f"{self.sheet.source}: names items, but does not describe them. Give a table with "
+                "--items, a run with --workdir, or both."
+            )
+        return IdMatcher(self.items)
+
+    def _scopes(self, nouns: Sequence[str], *, lone_rows: bool = True) -> list[tuple[str, ...]]:
+        """For each row, its person, its group and its occasion."""
+        columns = self.columns
+        people = [c for c, key in columns.keys.items() if key in with_id(PEOPLE)]
+        people = [*columns.used.get("person", ()), *columns.used.get("group", ()), *people]
+        occasions = [c for c, key in columns.keys.items() if key in with_id(nouns)]
+        occasions = columns.named("trial") or occasions
+
+        def scopes(chosen: list[int]) -> list[tuple[str, ...]]:
+            cells = map(self.sheet.groups, dict.fromkeys(chosen))
+            return list(zip(*cells, strict=True)) or [()] * len(self.sheet.rows)
+
+        found = scopes(people + occasions)
+        if occasions and not (lone_rows or self.roles.trial) and len(set(found)) == len(found):
+            columns.use("row number", *occasions)
+            occasions, found = [], scopes(people)
+        known = {*columns.used.get("person", ()), *columns.used.get("group", ())}
+        columns.use("trial", *(c for c in people if c not in known), *occasions)
+        return found
+
+    def _marks_one_row_each(self, column: int, scopes: Sequence[tuple[str, ...]]) -> bool:
+        marks = zip(scopes, map(YES_NO.get, self.columns.codes(column)), strict=True)
+        marked = Counter(scope for scope, mark in marks if mark)
+        return self.columns.is_yes_no(column) and marked == Counter(set(scopes))
+
+    def _ids(self) -> list[str] | None:
+        """Each row's item. Without a table of items, this makes one from the other columns."""
+        columns, sheet, items = self.columns, self.sheet, self.items
+        column = columns.find("item_column", *IDS[1:], *LIKELY_IDS[:-1], "id", "name")
+        if column is None and not sheet.names[0]:  # The index of pandas or R.
+            others = {sheet.names[c] for c in columns.ignored()} - {
+                *(items.columns if items else ())
+            }
+            if not (items and others and all(text.isdigit() for text in sheet.texts(0))):
+                column = 0
+        columns.use("item_column", column)
+        if items is not None:
+            if column is not None:
+                return columns.ids(column, IdMatcher(items))
+            ids = row_ids(sheet.rows)
+            return list(ids) if set(ids) <= set(items.ids) else None
+        described = [c for c in columns.ignored() if c not in columns.named("unused")]
+        if not described:
+            self._matcher()
+        columns.use("attributes", *described)
+        cells = {sheet.names[c]: sheet.values(c) for c in described}
+        self.items = ItemTable(row_ids(sheet.rows), cells, sheet.source, tuple(sheet.rows))
+        if column is not None and "" not in (texts := sheet.texts(column)):
+            rows = set(zip(texts, *cells.values(), strict=True))
+            if len(rows) == len(set(texts)):  # Else the ids do not determine the attributes.
+                self.items = merge_repeats(replace(self.items, ids=tuple(texts)), fill_gaps=False)
+                return texts
+        return list(self.items.ids)
+
+    def _drop_answer(self, score: int, ids: Sequence[str]) -> None:
+        """A table of items may be the very sheet that holds the ratings, or a copy of it."""
+        items, name = self.items, self.sheet.names[score]
+        if items is not None and name in items.columns:
+            own = dict(zip(items.ids, items.columns[name], strict=True))
+            if [own[item] for item in ids] == list(self.sheet.values(score)):
+                kept = {other: cells for other, cells in items.columns.items() if other != name}
+                self.items = replace(items, columns=kept)
+
+
+def _filter(sheet: Sheet, where: Sequence[str]) -> tuple[Sheet, list[int]]:
+    """The rows that pass the tests, and the columns tested."""
     tests: dict[tuple[int, bool], list[str]] = {}
     for test in where:
         name, equals, value = test.partition("=")
@@ -132,25 +332,12 @@ def _filter(sheet: Sheet, where: Sequence[str]) -> Sheet:
         values = tests.setdefault((column, not name.endswith("!")), [])
         values.append(value.removeprefix("=").strip())
     for (column, wanted), values in tests.items():
-        texts, keys = sheet.texts(column), set(map(key, values))
-        passes = {text: (key(text) in keys) == wanted for text in texts}
+        texts, keys = sheet.texts(column), set(map(code, values))
+        passes = {text: (code(text) in keys) == wanted for text in texts}
         if not any(passes.values()):
             raise DvaeError(
                 f"{sheet.source}: no row passes --where on {sheet.names[column]!r}. Its values "
                 f"are {listed(passes)}."
             )
         sheet = sheet.keep([position for position, text in enumerate(texts) if passes[text]])
-    return sheet
-
-
-def _groups(sheet: Sheet, by: str | None) -> Sequence[str | None]:
-    if not by:
-        return [None] * len(sheet.rows)
-    column = sheet.require(by, "--by")
-    texts = sheet.groups(column)
-    if "" in texts:
-        raise DvaeError(
-            f"{sheet.place(texts.index(''), column)}: empty, so the row is in no group. Fill it "
-            "in, or delete the row."
-        )
-    return texts
+    return sheet, [column for column, _ in tests]

@@ -2,24 +2,31 @@
 
 import dataclasses
 import io
+import os
 import re
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from dvae.errors import DvaeError
-from dvae.files import PathLike
+from dvae.files import PathLike, local_path
 from dvae.tables import limits
 from dvae.tables.delimited import split_rows
 from dvae.tables.encodings import decode
 from dvae.tables.preflib import PrefLib, is_preflib, parse_preflib
+from dvae.tables.records import frame_sheet, json_sheet, parquet_sheet
 from dvae.tables.sheet import Sheet, header_test, listed, make_sheet
 from dvae.tables.workbook import read_worksheets
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Table: TypeAlias = "PathLike | pd.DataFrame"
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"\x1f\x8b": "compressed with gzip",
-    b"PAR1\x15": "a Parquet file",
     b"%PDF-": "a PDF",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
@@ -29,12 +36,17 @@ _OTHER_FORMATS = {
     b"{\\rtf": "rich text",
 }
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\.DS_Store)")
-_MARKUP = re.compile(r'\s*(\[\s*[\[{]|\{\s*"|<\?xml|<!doctype|<html|<table)', re.IGNORECASE)
+_JSON = re.compile(r'\s*(\[\s*([\[{]|]\s*\Z)|\{\s*["}])')
+_MARKUP = re.compile(r"\s*(<\?xml|<!doctype|<html|<table)", re.IGNORECASE)
 
 
-def open_table(path: PathLike, expected: Collection[str]) -> Sheet | PrefLib:
+def open_table(
+    path: Table, expected: Collection[str], encoding: str | None = None
+) -> Sheet | PrefLib:
     """Reads a table whose header probably holds one of the `expected` name keys."""
-    source, file, sheet_name = str(path), Path(path).expanduser(), None
+    if not isinstance(path, str | os.PathLike):
+        return frame_sheet(path)
+    source, file, sheet_name = str(path), local_path(path), None
     if match := re.fullmatch(r"(.+\.xls[xm])#(.+)", str(file), re.IGNORECASE):
         file, sheet_name = (file, None) if file.exists() else (Path(match[1]), match[2])
     data = _unzipped(_read_bytes(file, source), source)
@@ -52,11 +64,15 @@ def open_table(path: PathLike, expected: Collection[str]) -> Sheet | PrefLib:
                 f"{source + '#' + likely[0]!r}."
             )
         return make_sheet(sheets[likely[0]] if likely else [], source, is_header)
+    if data.startswith(b"PAR1\x15"):
+        return parquet_sheet(data, source)
     kind = next((name for mark, name in _OTHER_FORMATS.items() if data.startswith(mark)), None)
-    text = "" if kind else decode(data, source)
+    text = "" if kind else decode(data, source, encoding)
+    if _JSON.match(text):
+        return json_sheet(text, source)
     if kind or _MARKUP.match(text):
         raise DvaeError(
-            f"{source}: this is {kind or 'JSON, XML or HTML'}, which dvae does not read as a "
+            f"{source}: this is {kind or 'XML or HTML'}, which dvae does not read as a "
             "table. Save it as CSV or .xlsx."
         )
     if is_preflib(file, text):

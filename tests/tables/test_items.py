@@ -53,7 +53,7 @@ def test_ordinary_variants_give_the_clean_table(saved, name):
     [
         ("", "empty"),
         ("id,a\n", "no rows"),
-        ("a,b\n1,2\n", "holds the ids"),
+        ("file,name\n1,2\n", "holds the ids"),
         ("id,a,a\n1,2,3\n", "two columns are called 'a'"),
         ("id,a\n1,2\n2,1,5\n", "row 3: '5' stands in column 3"),
         ("id,a\n1,x\n1,y\n", "row 3: '1' has a 'y' here, but 'x' in row 2"),
@@ -63,8 +63,10 @@ def test_ordinary_variants_give_the_clean_table(saved, name):
         ("id;a\n1;1.250\n2;3\n", "may be 1.25 or 1250"),
         ("id;a\n1;1,5\n2;2.5\n", "decimal comma"),
         ("id,a\n1,é\n2,".encode() + b"\xe9\n", "line 3.*mixes encodings"),
-        ("id,a\n1,стул\n".encode("cp1251"), "encoding cannot be told"),
-        ('[{"id": 1}]', "JSON"),
+        ('[{"id": 1},\n{"id" 2}]', "line 2: not valid JSON"),
+        ('{"id": {"0": 1}}', "list of records"),
+        (b"PAR1\x15....", "Parquet file is damaged"),
+        ("<html>", "XML or HTML"),
         (b"\xd0\xcf\x11\xe0....", "old .xls"),
         (b"PK\x03\x04....", "damaged"),
     ],
@@ -194,3 +196,46 @@ def test_joining(saved, caplog):
         join_items(IMAGES, read_items(saved("id,z\n3.png,other\n")))
     with pytest.raises(DvaeError, match=r"row 3: 'b/33.png' is not an id.*nearest is 'b/3.png'"):
         join_items(IMAGES, read_items(saved("id,price\n1,5\nb/33.png,6\n")))
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("größe weiß", "cp1252"), ("it’s", "cp1252"), ("żółta łódź", "cp1250"), ("стул", "cp1251")],
+)
+def test_a_guessed_encoding_is_named_in_a_warning(saved, caplog, word, encoding):
+    assert read_items(saved(f"id,a\n1,{word}\n".encode(encoding))).columns["a"] == (word,)
+    assert f"which gives {word!r}" in caplog.text
+    assert "--encoding" in caplog.text
+
+
+def test_a_named_encoding_serves_only_files_that_are_not_unicode(saved, caplog):
+    for encoding in ("cp1252", "utf-8", "utf-16"):
+        path = saved("id,a\n1,£ or €\n".encode(encoding))
+        assert read_items(path, encoding="cp1252").columns["a"] == ("£ or €",)
+    assert not caplog.text
+    with pytest.raises(DvaeError, match="not an encoding"):
+        read_items(saved(b"id,a\n1,\xe9\n"), encoding="latin-99")
+
+
+def test_rows_without_ids_are_numbered_and_never_matched_to_numbered_images(saved):
+    path = saved("colour,size,ripe\nred,1,yes\n?,2,no\n")
+    items = read_items(path)
+    assert (items.ids, items.columns["colour"]) == (("row 2", "row 3"), ("red", None))
+    assert read_labels(path, items).columns["ripe"] == ("yes", "no")
+    with pytest.raises(DvaeError, match="holds the ids"):
+        read_labels(path, ItemTable(("1.png", "2.png", "3.png"), {}))
+
+
+def test_records_and_data_frames_give_the_clean_table(tmp_path):
+    frame = TABLE.to_pandas()
+    assert frame["price"].sum() == 1266.25
+    frame.to_parquet(tmp_path / "indexed.parquet")
+    frame.rename_axis(None).to_parquet(tmp_path / "unnamed.parquet")
+    frame.reset_index().to_json(tmp_path / "a.json", orient="records", indent=1)
+    frame.reset_index().to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    for table in (frame, frame.reset_index(), frame.convert_dtypes(), *tmp_path.iterdir()):
+        assert read_items(table) == TABLE
+    assert read_labels(frame["colour"], TABLE).ids == ("007", "8")
+    assert repr(TABLE) == "<ItemTable of 3 items and 2 columns: colour, price>"
+    with pytest.raises(DvaeError, match="a path or a pandas DataFrame, and this is list"):
+        read_items([1, 2])

@@ -1,0 +1,270 @@
+"""Forms in which someone picks among the items shown. Each gives the pairs that a pick implies."""
+
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dvae.errors import DvaeError
+from dvae.tables import limits
+from dvae.tables.answers import SKIP, TIE, read_answers
+from dvae.tables.choices import Choice
+from dvae.tables.columns import BLANKS, TIE_MARKS, YES_NO, Columns, code
+from dvae.tables.ids import IdMatcher
+from dvae.tables.sheet import listed, name_key
+
+logger = logging.getLogger(__name__)
+
+WINNERS = ("winner", "winnerid", "preferred", "chosen", "better")
+LOSERS = ("loser", "loserid", "rejected", "worse")
+ANSWERS = ("choice", "answer", "response", "selected", "preference", *WINNERS, "best", "bestitem")
+
+_WEIGHTS = ("weight", "count", "freq")
+_SIDES = (("left", "right"), ("leftid", "rightid"), ("a", "b"), ("first", "second"))
+_STEMS = ("item", "image", "option", "model", "choice")
+_LEFT_OUT = ("no items", "no answer", "weight 0", "one item twice")
+
+
+class Trial(NamedTuple):
+    """Items that were shown together, and what came of it.
+
+    Attributes:
+        position: Of its row in the sheet.
+        shown: The items, with "" for a place that is empty.
+        answer: The place of the item picked, or TIE or SKIP.
+        weight: How many times it counts.
+        worst: The place of the worst item, or a negative number.
+    """
+
+    position: int
+    shown: Sequence[str]
+    answer: int
+    weight: int = 1
+    worst: int = SKIP
+
+
+class Picks(NamedTuple):
+    """The trials of a file, the name of its form, and what to call each place when counting."""
+
+    form: str
+    trials: list[Trial]
+    places: Sequence[str] = ()
+
+
+def from_winners(columns: Columns, winner: int, loser: int, matcher: IdMatcher) -> Picks:
+    """Reads `winner,loser`."""
+    columns.use("winner", winner)
+    columns.use("loser", loser)
+    shown, weights = _shown(columns, [winner, loser], matcher), columns.weights(*_WEIGHTS)
+    rows = enumerate(zip(shown, _ties(columns), weights, strict=True))
+    trials = [Trial(i, row, TIE if tie else 0, weight) for i, (row, tie, weight) in rows]
+    if name_key(columns.sheet.names[winner]) not in WINNERS:
+        sides = f"--left={columns.flag(winner)} --right={columns.flag(loser)}"
+        columns.refuse_pick(
+            f"{sides} --answer={{}} in place of --winner and --loser",
+            lambda column: holds_picks(columns, column, shown, matcher),
+        )
+    return Picks("winner and loser", trials)
+
+
+def option_columns(columns: Columns) -> list[int]:
+    """The columns of the items shown together, such as left and right, or item1 to item4."""
+    roles = columns.roles
+    if roles.options:
+        return columns.named("options")
+    found = [[columns.find("left", left), columns.find("right", right)] for left, right in _SIDES]
+    if not (roles.left or roles.right):
+        present = set(columns.keys.values())
+        runs = []
+        for stem in _STEMS:
+            for endings in ("abcdefghijklmnopqrstuvwxyz", map(str, range(1, 100))):
+                keys = [stem + ending for ending in endings]
+                count = next((i for i, key in enumerate(keys) if key not in present), len(keys))
+                runs.append([columns.find("options", key) for key in keys[:count]])
+        found += [run for run in runs if len(run) > 1]
+    return next(([c for c in run if c is not None] for run in found if None not in run), [])
+
+
+def from_options(columns: Columns, options: Sequence[int], matcher: IdMatcher) -> Picks | None:
+    """Reads the items shown with an answer, or with a column of wins for each. None if neither."""
+    sheet = columns.sheet
+    names = [sheet.names[column] for column in options]
+    hot: Sequence[int | None] = columns.named("won")
+    hot = hot or [columns.find("won", "winner" + name_key(name)) for name in names]
+    won = [] if None in hot or columns.roles.answer else [c for c in hot if c is not None]
+    answer = columns.find("answer" if columns.roles.answer else "winner", *ANSWERS)
+    if answer is None and not won:
+        return None
+    if len(options) == 2:
+        columns.use("left", options[0])
+        columns.use("right", options[1])
+    else:
+        columns.use("options", *options)
+    shown = _shown(columns, options, matcher)
+    if len(options) == 1:
+        names = [f"place {place}" for place in range(len(shown[0]))]
+    weights, ties = columns.weights(*_WEIGHTS), _ties(columns)
+    if won:
+        return Picks("one-hot winners", _wins(columns, won, shown, ties, weights), names)
+    assert answer is not None
+    columns.use("answer", answer)
+    answers = read_answers(columns, answer, names, shown, matcher)
+    worst = columns.find("worst", "worst", "worstitem")
+    columns.use("worst", worst)
+    worsts = [SKIP] * len(shown)
+    if worst is not None:
+        worsts = read_answers(columns, worst, names, shown, matcher)
+    trials = []
+    for i, row in enumerate(shown):
+        if answers[i] == worsts[i] >= 0:
+            raise DvaeError(
+                f"{sheet.source}, row {sheet.rows[i]}: one item is both best and worst. Mend the "
+                "row, or delete it."
+            )
+        trials.append(Trial(i, row, TIE if ties[i] else answers[i], weights[i], worsts[i]))
+    form = "two sides and an answer" if len(names) == 2 else "one pick among several"
+    return Picks(form if worst is None else "best–worst scaling", trials, names)
+
+
+def from_alternatives(
+    columns: Columns, chosen: int, ids: Sequence[str], scopes: Sequence[tuple[str, ...]]
+) -> Picks:
+    """Reads one row an alternative. The rows of one scope were shown together."""
+    sheet = columns.sheet
+    marks = columns.marks(chosen, YES_NO, "Mark the chosen row with 1, and the others with 0.")
+    weights = columns.weights()
+    together: dict[tuple[str, ...], list[int]] = {}
+    for position, scope in enumerate(scopes):
+        together.setdefault(scope, []).append(position)
+    trials = []
+    for positions in together.values():
+        picked = [position for position in positions if marks[position]]
+        if len(picked) > 1 or len(together) == len(scopes):
+            fault = "is a second chosen row in" if picked[1:] else "is the only row of"
+            raise DvaeError(
+                f"{sheet.place((picked[1:] or positions)[0], chosen)}: this {fault} its trial. "
+                "Name all the columns that together identify a trial, as in --trial=block,task, "
+                f"and the person with --person. The columns are {listed(sheet.names)}."
+            )
+        answer = positions.index(picked[0]) if picked else SKIP
+        first = (picked or positions)[0]
+        trials.append(Trial(first, [ids[i] for i in positions], answer, weights[first]))
+    return Picks("one row an alternative", trials)
+
+
+def holds_picks(
+    columns: Columns, column: int, shown: Sequence[Sequence[str]], matcher: IdMatcher
+) -> bool:
+    """Whether a column names one of each row's items, and not always the first."""
+    places = set()
+    for text, row in zip(columns.sheet.texts(column), shown, strict=True):
+        if text.casefold() not in BLANKS:
+            if (item := matcher.lookup(text)) is None or item not in row:
+                return False
+            places.add(row.index(item))
+    return bool(places - {0})
+
+
+def as_choices(
+    picks: Picks, columns: Columns, groups: Sequence[str | None]
+) -> tuple[list[Choice], dict[str, int]]:
+    """The pairs that the trials imply, and how many trials ended in each way."""
+    sheet = columns.sheet
+    outcomes = [f"wins for {name!r}" for name in picks.places] or ["wins"]
+    counts = Counter(dict.fromkeys([*outcomes, "ties", "no answer"], 0))
+    choices: list[Choice] = []
+    first_rows: dict[str, int] = {}
+    for position, shown, answer, weight, worst in picks.trials:
+        items, row = list(dict.fromkeys(filter(None, shown))), sheet.rows[position]
+        faults = (not items, answer == SKIP and worst < 0, not weight, len(items) == 1)
+        if any(faults):
+            fault = _LEFT_OUT[faults.index(True)]
+            counts[fault] += 1
+            first_rows.setdefault(fault, row)
+            continue
+        if answer == TIE:
+            counts["ties"] += 1
+            pairs = [(one, other) for i, one in enumerate(items) for other in items[i + 1 :]]
+        else:
+            counts[outcomes[answer if picks.places else 0] if answer >= 0 else "worst only"] += 1
+            best, last = (shown[place] if place >= 0 else "" for place in (answer, worst))
+            pairs = [(best, item) for item in items if best and item != best]
+            pairs += [(item, last) for item in items if last and item not in (best, last)]
+        choices += [Choice(*pair, weight, answer == TIE, groups[position], row) for pair in pairs]
+        if len(choices) > limits.MAX_CHOICES:
+            raise DvaeError(
+                f"{sheet.source}: makes more than {limits.MAX_CHOICES:,} pairs. Keep fewer rows."
+            )
+    for fault, row in first_rows.items():
+        logger.warning(f"{sheet.source}, row {row}: {fault}; left out ({counts[fault]} such rows).")
+    return choices, dict(counts)
+
+
+def _shown(columns: Columns, options: Sequence[int], matcher: IdMatcher) -> list[list[str]]:
+    """Each row's items. A row without any, such as a page of instructions, is no trial."""
+    rows: list[Sequence[str]] = list(zip(*map(columns.sheet.texts, options), strict=True))
+    if len(options) == 1:
+        rows = [_as_list(row[0]) for row in rows]
+    width, shown = max(2, *map(len, rows)), []
+    for position, row in enumerate(rows):
+        absent = [text.casefold() in BLANKS and not matcher.lookup(text) for text in row]
+        allowed = all(absent) or absent.count(False) > 1
+        found = [
+            ""
+            if gone and allowed
+            else matcher.match(text, columns.place(position, options[place % len(options)]))
+            for place, (text, gone) in enumerate(zip(row, absent, strict=True))
+        ]
+        shown.append(found + [""] * (width - len(found)))
+    return shown
+
+
+def _as_list(text: str) -> list[str]:
+    """The ids in a cell such as ["a", "b"] or a;b."""
+    try:
+        return [str(item) for item in json.loads(text)] if text.startswith("[") else _split(text)
+    except (ValueError, RecursionError):
+        return _split(text.strip("[]"))
+
+
+def _split(text: str) -> list[str]:
+    return [part.strip(" '") for part in re.split("[,;|]", text)]
+
+
+def _ties(columns: Columns) -> list[bool]:
+    column = columns.find("tie", "tie", "winnertie")
+    draw = columns.find("tie", "draw")
+    if column is None and draw is not None and set(columns.codes(draw)) <= set(TIE_MARKS):
+        column = draw
+    if column is None:
+        return [False] * len(columns.sheet.rows)
+    columns.use("tie", column)
+    if columns.roles.tie and (codes := set(map(code, columns.roles.tie_code))):
+        return [text in codes for text in columns.codes(column)]
+    remedy = f"Use 1 or 0, or give --tie={columns.flag(column)} and its --tie_code."
+    return columns.marks(column, TIE_MARKS, remedy)
+
+
+def _wins(
+    columns: Columns,
+    won: Sequence[int],
+    shown: Sequence[Sequence[str]],
+    ties: Sequence[bool],
+    weights: Sequence[int],
+) -> list[Trial]:
+    """Each column of `won` says how often its side won."""
+    if len(won) != len(shown[0]):
+        raise DvaeError(
+            f"{columns.sheet.source}: a row has {len(shown[0])} items. Name as many columns with "
+            "--won, in the same order."
+        )
+    columns.use("won", *won)
+    trials = []
+    for i, wins in enumerate(zip(*(columns.counts(c, blank="0") for c in won), strict=True)):
+        found = [(place, count) for place, count in enumerate(wins) if count and shown[i][place]]
+        found += [(TIE, 1)] * ties[i]
+        for answer, count in found or [(SKIP, 1)]:
+            trials.append(Trial(i, shown[i], answer, min(count * weights[i], limits.MAX_WEIGHT)))
+    return trials

@@ -1,0 +1,144 @@
+"""Records to named columns: JSON, JSON Lines, Parquet and DataFrames."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from dvae.errors import DvaeError
+from dvae.tables import cells, limits
+from dvae.tables.sheet import Sheet
+
+FRAME = "the DataFrame"
+
+_RECORDS = 'Save a list of records, as pandas does with to_json(orient="records").'
+
+
+def json_sheet(text: str, source: str) -> Sheet:
+    """Reads a list of records, or one record a line. Nested fields get names such as data.left."""
+    try:
+        records = [(row, flat) for row, one in _records(text, source) for flat in _rows(one)]
+    except RecursionError as error:
+        raise DvaeError(f"{source}: its JSON is nested too deeply. {_RECORDS}") from error
+    names = list(dict.fromkeys(name for _, record in records for name in record))
+    _check_size(len(records), len(names), source)
+    columns = [[record.get(name) for _, record in records] for name in names]
+    return _sheet(source, names, columns, [row for row, _ in records])
+
+
+def parquet_sheet(data: bytes, source: str) -> Sheet:
+    """Reads a Parquet file with pyarrow."""
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        about = file.metadata
+        _check_size(about.num_rows, about.num_columns, source)
+        size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+        if size > limits.MAX_BYTES:
+            raise DvaeError(f"{source}: over {limits.MAX_BYTES >> 20} MB unpacked. Use a sample.")
+        table = file.read(use_threads=False).flatten()
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise DvaeError(
+            f"{source}: the Parquet file is damaged or cut short ({error}). Save it again."
+        ) from error
+    columns = {
+        "" if name == "__index_level_0__" else name: column.to_pylist()
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+    names = sorted(columns, key=bool)  # pandas stores its index last.
+    return _sheet(source, names, [columns[name] for name in names], range(1, len(table) + 1))
+
+
+def frame_sheet(frame: Any) -> Sheet:
+    """Reads a pandas DataFrame or Series. Its index is the first column."""
+    if not (hasattr(frame, "index") and hasattr(frame, "isna")):
+        raise DvaeError(
+            f"A table must be a path or a pandas DataFrame, and this is {type(frame).__name__}. "
+            "Wrap it in pandas.DataFrame, or save it as CSV."
+        )
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    _check_size(len(frame), len(frame.columns), FRAME)
+    names = [str(name) for name in frame.columns]
+    columns = [column.astype(object).where(column.notna(), None) for _, column in frame.items()]
+    for level, name in reversed(list(enumerate(frame.index.names))):
+        if name not in names and (name is not None or level == 0):
+            names.insert(0, "" if name is None else str(name))
+            columns.insert(0, frame.index.get_level_values(level))
+    return _sheet(FRAME, names, columns, range(1, len(frame) + 1))
+
+
+def _records(text: str, source: str) -> list[tuple[int, Any]]:
+    """Each record with its line in JSON Lines, or its place in a list."""
+    first, _, rest = text.strip().partition("\n")
+    by_line = first.startswith("{") and first.rstrip().endswith("}") and bool(rest)
+    found = []
+    for number, piece in enumerate(text.split("\n") if by_line else [text], 1):
+        try:
+            found += [(number, json.loads(piece, parse_int=str))] if piece.strip() else []
+        except json.JSONDecodeError as error:
+            raise DvaeError(
+                f"{source}, line {number + error.lineno - 1}: not valid JSON ({error.msg}). "
+                "Mend it, or export the file again."
+            ) from error
+    if not by_line:
+        whole = found[0][1]
+        if isinstance(whole, dict) and all(isinstance(v, dict | list) for v in whole.values()):
+            lists = [value for value in whole.values() if _is_records(value)]
+            whole = lists[0] if len(lists) == 1 else [None]  # jsPsych has {"trials": [...]}.
+        found = list(enumerate(whole if isinstance(whole, list) else [whole], 1))
+    for number, record in found:
+        if not isinstance(record, dict):
+            raise DvaeError(f"{source}, row {number}: this JSON is not a record. {_RECORDS}")
+    return found
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
+
+
+def _rows(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """One row, or for a task of Label Studio one row an annotation."""
+    several = _is_records(record.get("annotations"))
+    rows = [record | {"annotations": one} for one in record["annotations"]] if several else [record]
+    return [dict(_fields(row, "")) for row in rows]
+
+
+def _fields(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _fields(inner, f"{name}.{key}" if name else key)
+    elif _is_records(value):
+        for inner in value:
+            yield from _fields(inner, name)
+    else:
+        yield name, value
+
+
+def _check_size(rows: int, columns: int, source: str) -> None:
+    if rows > limits.MAX_ROWS or columns > limits.MAX_COLUMNS or rows * columns > limits.MAX_CELLS:
+        raise DvaeError(
+            f"{source}: more than {limits.MAX_ROWS:,} rows, {limits.MAX_COLUMNS:,} columns or "
+            f"{limits.MAX_CELLS:,} cells. Use a sample of it."
+        )
+
+
+def _sheet(
+    source: str, names: Sequence[str], columns: Sequence[Iterable[Any]], numbers: Sequence[int]
+) -> Sheet:
+    names = list(map(cells.text_of, names))
+    if not (names and numbers):
+        raise DvaeError(f"{source}: holds no rows. Add some.")
+    if twice := [name for index, name in enumerate(names) if name in names[:index]]:
+        raise DvaeError(f"{source}: two columns are called {twice[0]!r}. Rename one.")
+    # A task with several annotations has several rows, and each row needs its own number.
+    rows = numbers if len(set(numbers)) == len(numbers) else range(1, len(numbers) + 1)
+    return Sheet(source, names, rows, [list(map(_text, column)) for column in columns])
+
+
+def _text(value: Any) -> str:
+    if value is None or (isinstance(value, list) and not value):
+        return ""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.15g}"
+    return json.dumps(value, default=str) if isinstance(value, list | tuple) else str(value)
