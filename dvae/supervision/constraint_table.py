@@ -13,7 +13,6 @@ from dvae.supervision.labels import MAX_FACTORS
 from dvae.tables.cells import plain_number
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
-from dvae.tables.pairs import item_ids
 from dvae.tables.sheet import Sheet, listed
 from dvae.tables.table_file import open_table
 
@@ -45,7 +44,7 @@ def read_constraint_table(path: PathLike, ids: Sequence[str], views: int) -> Con
     matcher = IdMatcher(ItemTable(tuple(ids), {}, "the images of --data"))
     form, sheet, columns = _recognise(sheet, matcher)
     row_of = {item: row for row, item in enumerate(ids)}
-    members = [item_ids(sheet, column, matcher) for column in columns[: ARITY[form]]]
+    members = [matcher.match_column(sheet, column) for column in columns[: ARITY[form]]]
     rows = np.array([[row_of[item] for item in member] for member in members], np.int32).T
     amounts = np.zeros(len(rows), np.float32)
     for column in columns[ARITY[form] :]:

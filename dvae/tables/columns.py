@@ -7,7 +7,6 @@ from dataclasses import asdict
 from dvae.errors import DvaeError
 from dvae.tables import limits
 from dvae.tables.cells import plain_number
-from dvae.tables.ids import IdMatcher
 from dvae.tables.roles import Roles
 from dvae.tables.sheet import Sheet, listed, name_key
 
@@ -104,11 +103,6 @@ class Columns:
                 place = self.sheet.place(position, column)
                 raise DvaeError(f"{place}: {text[:80]!r} is not yes or no. {remedy}")
         return [meanings[text] for text in codes]
-
-    def ids(self, column: int, matcher: IdMatcher) -> list[str]:
-        """A column of ids, spelt as in the item table."""
-        texts = self.sheet.texts(column)
-        return [matcher.match(text, self.place(i, column)) for i, text in enumerate(texts)]
 
     def place(self, position: int, column: int) -> Callable[[], str]:
         """Names a cell when a message needs it."""

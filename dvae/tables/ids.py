@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
-from dvae.tables.sheet import listed
+from dvae.tables.sheet import Sheet, listed
 
 _EXTENSION = re.compile(
     r"\.(jpe?g|jpe|jfif|png|gif|bmp|tiff?|webp|avif|jp2|p[bgpn]m|tga|hei[cf]|npy)\Z", re.IGNORECASE
@@ -66,6 +66,11 @@ class IdMatcher:
         if text not in self._found:
             self._found[text] = self._match_loosely(text, place())
         return self._found[text]
+
+    def match_column(self, sheet: Sheet, column: int) -> list[str]:
+        """A column of ids, spelt as in the item table."""
+        texts = enumerate(sheet.texts(column))
+        return [self.match(text, functools.partial(sheet.place, i, column)) for i, text in texts]
 
     def lookup(self, text: str) -> str | None:
         """The item that `text` means, or None if there is none or several."""

@@ -295,7 +295,7 @@ class _Reader:
         columns.use("item_column", column)
         if items is not None:
             if column is not None:
-                return columns.ids(column, IdMatcher(items))
+                return IdMatcher(items).match_column(sheet, column)
             ids = row_ids(sheet.rows)
             return list(ids) if set(ids) <= set(items.ids) else None
         described = [c for c in columns.ignored() if c not in columns.named("unused")]
