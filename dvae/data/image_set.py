@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
 
-SIZES = (32, 64, 128)
+SIZES = tuple(range(32, 257, 16))
 COLOURS = ("auto", "rgb", "grey")
-FITS = ("crop", "pad")
+FITS = ("crop", "pad", "stretch")
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Preparation:
     Attributes:
         size: The side in pixels.
         colour: "rgb", "grey", or "auto" for grey when every image is grey.
-        fit: "crop" keeps the central square; "pad" keeps the whole image.
+        fit: "crop" keeps the central square; "pad" and "stretch" keep the whole image.
     """
 
     size: int = 64

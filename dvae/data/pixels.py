@@ -47,7 +47,9 @@ def prepare(image: Image.Image, size: int, fit: str) -> NDArray[np.uint8]:
     image.draft(None, (4 * size, 4 * size))  # A large JPEG is decoded at a fraction of its size.
     image.load()
     image = _opaque_8_bit(_upright(image))
-    if image.size != (size, size):
+    if fit == "stretch":
+        image = image.resize((size, size), Image.Resampling.BICUBIC)
+    elif image.size != (size, size):
         image = _crop(image, size) if fit == "crop" else _pad(image, size)
     pixels = np.asarray(image).reshape(size, size, -1)
     return pixels[..., :1] if (pixels == pixels[..., :1]).all() else pixels

@@ -1,0 +1,169 @@
+"""The two towers of SigLIP (Zhai et al. 2023) and SigLIP 2, in Flax.
+
+Weights are read by the names that `transformers` gives them, and stay in its layout. A tower is
+run a layer at a time, so only one layer is compiled, and the batch is split over the local devices.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+Tokens = Float[Array, "example token width"]
+Read = Callable[[str], np.ndarray]
+
+_DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12}
+
+
+class _Mlp(nn.Module):
+    hidden: int
+
+    @nn.compact
+    def __call__(self, x: Tokens) -> Tokens:
+        hidden = nn.gelu(nn.Dense(self.hidden, name="fc1")(x.reshape(-1, x.shape[-1])))
+        return nn.Dense(x.shape[-1], name="fc2")(hidden).reshape(x.shape)
+
+
+class _Attention(nn.Module):
+    heads: int
+
+    @nn.compact
+    def __call__(self, queries: Tokens, x: Tokens) -> Tokens:
+        def split(name: str, inputs: Tokens) -> Array:
+            projected = nn.Dense(x.shape[-1], name=name)(inputs.reshape(-1, x.shape[-1]))
+            return projected.reshape(*inputs.shape[:2], self.heads, -1).swapaxes(1, 2)
+
+        query, key, value = split("q_proj", queries), split("k_proj", x), split("v_proj", x)
+        weights = nn.softmax(query @ key.mT / np.sqrt(query.shape[-1]).item())
+        mixed = (weights @ value).swapaxes(1, 2).reshape(-1, x.shape[-1])
+        return nn.Dense(x.shape[-1], name="out_proj")(mixed).reshape(queries.shape)
+
+
+class Block(nn.Module):
+    """One pre-norm transformer layer."""
+
+    heads: int
+    hidden: int
+
+    @nn.compact
+    def __call__(self, x: Tokens) -> Tokens:
+        normed = nn.LayerNorm(name="layer_norm1")(x)
+        x += _Attention(self.heads, name="self_attn")(normed, normed)
+        return x + _Mlp(self.hidden, name="mlp")(nn.LayerNorm(name="layer_norm2")(x))
+
+
+class _Patches(nn.Module):
+    side: int
+    width: int
+
+    @nn.compact
+    def __call__(self, images: Array) -> Tokens:
+        count, grid = len(images), images.shape[1] // self.side
+        patches = (images / 127.5 - 1).reshape(count, grid, self.side, grid, self.side, 3)
+        patches = patches.transpose(0, 1, 3, 5, 2, 4).reshape(count, grid**2, -1)
+        places = self.param("places", nn.initializers.zeros, (grid**2, self.width))
+        return nn.Dense(self.width, name="patch_embedding")(patches) + places[None]
+
+
+class _AttentionPool(nn.Module):
+    heads: int
+    hidden: int
+
+    @nn.compact
+    def __call__(self, x: Tokens) -> Array:
+        probe = self.param("probe", nn.initializers.zeros, (1, 1, x.shape[-1]))
+        x = nn.LayerNorm(name="post_layernorm")(x)
+        x = _Attention(self.heads, name="attention")(probe.repeat(len(x), 0), x)
+        return (x + _Mlp(self.hidden, name="mlp")(nn.LayerNorm(name="layernorm")(x)))[:, 0]
+
+
+class _LastToken(nn.Module):
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Tokens) -> Array:
+        return nn.Dense(self.width, name="head")(nn.LayerNorm(name="final_layer_norm")(x[:, -1]))
+
+
+class Tower:
+    """A chain of Flax modules with their weights, copied to every local device."""
+
+    def __init__(self, stages: list[tuple[nn.Module, Any]]) -> None:
+        mesh = jax.sharding.Mesh(np.array(jax.local_devices()), ("examples",))
+        self._split, whole = (jax.NamedSharding(mesh, p) for p in (jax.P("examples"), jax.P()))
+        compiled = {module: jax.jit(module.apply) for module, _ in stages}
+        self._stages = [(compiled[m], {"params": jax.device_put(p, whole)}) for m, p in stages]
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        """The batch's length must be a multiple of the number of local devices."""
+        x = jax.device_put(batch, self._split)
+        with jax.default_matmul_precision("highest"):
+            for apply, params in self._stages:
+                x = apply(params, x)
+        return np.asarray(x)
+
+
+def image_tower(read: Read, config: Mapping[str, Any]) -> Tower:
+    """Maps uint8 images of [image, row, column, 3] to their vectors."""
+
+    def own(name: str) -> np.ndarray:
+        return read(f"vision_model.{name}")
+
+    blocks = _blocks(own, config)
+    kernel = own("embeddings.patch_embedding.weight")
+    patches = {
+        "patch_embedding": _dense(own, "embeddings.patch_embedding"),
+        "places": own("embeddings.position_embedding.weight"),
+    }
+    joint = (np.split(own(f"head.attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
+    attention = {
+        f"{name}_proj": {"kernel": weight.T, "bias": bias}
+        for name, weight, bias in zip("qkv", *joint, strict=True)
+    }
+    pool = {
+        "probe": own("head.probe"),
+        "post_layernorm": _norm(own, "post_layernorm"),
+        "attention": attention | {"out_proj": _dense(own, "head.attention.out_proj")},
+        "layernorm": _norm(own, "head.layernorm"),
+        "mlp": {name: _dense(own, f"head.mlp.{name}") for name in ("fc1", "fc2")},
+    }
+    last = _AttentionPool(blocks[0][0].heads, blocks[0][0].hidden)
+    return Tower([(_Patches(kernel.shape[-1], len(kernel)), patches), *blocks, (last, pool)])
+
+
+def text_tower(read: Read, config: Mapping[str, Any]) -> Tower:
+    """Maps embedded tokens of [phrase, token, width], places included, to their vectors."""
+
+    def own(name: str) -> np.ndarray:
+        return read(f"text_model.{name}")
+
+    last = {"final_layer_norm": _norm(own, "final_layer_norm"), "head": _dense(own, "head")}
+    return Tower([*_blocks(own, config), (_LastToken(len(last["head"]["bias"])), last)])
+
+
+def _blocks(read: Read, config: Mapping[str, Any]) -> list[tuple[Any, Any]]:
+    config, blocks = _DEFAULTS | dict(config), []
+    for depth in range(config["num_hidden_layers"]):
+        at = f"encoder.layers.{depth}"
+        projections = (f"{name}_proj" for name in ("q", "k", "v", "out"))
+        params = {
+            **{name: _norm(read, f"{at}.{name}") for name in ("layer_norm1", "layer_norm2")},
+            "self_attn": {name: _dense(read, f"{at}.self_attn.{name}") for name in projections},
+            "mlp": {name: _dense(read, f"{at}.mlp.{name}") for name in ("fc1", "fc2")},
+        }
+        hidden = len(params["mlp"]["fc1"]["bias"])
+        blocks.append((Block(config["num_attention_heads"], hidden), params))
+    return blocks
+
+
+def _dense(read: Read, name: str) -> dict[str, Any]:
+    weight = read(f"{name}.weight")
+    return {"kernel": jnp.asarray(weight.reshape(len(weight), -1).T), "bias": read(f"{name}.bias")}
+
+
+def _norm(read: Read, name: str) -> dict[str, Any]:
+    return {"scale": read(f"{name}.weight"), "bias": read(f"{name}.bias")}
