@@ -22,7 +22,7 @@ PathLike = str | os.PathLike[str]
 
 # The files and folders that dvae keeps in a run, whatever their suffix.
 RUN_FILES = frozenset(
-    {"config", "concepts", "metrics", "labels.json", "constraints.npz", "features"}
+    {"config", "concepts", "metrics", "labels.json", "constraints.npz", "cuts.npz", "features"}
     | {"checkpoints", "answers", "tensorboard"}
 )
 _OWN_SUFFIXES = ("", ".json", ".jsonl", ".npy", ".npz")

@@ -31,6 +31,7 @@ TRAIN_FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
     "steps": (_WHOLE, "Optimiser steps. Raise it to go on with a finished run. Default: 3000."),
     "latents": (_WHOLE, "How many latents there are. Default: the model's own, often 32."),
     "categories": (_WHOLE, "How many classes each latent has. Default: the model's own, often 2."),
+    "select": (_TEXT, "How latents become concepts: merged (for VAEs), information or variance."),
     "seed": (_WHOLE, "Seeds the weights, the batches and the noise. Default: 0."),
     "preset": (_TEXT, f"One of {', '.join(PRESETS)}. Other flags override it."),
     "network": (_TEXT, "light (default) or thesis."),

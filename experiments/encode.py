@@ -19,8 +19,8 @@ SELECT = command.define(
     flags.DEFINE_string,
     "select",
     None,
-    "Choose the concepts by mutual information (default) or, as in the thesis, by posterior "
-    "variance. The run remembers the choice.",
+    "Choose the concepts anew. merged, the default for VAEs, makes one concept of each set of "
+    "twins. information and variance keep each latent that passes that test. The run remembers it.",
 )
 EMBEDDINGS = command.define(
     flags.DEFINE_string, "embeddings", None, "Vectors for --data, if `train` had --embeddings."

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dvae.concepts.names import Naming, namings, rename
-from dvae.concepts.stored import Concepts, read_concepts
+from dvae.concepts.concept import Concepts
+from dvae.concepts.names import Naming, rename
+from dvae.concepts.stored import read_concepts
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.runs.config import read_config
@@ -38,10 +39,12 @@ def name_concept(
     """
     concepts = list_concepts(workdir)
     concept = next((c.id for c in concepts.concepts if c.name == concept != ""), concept)
-    old = namings(concepts).get(concept, Naming("", ()))
-    new = Naming(
-        old.name if name is None else name,
-        old.values if values is None else tuple(values),
-        old.hidden if hidden is None else hidden,
-    )
-    return rename(Path(workdir).expanduser(), concepts, concept, new)
+
+    def change(old: Naming) -> Naming:
+        return Naming(
+            old.name if name is None else name,
+            old.values if values is None else tuple(values),
+            old.hidden if hidden is None else hidden,
+        )
+
+    return rename(Path(workdir).expanduser(), concepts, concept, change)

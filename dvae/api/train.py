@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dvae.api.supervision import run_supervision
-from dvae.concepts.discovery import current_concepts
-from dvae.concepts.encode import collapse_remedy
-from dvae.concepts.stored import Concepts, read_concepts
+from dvae.concepts.concept import Concepts
+from dvae.concepts.encode import collapse_remedy, current
+from dvae.concepts.stored import read_concepts
 from dvae.data.image_set import ImageSet
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
@@ -18,10 +17,11 @@ from dvae.files import PathLike
 from dvae.models.backbone.embeddings import keep_embeddings
 from dvae.models.interface import Supervised
 from dvae.models.request import Request, default_folder, make_request, refuse_changes
-from dvae.models.table import build_model
-from dvae.models.trained import open_model, run_model
+from dvae.models.table import build_model, model_config
+from dvae.models.trained import run_model
 from dvae.runs.config import FILE_NAME, RunConfig, read_config, write_config
 from dvae.runs.lock import exclusive
+from dvae.supervision.gather import Wanted, run_supervision
 from dvae.supervision.stored import Supervision, write_supervision
 from dvae.training import hosts
 from dvae.training.allocator import keep_freed_memory
@@ -60,7 +60,7 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         if stored:
             refuse_changes(folder, request, stored)
         images = load_images(request.data, request.preparation)
-        supervision = run_supervision(folder, request, stored, images)
+        supervision = run_supervision(folder, _wanted(request), stored, images)
 
         def claim() -> dict[str, Any]:
             config = (
@@ -94,7 +94,16 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
             supervision=supervision,
         )
         run_model(folder, config, supervision).fit(images.images, session)
-        return Run(folder, config, _find_concepts(folder, images) if hosts.is_leader() else None)
+        concepts = None
+        if hosts.is_leader():
+            concepts = current(folder, request.select, images)
+            _warn_of_collapse(config, len(concepts.concepts), bool(supervision))
+        return Run(folder, config, concepts)
+
+
+def _wanted(request: Request) -> Wanted:
+    config = model_config(request.model, request.options)
+    return Wanted(request.model, config, request.data, request.labels, request.told)
 
 
 def _stored(folder: Path) -> dict[str, Any] | None:
@@ -138,19 +147,15 @@ def _continued(folder: Path, stored: RunConfig, request: Request, images: ImageS
     return dataclasses.replace(stored, data=request.data, options=request.options)
 
 
-def _find_concepts(folder: Path, images: ImageSet) -> Concepts:
-    trained = open_model(folder)
-    concepts = current_concepts(trained, lambda: images.images)
-    options, count = trained.config.options, len(concepts.concepts)
+def _warn_of_collapse(config: RunConfig, count: int, supervised: bool) -> None:
+    options = config.options
+    few = count < min(_FEW_CONCEPTS, options.get("latents", 0) / 2)
     if not count:
-        logger.warning("No concept was found. %s", collapse_remedy(trained.config))
-    elif trained.supervision:
-        return concepts  # Its few concepts may stand for many latents.
-    elif count < min(_FEW_CONCEPTS, options.get("latents", 0) / 2) and options.get("beta"):
+        logger.warning("No concept was found. %s", collapse_remedy(config))
+    elif few and options.get("beta") and not supervised:
         logger.warning(
-            "Only %d of the latents say anything, so β=%g may be too high for these images. "
+            "Only %d concepts were found, so β=%g may be too high for these images. "
             "Try a lower --beta, or none to have one chosen.",
             count,
             options["beta"],
         )
-    return concepts

@@ -1,1 +1,1 @@
-"""From a model's code to concepts: which latents count, their table and their pictures."""
+"""The concept stage: from a model's features to scores, cuts, names and the item table."""

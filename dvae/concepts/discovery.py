@@ -1,93 +1,70 @@
-"""Finds the descriptive latents, without labels, and writes them as an item table."""
+"""Finds a checkpoint's concepts: first without labels, and then from any that the run has."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import entr
 
-from dvae.concepts.names import last_named
-from dvae.concepts.stored import Concept, Concepts, make_current, read_concepts
-from dvae.errors import DvaeError
-from dvae.models.interface import Code, Images
-from dvae.models.spectrum import sample_images
+from dvae.concepts import pictures
+from dvae.concepts.components import independent_components
+from dvae.concepts.concept import Concept, Concepts
+from dvae.concepts.cuts import Space
+from dvae.concepts.latents import descriptive_latents
+from dvae.concepts.probes import probe, saying_something_else
+from dvae.concepts.twins import merge_twins
+from dvae.concepts.views import constrained_concepts
+from dvae.models.code import Code, Images, take_code
+from dvae.models.interface import Supervised
+from dvae.models.migration import has_stored_readout, unwrapped
 from dvae.models.trained import TrainedModel
-from dvae.runs.options import check_choice
-from dvae.supervision.stored import Named
-from dvae.tables.items import ItemTable
+from dvae.models.vae import Vae
 
-SELECTIONS = ("information", "variance")
-# Idle latents leak a little, so a concept must also have a share of the best one's information.
-_MIN_NATS, _MIN_SHARE = 0.05, 0.25
-_MAX_VARIANCE = 0.9  # Of the prior's.
-_SAMPLE_IMAGES = 4096
+_SAMPLE = 16_384
+_PIXELS = 2048 * 64 * 64 * 3
+_LEAST_VISIBLE = 0.002  # The share of the drawings' variance under which a change is not seen.
 
 
-def information(probabilities: NDArray[np.floating]) -> NDArray[np.float64]:
-    """I(x; y_i) = H(mean φ_i) - mean H(φ_i), from [image, latent, category]."""
-    clean = np.clip(probabilities.astype(np.float64), 0, 1)
-    return np.maximum(entr(clean.mean(0)).sum(-1) - entr(clean).sum(-1).mean(0), 0)
+def default_selection(trained: TrainedModel) -> str:
+    """The survey's models are there to be compared, so each of their latents stands alone."""
+    return "merged" if isinstance(unwrapped(trained.model), Vae) else "information"
 
 
-def descriptive_latents(
-    code: Code, selection: str, counts: np.ndarray | None = None, factors: Sequence[Named] = ()
-) -> tuple[float, tuple[Concept, ...]]:
-    """The bar, and the latents that clear it with two classes or more, most informative first.
-
-    The first latents are those of `factors`, and need not clear it. `counts` are the latents'
-    numbers of classes, if they differ.
-    """
-    check_choice("select", selection, SELECTIONS)
-    nats = information(code.probabilities)
-    if selection == "information":
-        threshold = round(
-            max(_MIN_NATS, _MIN_SHARE * float(nats[len(factors) :].max(initial=0))), 4
+def discover(trained: TrainedModel, code: Code, images: Images, selection: str) -> Concepts:
+    """The concepts of a checkpoint, from the code of all its training images."""
+    config, told = trained.model.config, trained.supervision
+    rows = np.random.default_rng(config.seed).permutation(len(images))[:_SAMPLE]
+    sample, threshold = take_code(code, rows), 0.0
+    categories = getattr(config, "categories", 2)
+    # Such a model's first latents are the named factors.
+    leads = isinstance(unwrapped(trained.model), Supervised) or has_stored_readout(trained.model)
+    if sample.values.shape[1]:
+        threshold, found = descriptive_latents(
+            sample, selection == "variance", categories, trained.class_counts(), told.named * leads
         )
-        passed = nats > threshold
-    elif code.variances is None:
-        raise DvaeError("This model's latents have no variance. Use --select=information.")
     else:
-        threshold = _MAX_VARIANCE
-        passed = code.variances.mean(0) < threshold
-    concepts = []
-    for latent in np.argsort(-nats, kind="stable").tolist():
-        count = code.probabilities.shape[-1] if counts is None else counts[latent]
-        shares = np.bincount(code.classes[:, latent], minlength=count) / len(code.classes)
-        rounded = round(float(nats[latent]), 4), tuple(shares.round(4).tolist())
-        concept = Concept(f"c{latent:02}", latent, *rounded)
-        if latent < len(factors):
-            factor = factors[latent]
-            concepts.append(replace(concept, name=factor.name, values=factor.values))
-        elif passed[latent] and shares.max() < 1:
-            concepts.append(concept)
-    return threshold, tuple(concepts)
+        found = independent_components(sample, config.latents, categories, config.seed)
+    named, found = [c for c in found if c.name], [c for c in found if not c.name]
+    if selection == "merged":
+        found = merge_twins(sample, images[rows[: max(2, _PIXELS // images[0].size)]], found)
+    if told and not leads:
+        named = _supervised(trained, code, Space(sample), categories)
+        found = saying_something_else(found, named, sample)
+    if trained.can_decode:
+        named, found = ([pictures.with_typical(c, sample) for c in own] for own in (named, found))
+        found = [
+            concept
+            for concept in found
+            if (concept.cut is None and selection != "merged")
+            or pictures.visible_share(trained, sample, concept) > _LEAST_VISIBLE
+        ]
+    empty = Concepts(trained.step, trained.weights, selection, threshold, ())
+    return empty.with_concepts([*named, *found], sample.values.shape[1])
 
 
-def discover(trained: TrainedModel, images: Images, selection: str = "information") -> Concepts:
-    """The concepts of a checkpoint, judged on its training images."""
-    code = trained.encode(sample_images(images, _SAMPLE_IMAGES * images[0].size))
-    found = descriptive_latents(code, selection, trained.class_counts(), trained.supervision.named)
-    return Concepts(trained.step, trained.weights, selection, *found)
-
-
-def current_concepts(
-    trained: TrainedModel, images: Callable[[], Images], selection: str | None = None
-) -> Concepts:
-    """The run's concepts for these weights, under their latest names. New ones are recorded."""
-    known = read_concepts(trained.folder)
-    selection = selection or (known[-1].selection if known else "information")
-    fitting = [c for c in known if (c.weights, c.selection) == (trained.weights, selection)]
-    concepts = fitting[-1] if fitting else discover(trained, images(), selection)
-    if known[-1:] == [concepts]:
-        return concepts
-    return make_current(trained.folder, lambda latest: last_named(latest, concepts))
-
-
-def item_table(ids: Sequence[str], code: Code, concepts: Concepts, source: str) -> ItemTable:
-    """One column for each concept that is not hidden."""
-    shown = sorted((c for c in concepts.concepts if not c.hidden), key=lambda c: c.latent)
-    columns = {
-        c.column: tuple(np.array(c.cells, dtype=object)[code.classes[:, c.latent]]) for c in shown
-    }
-    return ItemTable(tuple(ids), columns, source)
+def _supervised(trained: TrainedModel, code: Code, space: Space, categories: int) -> list[Concept]:
+    constraints = trained.supervision.constraints
+    if constraints is None:
+        return [probe(factor, code, space) for factor in trained.supervision.factors]
+    concepts = constrained_concepts(constraints, code, space, categories)
+    for k, name in enumerate(constraints.names):
+        concepts[k] = replace(concepts[k], name=name, origin="labels")
+    return concepts

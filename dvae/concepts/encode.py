@@ -1,43 +1,66 @@
-"""From a run and images to the item table."""
+"""From a run and images to the item table. The run's own images need no JAX."""
 
+import functools
 import logging
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from dvae.concepts.discovery import current_concepts, item_table
-from dvae.concepts.stored import Concepts, read_concepts
+import numpy as np
+
+from dvae.concepts.concept import Concept, Concepts
+from dvae.concepts.cuts import Reading
+from dvae.concepts.features import Described, drop_other_features, keep_features, kept_features
+from dvae.concepts.names import latest
+from dvae.concepts.stored import make_current, read_concepts
+from dvae.data.generated import is_generated
 from dvae.data.image_set import ImageSet, Preparation
 from dvae.data.load import canonical_source, load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike
-from dvae.models.backbone.embeddings import keep_embeddings
-from dvae.models.backbone.store import OWN_EMBEDDINGS
-from dvae.models.interface import Code
-from dvae.models.trained import TrainedModel, open_model
+from dvae.models.code import Code, features_of, own_classes
+from dvae.models.request import SELECTIONS
 from dvae.runs.config import RunConfig, read_config
+from dvae.runs.options import check_choice
 from dvae.tables.items import ItemTable
-from dvae.training.compilation import compilation_cache
+
+if TYPE_CHECKING:
+    from dvae.models.trained import TrainedModel
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Encoded:
-    """Images as a run sees them.
+    """Images as a run sees them. The pixels and the model are opened when first used.
 
     Attributes:
-        items: One row an image, one column a concept.
+        folder: The run folder.
         data: Where the images came from.
-        code: Every latent of every image, descriptive or not.
+        described: Their ids, and what the model said of them.
     """
 
-    items: ItemTable
+    folder: Path
+    config: RunConfig
     data: str
-    images: ImageSet
-    code: Code
+    described: Described
     concepts: Concepts
-    trained: TrainedModel
+    _images: Callable[[], ImageSet] = field(compare=False)
+    _trained: Callable[[], "TrainedModel"] = field(compare=False)
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.described.ids):,} images, {len(self.concepts.shown)} concepts"
+        return f"Encoded({counts}, fingerprint={self.fingerprint!r})"
+
+    @property
+    def images(self) -> ImageSet:
+        return self._images()
+
+    @property
+    def trained(self) -> "TrainedModel":
+        return self._trained()
 
     @property
     def fingerprint(self) -> str:
@@ -47,13 +70,59 @@ class Encoded:
     @property
     def was_told(self) -> bool:
         """Whether training had labels or constraints on these very images."""
-        same = self.images.fingerprint == self.trained.config.data_fingerprint
+        same = self.images.fingerprint == self.config.data_fingerprint
         return same and bool(self.trained.supervision)
+
+    @functools.cached_property
+    def items(self) -> ItemTable:
+        """One row an image, one column a concept that is not hidden."""
+        shown, features = self.concepts.shown, features_of(self.described.code)
+        columns = {c.column: tuple(np.array(c.cells, object)[self.classes(c)]) for c in shown}
+        wordings = {concept.column: concept.wording for concept in shown}
+        source = f"the images of {self.data}"
+        return ItemTable(self.described.ids, columns, source, (), wordings, features)
+
+    @functools.cached_property
+    def code(self) -> Code:
+        """Every latent. One without classes of its own has its concept's, if it leads one.
+
+        For an encoder that has no latents, the concepts stand in for them.
+        """
+        code, concepts = self.described.code, self.concepts.concepts
+        count, latents = code.values.shape[:2]
+        if latents and own_classes(code) == latents:
+            return code
+        leading = {c.latent if latents else k: c for k, c in enumerate(concepts)}
+        width = max((len(concept.shares) for concept in concepts), default=1)
+        classes = np.zeros((count, latents or len(concepts)), int)
+        probabilities = np.zeros((*classes.shape, width), np.float32)
+        probabilities[..., 0] = 1
+        values = code.values if latents else np.zeros((*classes.shape, 1), np.float32)
+        for place in leading.keys() - {-1}:
+            scores, classes[:, place], own = self.read(leading[place])
+            probabilities[:, place, : own.shape[1]] = own
+            if not latents:
+                values[:, place, 0] = scores
+        return code._replace(values=values, classes=classes, probabilities=probabilities)
+
+    def read(self, concept: Concept) -> Reading:
+        """Every image's continuous score, class and class probabilities."""
+        return concept.read(self._exact)
+
+    def classes(self, concept: Concept) -> np.ndarray:
+        if concept.cut is None:
+            return self.read(concept).classes
+        return concept.cut.classes(concept.cut.scores(features_of(self._exact)))
 
     def described_by(self, concepts: Concepts) -> "Encoded":
         """The same images, with these concepts of the same checkpoint as the table's columns."""
-        items = item_table(self.items.ids, self.code, concepts, self.items.source)
-        return replace(self, items=items, concepts=concepts)
+        return replace(self, concepts=concepts)
+
+    @functools.cached_property
+    def _exact(self) -> Code:
+        """In double precision, so that an image's class does not depend on its neighbours."""
+        code = self.described.code
+        return code._replace(features=features_of(code).astype(np.float64))
 
 
 def encode(
@@ -71,29 +140,74 @@ def encode(
         workdir: The run folder.
         data: The images, prepared as in training. By default, those it was trained on.
         fingerprint: Use the concepts that a rule was learnt from, even if training has gone on.
-        select: Choose the concepts anew, by "information" or by posterior "variance".
+        select: Choose the concepts anew: "merged" makes one concept of each set of twins, while
+            "information" and "variance" keep every latent that passes that test.
         embeddings: Vectors for new images, if the run was made from such. It keeps them.
         allow_empty: Give a table without columns, not an error, if there is no concept.
+
+    Example:
+        >>> seen = encode("runs/demo")  # doctest: +SKIP
+        >>> seen.items.columns["wheels"][:3]  # doctest: +SKIP
+        ('yes', 'no', 'yes')
     """
     folder = Path(workdir).expanduser()
-    with compilation_cache():
-        trained, concepts = (
-            _by_fingerprint(folder, fingerprint) if fingerprint else _current(folder, select)
-        )
-        if not concepts.concepts and not allow_empty:
-            raise DvaeError(f"{folder}: no concept was found. {collapse_remedy(trained.config)}")
-        config = trained.config
-        source = config.data if data is None else canonical_source(os.fspath(data))
-        images = _load(config, source)
-        if data is None and images.fingerprint != config.data_fingerprint:
-            logger.warning("%s has changed since training. Encoding it as it is now.", source)
-        if embeddings is not None:
-            if config.options.get("encoder") != OWN_EMBEDDINGS:
-                raise DvaeError(f"{folder}: this run was made without --embeddings. Leave it out.")
-            keep_embeddings(folder, embeddings, images)
-        code = trained.encode(images.images)
-    items = item_table(images.ids, code, concepts, f"the images of {source}")
-    return Encoded(items, source, images, code, concepts, trained)
+    config = read_config(folder)
+    concepts = _by_fingerprint(folder, fingerprint) if fingerprint else current(folder, select)
+    if not concepts.concepts and not allow_empty:
+        raise DvaeError(f"{folder}: no concept was found. {collapse_remedy(config)}")
+    if not fingerprint and concepts.step < (steps := config.options.get("steps", 0)):
+        logger.warning("%s has trained for only %d of %d steps.", folder, concepts.step, steps)
+    source = config.data if data is None else canonical_source(os.fspath(data))
+    images = functools.cache(lambda: load_images(source, Preparation(**config.preparation)))
+    trained = functools.cache(lambda: _open(folder, concepts))
+    if embeddings is not None:
+        from dvae.models.backbone.embeddings import add_embeddings
+
+        add_embeddings(folder, config, embeddings, images())
+    own = source == config.data and _unchanged(config, images)
+    described = kept_features(folder, concepts.weights) if own else None
+    if described is None:
+        described = Described(tuple(images().ids), trained().encode(images().images))
+        if own:
+            keep_features(folder, concepts.weights, *described)
+    return Encoded(folder, config, source, described, concepts, images, trained)
+
+
+def current(folder: Path, select: str | None = None, images: ImageSet | None = None) -> Concepts:
+    """The concepts of the run's newest checkpoint, under their latest names.
+
+    New ones are found and recorded. Given the training `images`, the checkpoint itself is checked.
+    """
+    if select is not None:
+        check_choice("select", select, SELECTIONS)
+    known = read_concepts(folder)
+    steps = [int(path.name) for path in folder.glob("checkpoints/*") if path.name.isdecimal()]
+    newest = known and known[-1].step == max(steps, default=None)
+    if newest and images is None and select in (None, known[-1].selection):
+        return known[-1]
+
+    from dvae.concepts.discovery import default_selection, discover  # Imports JAX.
+    from dvae.models.trained import open_model
+
+    trained, config = open_model(folder), read_config(folder)
+    # The cuts of `gmm_sharp` were once part of its checkpoints, and "information" then chose.
+    same = known and (known[-1].weights == trained.weights or config.model != "gmm_sharp")
+    selection = select or (known[-1].selection if same else default_selection(trained))
+    fitting = [c for c in known if (c.weights, c.selection) == (trained.weights, selection)]
+    if fitting:
+        concepts = fitting[-1]
+    else:
+        images = images or load_images(config.data, Preparation(**config.preparation))
+        own = images.fingerprint == config.data_fingerprint
+        kept = kept_features(folder, trained.weights) if own else None
+        code = kept.code if kept else trained.encode(images.images)
+        concepts = discover(trained, code, images.images, selection)
+        if own and not kept:
+            keep_features(folder, trained.weights, images.ids, code)
+        drop_other_features(folder, [other.weights for other in (*known, concepts)])
+    if known[-1:] == [concepts]:
+        return concepts
+    return make_current(folder, lambda now: latest(now, concepts))
 
 
 def collapse_remedy(config: RunConfig) -> str:
@@ -108,29 +222,37 @@ def collapse_remedy(config: RunConfig) -> str:
     )
 
 
-def _load(config: RunConfig, source: str) -> ImageSet:
-    return load_images(source, Preparation(**config.preparation))
+def _unchanged(config: RunConfig, images: Callable[[], ImageSet]) -> bool:
+    """Images that are gone count as unchanged, since the run remembers what they were like."""
+    if is_generated(config.data):
+        return True
+    try:
+        if images().fingerprint == config.data_fingerprint:
+            return True
+    except DvaeError:
+        return True
+    logger.warning("%s has changed since training. Encoding it as it is now.", config.data)
+    return False
 
 
-def _current(folder: Path, select: str | None) -> tuple[TrainedModel, Concepts]:
-    trained = open_model(folder)
-    config = trained.config
-    concepts = current_concepts(trained, lambda: _load(config, config.data).images, select)
-    if trained.step < config.options.get("steps", 0):
-        logger.warning(
-            "%s has trained for only %d of %d steps.", folder, trained.step, config.options["steps"]
-        )
-    return trained, concepts
-
-
-def _by_fingerprint(folder: Path, fingerprint: str) -> tuple[TrainedModel, Concepts]:
-    read_config(folder)
-    for concepts in read_concepts(folder):
+def _by_fingerprint(folder: Path, fingerprint: str) -> Concepts:
+    for concepts in reversed(read_concepts(folder)):
         if concepts.fingerprint == fingerprint:
-            trained = open_model(folder, concepts.step)
-            if trained.weights == concepts.weights:
-                return trained, concepts
-    raise DvaeError(
+            return concepts
+    raise _other_concepts(folder, fingerprint)
+
+
+def _open(folder: Path, concepts: Concepts) -> "TrainedModel":
+    from dvae.models.trained import open_model  # Imports JAX.
+
+    trained = open_model(folder, concepts.step)
+    if trained.weights != concepts.weights:
+        raise _other_concepts(folder, concepts.fingerprint)
+    return trained
+
+
+def _other_concepts(folder: Path, fingerprint: str) -> DvaeError:
+    return DvaeError(
         f"{folder}: the rules were learnt from other concepts (fingerprint {fingerprint}) than "
         "any in this run. Give the run that they came from, or learn them again from this one."
     )

@@ -4,12 +4,13 @@ A change of name makes a new set of concepts, with its own fingerprint. So a sav
 reading the table that it was learnt from, whatever the concepts are called later.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dvae.concepts.stored import Concept, Concepts, make_current
+from dvae.concepts.concept import Concept, Concepts
+from dvae.concepts.stored import make_current
 from dvae.errors import DvaeError
 from dvae.symbolic.language.columns import Column, Literal
 from dvae.symbolic.language.preference_rules import PreferenceRules
@@ -29,15 +30,30 @@ def namings(concepts: Concepts) -> dict[str, Naming]:
     return {c.id: Naming(c.column, c.cells, c.hidden) for c in concepts.concepts}
 
 
-def last_named(known: Sequence[Concepts], concepts: Concepts) -> Concepts:
-    """`concepts` under the names that they were given last."""
-    plain = concepts.unnamed()
-    return next((other for other in reversed(known) if other.unnamed() == plain), concepts)
+def latest(known: Sequence[Concepts], concepts: Concepts) -> Concepts:
+    """`concepts` as they stand now: under their last names, and with any that were added since."""
+    own = {concept.unnamed() for concept in concepts.concepts}
+    for other in reversed(known):
+        same = (other.weights, other.selection) == (concepts.weights, concepts.selection)
+        if same and own <= {concept.unnamed() for concept in other.concepts}:
+            return other
+    return concepts
 
 
-def rename(folder: Path, concepts: Concepts, concept: str, naming: Naming) -> Concepts:
-    """Saves the naming of the concept with this id. An empty name goes back to the id."""
-    return make_current(folder, lambda known: renamed(last_named(known, concepts), concept, naming))
+def rename(
+    folder: Path, concepts: Concepts, concept: str, naming: Naming | Callable[[Naming], Naming]
+) -> Concepts:
+    """Saves the naming of the concept with this id. An empty name goes back to the id.
+
+    A function is given the naming as it stands under the lock, so no other change is lost.
+    """
+
+    def change(known: Sequence[Concepts]) -> Concepts:
+        now = latest(known, concepts)
+        old = namings(now).get(concept, Naming("", ()))
+        return renamed(now, concept, naming(old) if callable(naming) else naming)
+
+    return make_current(folder, change)
 
 
 def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:
@@ -60,6 +76,8 @@ def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:
         raise DvaeError("A rule needs at least one concept. Show another before hiding this one.")
     new = replace(old, name="" if name == concept else name, values=(), hidden=naming.hidden)
     new = new if values == new.cells else replace(new, values=values)
+    if (new.name, new.values) != (old.name, old.values):
+        new = replace(new, origin="user" * bool(new.name or new.values), fit=None, phrases=())
     return replace(concepts, concepts=tuple(new if c is old else c for c in concepts.concepts))
 
 

@@ -1,40 +1,82 @@
-"""What a concept looks like: traversals, real examples and reconstructions."""
+"""What a concept looks like: redrawn images and real examples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import UInt8
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from dvae.concepts.stored import Concept
-from dvae.models.interface import Code, Images
-from dvae.models.trained import TrainedModel
+from dvae.concepts.concept import Concept
+from dvae.concepts.cuts import Reading
+from dvae.models.code import Code, Images, take_code
+
+if TYPE_CHECKING:
+    from dvae.models.trained import TrainedModel
+
+_JUDGED = 32
+
+
+def with_typical(concept: Concept, code: Code) -> Concept:
+    """Finds the code that stands for each class, unless the model has its own levels for it."""
+    if concept.cut is None and not concept.twins:
+        return concept
+    reading, values = concept.read(code), code.values
+    own = values[:, concept.latents] if concept.latents else values - values.mean(0)
+    typical = np.zeros((len(concept.shares), *own.shape[1:]), np.float32)
+    for value in np.unique(reading.classes):
+        if not concept.latents:
+            typical[value] = own[reading.classes == value].mean(0)
+            continue
+        # A real image's latents, since the median of several need not be a code that occurs.
+        members = own[_surer_half(reading, value, 1)]
+        typical[value] = members[np.abs(members - np.median(members, 0)).sum((1, 2)).argmin()]
+    return replace(concept, typical=typical)
+
+
+def redraw(
+    trained: "TrainedModel", code: Code, items: Sequence[int], changes: Mapping[Concept, ArrayLike]
+) -> Images:
+    """Draws the items with each concept set to a class, one for all or one an item."""
+    code = take_code(code, np.asarray(items, np.intp))
+    values = code.values.copy()
+    for concept, wanted in sorted(changes.items(), key=lambda change: change[0].latent):
+        if concept.typical is None:
+            values[:, concept.latent] = trained.levels()[concept.latent, wanted]
+        elif concept.latents:
+            values[:, concept.latents] = concept.typical[wanted]
+        else:
+            values += concept.typical[wanted] - concept.typical[concept.read(code).classes]
+    return trained.decode(values)
 
 
 def traversal(
-    trained: TrainedModel, code: Code, concept: Concept, items: Sequence[int]
+    trained: "TrainedModel", code: Code, concept: Concept, items: Sequence[int]
 ) -> UInt8[np.ndarray, "item category row column channel"]:
-    """Redraws each item with the concept set to each of its classes, and all else kept.
-
-    The class that the model infers for an item is `code.classes[item, concept.latent]`.
-    """
-    levels = trained.levels()[concept.latent, : len(concept.shares)]
-    values = np.repeat(code.values[list(items), None], len(levels), axis=1)
-    values[:, :, concept.latent] = levels
-    pictures = trained.decode(values.reshape(-1, *values.shape[2:]))
-    return pictures.reshape(len(items), len(levels), *pictures.shape[1:])
+    """Redraws each item with the concept set to each of its classes, and all else kept."""
+    count = len(concept.shares)
+    classes = np.tile(np.arange(count), len(items))
+    pictures = redraw(trained, code, np.repeat(items, count).tolist(), {concept: classes})
+    return pictures.reshape(len(items), count, *pictures.shape[1:])
 
 
-def reconstructions(trained: TrainedModel, code: Code, items: Sequence[int]) -> Images:
-    return trained.decode(code.values[list(items)])
+def visible_share(trained: "TrainedModel", code: Code, concept: Concept) -> float:
+    """The share of the drawings' variance that lies along the concept's traversal."""
+    drawn = traversal(trained, code, concept, range(min(_JUDGED, len(code.values))))
+    drawn = drawn[:, np.array(concept.shares) > 0].astype(np.float32)
+    return float(drawn.var(1).mean() / max(drawn.var((0, 1)).mean(), 1e-9))
 
 
-def examples(code: Code, concept: Concept, value: int, count: int) -> NDArray[np.intp]:
+def examples(reading: Reading, value: int, count: int) -> NDArray[np.intp]:
     """Up to `count` items of one class, drawn at random from its surer half.
 
     The very surest would be near copies of each other, and hide what varies within the class.
     """
-    members = np.flatnonzero(code.classes[:, concept.latent] == value)
-    order = np.argsort(-code.probabilities[members, concept.latent, value], kind="stable")
-    surer = members[order[: max(count, len(members) // 2)]]
-    return np.random.default_rng([concept.latent, value]).permutation(surer)[:count]
+    return np.random.default_rng(value).permutation(_surer_half(reading, value, count))[:count]
+
+
+def _surer_half(reading: Reading, value: int, least: int) -> NDArray[np.intp]:
+    members = np.flatnonzero(reading.classes == value)
+    order = np.argsort(-reading.probabilities[members, value], kind="stable")
+    return members[order[: max(least, len(members) // 2)]]

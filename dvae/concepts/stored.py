@@ -1,82 +1,25 @@
-"""A run's concepts, and `concepts.json`, which keeps every set that a rule may refer to."""
+"""A run's `concepts.json` and `cuts.npz`, which keep every set that a rule may refer to."""
 
 import dataclasses
-import hashlib
-import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from dvae.concepts.concept import Concept, Concepts
+from dvae.concepts.cuts import Cut
 from dvae.errors import DvaeError
 from dvae.files import read_versioned_json, write_json
+from dvae.runs.arrays import read_arrays, write_arrays
 from dvae.runs.lock import exclusive
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "concepts.json"
+CUTS_VERSION = 1
+CUTS_FILE = "cuts.npz"
 
-
-@dataclass(frozen=True)
-class Concept:
-    """A descriptive latent.
-
-    Attributes:
-        id: Such as "c07". It never changes.
-        information: I(x; y) between an image and its class, in nats.
-        shares: The share of the training images in each class.
-        name: What it is called, if anything.
-        values: What its classes are called, if anything.
-        hidden: Whether it is kept out of the item table.
-    """
-
-    id: str
-    latent: int
-    information: float
-    shares: tuple[float, ...]
-    name: str = ""
-    values: tuple[str, ...] = ()
-    hidden: bool = False
-
-    @property
-    def column(self) -> str:
-        """Its heading in the item table."""
-        return self.name or self.id
-
-    @property
-    def cells(self) -> tuple[str, ...]:
-        """How the item table spells each class."""
-        return self.values or tuple(map(str, range(len(self.shares))))
-
-
-@dataclass(frozen=True)
-class Concepts:
-    """The concepts of one checkpoint, the most informative first.
-
-    Attributes:
-        step: The checkpoint.
-        weights: The hash of its weights.
-        selection: How latents were judged: by "information" or by "variance".
-        threshold: The bar that they had to clear.
-    """
-
-    step: int
-    weights: str
-    selection: str
-    threshold: float
-    concepts: tuple[Concept, ...]
-
-    @property
-    def fingerprint(self) -> str:
-        """Changes whenever a column of the item table could change its meaning."""
-        columns = " ".join(sorted(concept.id for concept in self.concepts))
-        names = sorted((c.id, c.name, c.values, c.hidden) for c in self.concepts)
-        named = json.dumps(names) if self != self.unnamed() else ""
-        return hashlib.sha256(f"{self.weights} {columns}{named}".encode()).hexdigest()[:16]
-
-    def unnamed(self) -> "Concepts":
-        """The same concepts, all shown, and called by their ids."""
-        plain = tuple(Concept(c.id, c.latent, c.information, c.shares) for c in self.concepts)
-        return dataclasses.replace(self, concepts=plain)
+_LISTS = ("shares", "values", "phrases", "twins")
 
 
 def read_concepts(folder: Path) -> list[Concepts]:
@@ -85,6 +28,7 @@ def read_concepts(folder: Path) -> list[Concepts]:
     if not path.exists():
         return []
     stored = read_versioned_json(path, FORMAT_VERSION)
+    arrays = read_arrays(folder / CUTS_FILE, CUTS_VERSION) or {}
     try:
         return [
             Concepts(
@@ -92,34 +36,57 @@ def read_concepts(folder: Path) -> list[Concepts]:
                 entry["weights"],
                 entry["selection"],
                 entry["threshold"],
-                tuple(map(_concept, entry["concepts"])),
+                tuple(_concept(concept, arrays) for concept in entry["concepts"]),
+                entry.get("subject", ""),
             )
             for entry in [*stored["earlier"], stored]
         ]
     except (KeyError, TypeError, ValueError) as error:
         raise DvaeError(
-            f"{path}: a field is missing or damaged ({error}). Restore the file from a copy, or "
-            "remove it and run `encode`."
+            f"{path}: a field, or its array in {CUTS_FILE}, is missing or damaged ({error}). "
+            "Restore both files from a copy, or remove them and run `encode`."
         ) from error
 
 
-def _concept(entry: dict[str, Any]) -> Concept:
-    found = (entry["id"], int(entry["latent"]), entry["information"], tuple(entry["shares"]))
-    named = (str(entry.get("name", "")), tuple(map(str, entry.get("values", ()))))
-    return Concept(*found, *named, bool(entry.get("hidden")))
+def _concept(entry: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Concept:
+    fields = {name: tuple(value) if name in _LISTS else value for name, value in entry.items()}
+    edges = tuple(fields.pop("edges", ()))
+    if "cut" in fields:
+        fields["cut"] = Cut(arrays[fields["cut"]], edges)
+    if "typical" in fields:
+        fields["typical"] = arrays[fields["typical"]]
+    return Concept(**fields)
 
 
 def make_current(folder: Path, choose: Callable[[Sequence[Concepts]], Concepts]) -> Concepts:
-    """Records what `choose` makes of the known sets as the current one, and keeps the others."""
+    """Records what `choose` makes of the known sets as the current one, and keeps the others.
+
+    The file is read and written under a lock, so changes from several processes are all kept.
+    """
     with exclusive(folder, "concepts", wait=30):
-        known = read_concepts(folder)
+        known, arrays = read_concepts(folder), {}
         concepts = choose(known)
         earlier = [other for other in known if other != concepts]
-        *rest, current = (
-            {"fingerprint": entry.fingerprint, **dataclasses.asdict(entry)}
-            for entry in [*earlier, concepts]
-        )
+        *rest, current = (_entry(entry, arrays) for entry in [*earlier, concepts])
+        if arrays:  # First, so that a kill between the two files leaves only spare arrays.
+            write_arrays(folder / CUTS_FILE, CUTS_VERSION, arrays)
         write_json(
             folder / FILE_NAME, {"format_version": FORMAT_VERSION, **current, "earlier": rest}
         )
     return concepts
+
+
+def _entry(concepts: Concepts, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Puts the arrays in `arrays`, and their keys in their place."""
+    entries = []
+    for concept in concepts.concepts:
+        fields = {f.name: getattr(concept, f.name) for f in dataclasses.fields(concept)}
+        if concept.cut:
+            arrays[concept.cut.digest] = concept.cut.weights
+            fields |= {"cut": concept.cut.digest, "edges": concept.cut.edges}
+        if concept.typical is not None:
+            own = concept.cut.digest if concept.cut else concept.id
+            fields["typical"] = f"{concepts.weights[:8]}-{concepts.selection}-{own}"
+            arrays[fields["typical"]] = concept.typical
+        entries.append({name: value for name, value in fields.items() if value is not None})
+    return {"fingerprint": concepts.fingerprint, **vars(concepts), "concepts": entries}

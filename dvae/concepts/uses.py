@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvae.concepts.concept import Concept
 from dvae.concepts.encode import Encoded
-from dvae.concepts.stored import Concept
+from dvae.concepts.pictures import redraw
 from dvae.errors import DvaeError
 from dvae.evaluation.dependence import changed_dependence
-from dvae.models.interface import Images
+from dvae.models.code import Images
 from dvae.tables.ids import IdMatcher
 
 MAX_COMBINATIONS = 4096
@@ -78,12 +79,12 @@ def generate(
     count = math.prod(len(concept.cells) for concept in chosen)
     if count > MAX_COMBINATIONS:
         raise DvaeError(
-            f"{encoded.trained.folder}: these concepts have {count:,} combinations, and the "
+            f"{encoded.folder}: these concepts have {count:,} combinations, and the "
             f"limit is {MAX_COMBINATIONS:,}. Name fewer concepts."
         )
     rows = list(itertools.product(*(range(len(concept.cells)) for concept in chosen)))
     images = _redrawn(encoded, 0 if like is None else _row(encoded, like), chosen, rows)
-    seen = Counter(map(tuple, encoded.code.classes[:, _latents(chosen)].tolist()))
+    seen = Counter(map(tuple, _table(encoded, chosen).tolist()))
     return [
         Combination(
             {concept.column: concept.cells[k] for concept, k in zip(chosen, row, strict=True)},
@@ -103,9 +104,10 @@ def edit(encoded: Encoded, item: str | int, values: Mapping[str, str | int]) -> 
 def search(encoded: Encoded, values: Mapping[str, str | int]) -> list[str]:
     """The ids of the images whose concepts have all these values, the surest first."""
     concepts, classes = _classes(encoded, values)
-    latents, code = _latents(concepts), encoded.code
-    found = np.flatnonzero((code.classes[:, latents] == classes).all(1))
-    sureness = code.probabilities[found][:, latents, classes].prod(1)
+    found = np.flatnonzero((_table(encoded, concepts) == classes).all(1))
+    sureness = np.ones(len(found))
+    for concept in concepts:
+        sureness *= encoded.read(concept).sureness[found]
     return [encoded.items.ids[row] for row in found[np.argsort(-sureness, kind="stable")]]
 
 
@@ -125,11 +127,11 @@ def novelty(known: Encoded, new: Encoded, *, seed: int = 0) -> Novelty:
     concepts, random, codes = list(_shown(known).values()), np.random.default_rng(seed), []
     if len(concepts) < 2:
         raise DvaeError(
-            f"{known.trained.folder}: dependence needs two concepts, and this run shows "
+            f"{known.folder}: dependence needs two concepts, and this run shows "
             f"{len(concepts)}. Train with more --latents."
         )
     for side in (known, new):
-        classes = side.code.classes[:, _latents(concepts)]
+        classes = _table(side, concepts)
         if len(classes) < _MIN_ITEMS:
             raise DvaeError(
                 f"{side.data}: {len(classes)} images cannot show dependence. Give {_MIN_ITEMS} or "
@@ -147,10 +149,8 @@ def novelty(known: Encoded, new: Encoded, *, seed: int = 0) -> Novelty:
 def _redrawn(
     encoded: Encoded, row: int, concepts: Sequence[Concept], classes: Sequence[Sequence[int]]
 ) -> Images:
-    latents = _latents(concepts)
-    values = np.repeat(encoded.code.values[row : row + 1], len(classes), axis=0)
-    values[:, latents] = encoded.trained.levels()[latents, np.array(classes, np.intp)]
-    return encoded.trained.decode(values)
+    changes = dict(zip(concepts, np.array(classes, np.intp).T, strict=True))
+    return redraw(encoded.trained, encoded.code, [row] * len(classes), changes)
 
 
 def _shown(encoded: Encoded) -> dict[str, Concept]:
@@ -158,16 +158,16 @@ def _shown(encoded: Encoded) -> dict[str, Concept]:
     return {name: by_column[name] for name in encoded.items.columns}
 
 
-def _latents(concepts: Sequence[Concept]) -> list[int]:
-    return [concept.latent for concept in concepts]
+def _table(encoded: Encoded, concepts: Sequence[Concept]) -> np.ndarray:
+    """Classes, as [image, concept]."""
+    columns = [encoded.classes(concept) for concept in concepts]
+    return np.array(columns, np.intp).reshape(len(concepts), len(encoded.items.ids)).T
 
 
 def _concept(encoded: Encoded, name: str) -> Concept:
     shown = _shown(encoded)
     if name not in shown:
-        raise DvaeError(
-            f"{encoded.trained.folder}: no concept {name!r}. Use any of {', '.join(shown)}."
-        )
+        raise DvaeError(f"{encoded.folder}: no concept {name!r}. Use any of {', '.join(shown)}.")
     return shown[name]
 
 
@@ -176,7 +176,7 @@ def _classes(encoded: Encoded, values: Mapping[str, str | int]) -> tuple[list[Co
     for concept, value in zip(concepts, map(str, values.values()), strict=True):
         if value not in concept.cells:
             raise DvaeError(
-                f"{encoded.trained.folder}: {concept.column} has no value {value!r}. Use one of "
+                f"{encoded.folder}: {concept.column} has no value {value!r}. Use one of "
                 f"{', '.join(concept.cells)}."
             )
         classes.append(concept.cells.index(value))

@@ -64,6 +64,12 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
             desk.undo(person(), key)
             return state_view(desk, person())
 
+    @app.before_request
+    def see_new_names() -> None:
+        if request.path.startswith("/api/"):
+            with desk.lock:
+                desk.refresh()
+
     @app.get("/api/concepts")
     def concepts() -> Any:
         with desk.lock:
@@ -72,16 +78,23 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
     @app.post("/api/concepts")
     def rename() -> Any:
         """Takes only the fields that changed, so that a second tab cannot undo the first."""
-        with desk.lock:
+        with _reading():
+            change = request.get_json()
+            concept = change["id"]
+
+        def changed(old: Naming) -> Naming:
             with _reading():
-                change = request.get_json()
-                old = desk.names[change["id"]]
                 values = change.get("values", {})
                 words = tuple(values.get(str(k), word) for k, word in enumerate(old.values))
                 new = Naming(change.get("name", old.name), words, change.get("hidden", old.hidden))
                 if {*map(type, (new.name, *words))} != {str} or type(new.hidden) is not bool:
                     raise TypeError("names are text, and hidden is true or false")
-            desk.rename(change["id"], new)
+            return new
+
+        with desk.lock:
+            with _reading():
+                desk.names[concept]
+            desk.rename(concept, changed)
             return state_view(desk, person())
 
     @app.get("/image")

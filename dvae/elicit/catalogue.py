@@ -41,9 +41,9 @@ class Catalogue:
                 f"{encoded.trained.folder}: its concepts have {values:,} values in all, and the "
                 f"page takes {MAX_VALUES:,}. Train with fewer --latents or --categories."
             )
-        latents = [concept.latent for concept in self.concepts.values()]
-        self.classes = encoded.code.classes[:, latents].astype(np.int8)
-        self.doubt = -np.log(encoded.code.probabilities.max(-1)[:, latents])
+        self.readings = {key: encoded.read(concept) for key, concept in self.concepts.items()}
+        self.classes = np.stack([own.classes for own in self.readings.values()], 1).astype(np.int8)
+        self.doubt = -np.log(np.stack([own.sureness for own in self.readings.values()], 1))
         self._taken = {
             c: np.unique(self.classes[:, k]).tolist() for k, c in enumerate(self.concepts)
         }

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvae.concepts.concept import Concept
 from dvae.concepts.encode import Encoded
-from dvae.concepts.stored import Concept
+from dvae.concepts.pictures import traversal
 
 _DRAWN = 128
 _KEPT = 6
-# A factor is often spread over several latents, and one alone then changes too little to see.
-_STRETCH = 2.5
 
 
 class Difference(NamedTuple):
@@ -37,23 +36,17 @@ class Contrasts(NamedTuple):
 
 
 def redraw(encoded: Encoded, concept: Concept, rows: Sequence[int]) -> np.ndarray:
-    """A traversal [item, value, ...]. Two values of one number are moved apart, on their sides."""
-    levels = encoded.trained.levels()[concept.latent, : len(concept.shares)]
-    if levels.shape == (2, 1):
-        levels = levels.mean() + _STRETCH * (levels - levels.mean())
-    values = np.repeat(encoded.code.values[list(rows), None], len(levels), axis=1)
-    values[:, :, concept.latent] = levels
-    pictures = encoded.trained.decode(values.reshape(-1, *values.shape[2:]))
-    return pictures.reshape(len(rows), len(levels), *pictures.shape[1:])
+    """A traversal [item, value, ...]."""
+    return traversal(encoded.trained, encoded.code, concept, rows)
 
 
 def clearest_contrasts(encoded: Encoded, concept: Concept) -> Contrasts:
     count = len(concept.shares)
-    shuffled = np.random.default_rng(concept.latent).permutation(len(encoded.items.ids))
+    shuffled = np.random.default_rng(int(concept.id[1:])).permutation(len(encoded.items.ids))
     rows = shuffled[: max(2, _DRAWN // count)]
     pictures = redraw(encoded, concept, rows.tolist())
-    read = encoded.trained.encode(pictures.reshape(-1, *pictures.shape[2:])).classes
-    faithful = read[:, concept.latent].reshape(len(rows), count) == np.arange(count)
+    read = concept.read(encoded.trained.encode(pictures.reshape(-1, *pictures.shape[2:])))
+    faithful = read.classes.reshape(len(rows), count) == np.arange(count)
     sizes = np.array([_change(own) for own in pictures])
     kept = np.lexsort((-sizes, -faithful.sum(axis=1)))[:_KEPT]
     differences = []

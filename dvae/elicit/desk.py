@@ -2,11 +2,13 @@
 
 import functools
 import threading
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dvae.concepts.names import Naming, last_named, namings, rename
-from dvae.concepts.stored import read_concepts
+from dvae.concepts.names import Naming, latest, namings, rename
+from dvae.concepts.stored import FILE_NAME, read_concepts
 from dvae.elicit.answers import Answer, AnswerLog, file_stem
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview
@@ -24,8 +26,9 @@ class Desk:
     def __init__(self, catalogue: Catalogue, folder: Path, *, generate: bool = True) -> None:
         self.catalogue, self.lock = catalogue, threading.Lock()
         self._folder, self._generate = folder, generate
-        self.concepts = last_named(read_concepts(folder), catalogue.encoded.concepts)
+        self.concepts, self._stamp = catalogue.encoded.concepts, (0, 0)
         self._language = self._shown_language()
+        self.refresh()
         self._logs: dict[str, AnswerLog] = {}
         for path in sorted((folder / ANSWERS_FOLDER).glob("[!.]*.jsonl")):
             log = AnswerLog.read(path)
@@ -60,9 +63,19 @@ class Desk:
     def undo(self, person: str, key: str) -> None:
         self._log(person).undo(key)
 
-    def rename(self, concept: str, naming: Naming) -> None:
-        before = self._hidden()
-        self.concepts = rename(self._folder, self.concepts, concept, naming)
+    def rename(self, concept: str, naming: Naming | Callable[[Naming], Naming]) -> None:
+        rename(self._folder, self.concepts, concept, naming)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Takes in the names on disk, which `dvae name` may have changed."""
+        stat = (self._folder / FILE_NAME).stat()
+        if (stamp := (stat.st_ino, stat.st_mtime_ns)) == self._stamp:
+            return
+        before, self._stamp = self._hidden(), stamp
+        now = latest(read_concepts(self._folder), self.concepts)
+        served = tuple(concept for concept in now.concepts if concept.id in self.catalogue.concepts)
+        self.concepts = replace(now, concepts=served)
         if self._hidden() != before:
             self._language = self._shown_language()
 

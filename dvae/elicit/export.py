@@ -6,8 +6,8 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+from dvae.concepts.concept import Concepts
 from dvae.concepts.names import named_rules
-from dvae.concepts.stored import Concepts
 from dvae.elicit.answers import Item
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError

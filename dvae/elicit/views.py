@@ -63,9 +63,7 @@ def concepts_view(desk: Desk) -> list[dict[str, Any]]:
             {
                 "share": share,
                 "redrawn": _listed([catalogue.redrawn(row, key, value) for row in rows]),
-                "examples": _real(
-                    catalogue, examples(catalogue.encoded.code, concept, value, _EXAMPLES)
-                ),
+                "examples": _real(catalogue, examples(catalogue.readings[key], value, _EXAMPLES)),
             }
             for value, share in enumerate(concept.shares)
         ]

@@ -1,34 +1,16 @@
 """What a model must offer for concepts, metrics, rules and the report to work with it."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, Int, UInt8
+from jaxtyping import Array, ArrayLike, Float, Int
 
+from dvae.models.code import Code as Code
+from dvae.models.code import Images as Images
 from dvae.supervision.stored import Supervision
 from dvae.training.session import Session
 from dvae.training.step import Params
-
-Images = UInt8[np.ndarray, "image row column channel"]
-
-
-class Code(NamedTuple):
-    """A model's noise-free description of images.
-
-    Attributes:
-        values: The numbers that make up each latent; `decode` takes them back.
-        classes: Each latent's class.
-        probabilities: The posterior over classes. It tells which latents say anything.
-        variances: Posterior variance over prior variance, for latents that have one.
-        features: What labels and second stages are read from, if it says more than `values`.
-    """
-
-    values: Float[np.ndarray, "image latent width"]
-    classes: Int[np.ndarray, "image latent"]
-    probabilities: Float[np.ndarray, "image latent category"]
-    variances: Float[np.ndarray, "image latent"] | None = None
-    features: Float[np.ndarray, "image ..."] | None = None
 
 
 class Model(Protocol):
@@ -50,8 +32,9 @@ class Model(Protocol):
 class Generative(Protocol):
     """A model that can also draw.
 
-    It also has `levels()`, the value [latent, category, width] that stands for each class in a
-    traversal, or `learnt_levels(params)` if its classes move as it learns.
+    If its latents have classes of their own, it also has `levels()`: the value [latent, category,
+    width] that stands for each class in a traversal. If those move as it learns, it has
+    `learnt_levels(params)` instead.
     """
 
     def decode(

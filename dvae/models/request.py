@@ -19,6 +19,7 @@ from dvae.models.table import model_config
 from dvae.runs.config import RunConfig
 from dvae.runs.options import check_choice
 
+SELECTIONS = ("merged", "information", "variance")
 _PREPARATION = {"image_size": "size", "colour": "colour", "fit": "fit"}
 _FILES = ("labels", "embeddings", "constraints")
 _TOLD = ("supervision", "supervised", "budget", "views")
@@ -35,6 +36,7 @@ class Request:
     labels: str = ""
     embeddings: str = ""
     told: dict[str, Any] = dataclasses.field(default_factory=dict)
+    select: str | None = None
 
 
 def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> Request:
@@ -46,6 +48,8 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
     model = values.pop("model", stored.model if stored else "gmm_full")
     data = canonical_source(os.fspath(values.pop("data", stored.data if stored else "chairs")))
     files = {k: str(Path(values.pop(k)).expanduser().resolve()) for k in _FILES if k in values}
+    if (select := values.pop("select", None)) is not None:
+        check_choice("select", select, SELECTIONS)
     told = {name: values.pop(name) for name in _TOLD if name in values}
     if not isinstance(told.get("supervised", ""), str):
         told["supervised"] = ",".join(told["supervised"])
@@ -65,13 +69,14 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
         fields = stored.preparation | fields
         values = stored.options | values if model == stored.model else values
     options = dataclasses.asdict(model_config(model, values))
-    return Request(model, data, Preparation(**fields), options, told=told, **files)
+    return Request(model, data, Preparation(**fields), options, told=told, select=select, **files)
 
 
 def default_folder(request: Request) -> Path:
     """Named from everything but the steps, so that the same command finds its run again."""
     options = {name: value for name, value in request.options.items() if name != "steps"}
     whole = dataclasses.asdict(dataclasses.replace(request, options=options))
+    del whole["select"]  # It changes the concepts, and not the training.
     code = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:6]
     data = re.sub(r"\W+", "_", Path(request.data).name.partition(".")[0]).strip("_")[:24]
     beta = [f"beta{options['beta']:g}"] if options.get("beta") is not None else []

@@ -1,6 +1,5 @@
 """A model with its weights, opened from a run folder."""
 
-import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,13 +18,12 @@ from dvae.models.interface import (
     class_counts_of,
     levels_of,
 )
-from dvae.models.readout.probes import learn_probes
-from dvae.models.readout.staged import staged
-from dvae.models.readout.views import learn_views
+from dvae.models.migration import with_stored_cuts
 from dvae.models.table import build_model, model_config
 from dvae.runs.config import RunConfig, read_config
 from dvae.supervision.stored import Supervision, read_supervision
 from dvae.training.checkpoints import Checkpoints, DamagedCheckpoint, digest
+from dvae.training.compilation import compilation_cache
 from dvae.training.step import Params
 
 
@@ -46,7 +44,8 @@ class TrainedModel:
         return isinstance(self.model, Generative)
 
     def encode(self, images: Images) -> Code:
-        return in_batches(lambda batch: self.model.encode(self.params, batch), images)
+        with compilation_cache():
+            return in_batches(lambda batch: self.model.encode(self.params, batch), images)
 
     def decode(self, values: np.ndarray) -> Images:
         """Draws codes of shape [image, latent, width]."""
@@ -74,16 +73,12 @@ def needs_supervision(config: RunConfig) -> bool:
 
 
 def run_model(folder: Path, config: RunConfig, supervision: Supervision) -> Model:
-    """The model that a run names. If it takes no supervision itself, a readout on top does."""
+    """The model that a run names, given its folder and its supervision if it needs them."""
     model = build_model(config.model, config.options, tuple(config.image_shape))
     if isinstance(model, UsesFolder):
         model.use_folder(folder)
     if isinstance(model, Supervised):
         model.supervise(supervision)
-    elif constraints := supervision.constraints:
-        return staged(model, functools.partial(learn_views, constraints, model.config.categories))
-    elif supervision.factors:
-        return staged(model, functools.partial(learn_probes, supervision.factors))
     return model
 
 
@@ -104,5 +99,6 @@ def open_model(folder: Path, step: int | None = None) -> TrainedModel:
             f"{folder}: its labels.json or constraints.npz is missing. Restore it from a copy."
         )
     model, weights = run_model(folder, config, supervision), digest(checkpoint.params)
+    model = with_stored_cuts(model, checkpoint.params)
     params = jax.device_put(checkpoint.params, jax.local_devices()[0])
     return TrainedModel(folder, config, model, params, checkpoint.step, weights, supervision)

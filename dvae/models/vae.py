@@ -13,9 +13,9 @@ from jaxtyping import Array, ArrayLike, Float
 from dvae.elbo.likelihoods import MIN_SCALE
 from dvae.elbo.terms import LogLikelihood, Noise, Terms, sample_noise
 from dvae.models import steering
+from dvae.models.code import features_of
 from dvae.models.interface import Code, Images
 from dvae.models.pixels import PIXEL_MODELS
-from dvae.models.readout.linear import features_of
 from dvae.models.spectrum import beta_that_keeps, principal_components, sample_images
 from dvae.networks.light import light_network
 from dvae.networks.thesis import thesis_network

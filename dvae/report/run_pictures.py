@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.concepts import pictures
-from dvae.concepts.stored import Concept, Concepts
+from dvae.concepts.concept import Concept, Concepts
 from dvae.data.image_set import ImageSet
 from dvae.models.interface import Code
 from dvae.models.trained import TrainedModel
@@ -75,7 +75,7 @@ class RunPictures:
             summary=f"{self.trained.supervision.describe()} by {config.model}, {trained}",
             concepts=[self._card(c, c.column in in_rules) for c in ordered[:_MOST_CONCEPTS]],
             concept_count=len(ordered),
-            latent_count=self.code.classes.shape[1] if counts is None else int(sum(counts > 1)),
+            latent_count=self.code.values.shape[1] if counts is None else int(sum(counts > 1)),
             reconstructions=self._reconstructions(),
             curves=curves(
                 [row for row in read_metrics(self.trained.folder) if row["step"] <= step]
@@ -85,22 +85,22 @@ class RunPictures:
 
     def surer_half(self, members: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """Those of these items whose classes of the named concepts are least in doubt."""
-        sureness = self.code.probabilities[members][:, self._latents(names)].max(-1).prod(-1)
+        sureness = np.ones(len(members))
+        for concept in self._named(names):
+            sureness *= concept.read(self.code).sureness[members]
         keep = max(_EXAMPLES, len(members) // 2)
         return members[sureness >= np.sort(sureness)[-keep:][:1]] if len(members) else members
 
     def contrast(self, names: Sequence[str], sides: Sequence[Sequence[int]]) -> list[list[Tile]]:
         """The same few items for each side, redrawn with the classes of that side's examples."""
-        latents = self._latents(names)
-        if not self.trained.can_decode or len(latents) < len(names) or not all(sides):
+        concepts = self._named(names)
+        if not self.trained.can_decode or len(concepts) < len(names) or not all(sides):
             return []
-        items, levels, drawn = self._sample(_TRIED, latents[0]), self.trained.levels(), []
+        items, drawn = self._sample(_TRIED, 0), []
+        classes = {concept: concept.read(self.code).classes for concept in concepts}
         for examples in sides:
-            values = self.code.values[items].copy()
-            classes = self.code.classes[np.resize(examples, len(items))][:, latents]
-            values[:, latents] = levels[latents, classes]
-            drawn.append(self.trained.decode(values))
-        # A factor is often spread over several latents, and one alone then changes little.
+            changes = {c: own[np.resize(examples, len(items))] for c, own in classes.items()}
+            drawn.append(pictures.redraw(self.trained, self.code, items, changes))
         change = np.square(np.ptp(drawn, axis=0), dtype=float).sum(axis=(1, 2, 3))
         clearest = np.argsort(-change, kind="stable")[:_REDRAWN]
         return [
@@ -109,27 +109,25 @@ class RunPictures:
         ]
 
     def _card(self, concept: Concept, in_rules: bool) -> ConceptCard:
-        count = len(concept.shares)
+        count, reading = len(concept.shares), concept.read(self.code)
         each = _EXAMPLES if self.trained.can_decode else 2 * _EXAMPLES
         values = np.unique(np.linspace(0, count - 1, _MOST_CLASSES).round().astype(int)).tolist()
         rows = [
             Row(
                 f"{concept.column} is {concept.cells[value]}",
                 share_text(concept.shares[value]),
-                [self._real(i) for i in pictures.examples(self.code, concept, value, each)],
+                [self._real(i) for i in pictures.examples(reading, value, each)],
             )
             for value in values
         ]
         blocks = [Block("Real examples", rows)]
         if self.trained.can_decode:
             # Items of each class in turn, so that the box is seen to move.
-            surest = [
-                pictures.examples(self.code, concept, v, _EXAMPLES + _REDRAWN)[::-1] for v in values
-            ]
+            surest = [pictures.examples(reading, v, _EXAMPLES + _REDRAWN)[::-1] for v in values]
             items = [int(own[k]) for k in range(_REDRAWN) for own in surest if k < len(own)]
             items = items[:_REDRAWN] or [0]
             drawn = pictures.traversal(self.trained, self.code, concept, items)
-            inferred = self.code.classes[items, concept.latent]
+            inferred = reading.classes[items]
             redrawn = [
                 row._replace(
                     tiles=[
@@ -150,14 +148,14 @@ class RunPictures:
         if not self.trained.can_decode:
             return []
         items = self._sample(_RECONSTRUCTED, 0)
-        drawn = pictures.reconstructions(self.trained, self.code, items)
+        drawn = self.trained.decode(self.code.values[items])
         return [
             (self._real(i), picture_tile(image, f"{self.images.ids[i]}, reconstructed"))
             for i, image in zip(items, drawn, strict=True)
         ]
 
-    def _latents(self, names: Sequence[str]) -> list[int]:
-        return [concept.latent for concept in self.concepts.concepts if concept.column in names]
+    def _named(self, names: Sequence[str]) -> list[Concept]:
+        return [concept for concept in self.concepts.concepts if concept.column in names]
 
     def _real(self, item: int | np.integer) -> Tile:
         return picture_tile(self.images.images[item], self.images.ids[int(item)])

@@ -1,14 +1,12 @@
 """A run's `constraints.npz`: what someone has said of pairs, triplets or analogies of images."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dvae.errors import DvaeError
-from dvae.files import atomic_writer
+from dvae.runs.arrays import read_arrays, write_arrays
 
 FORMAT_VERSION = 1
 FILE_NAME = "constraints.npz"
@@ -58,21 +56,12 @@ def write_constraints(folder: Path, constraints: Constraints | None) -> None:
     if constraints is None:
         (folder / FILE_NAME).unlink(missing_ok=True)
         return
-    content = io.BytesIO()
-    np.savez_compressed(content, format_version=FORMAT_VERSION, **vars(constraints))
-    with atomic_writer(folder / FILE_NAME) as stream:
-        stream.write(content.getvalue())
+    write_arrays(folder / FILE_NAME, FORMAT_VERSION, vars(constraints))
 
 
 def read_constraints(folder: Path) -> Constraints | None:
-    path = folder / FILE_NAME
-    if not path.exists():
+    stored = read_arrays(folder / FILE_NAME, FORMAT_VERSION)
+    if stored is None:
         return None
-    try:
-        with np.load(path) as stored:
-            if stored["format_version"] <= FORMAT_VERSION:
-                head = str(stored["form"]), tuple(stored["names"].tolist()), int(stored["views"])
-                return Constraints(*head, *(stored[name] for name in _ARRAYS))
-    except Exception as error:  # Damage surfaces as almost any type, from zipfile and NumPy.
-        raise DvaeError(f"{path}: damaged ({error}). Restore the file from a copy.") from error
-    raise DvaeError(f"{path}: written by a newer dvae. Upgrade dvae.")
+    head = str(stored["form"]), tuple(stored["names"].tolist()), int(stored["views"])
+    return Constraints(*head, *(stored[name] for name in _ARRAYS))

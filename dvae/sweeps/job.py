@@ -101,8 +101,9 @@ class Job:
         wall_seconds = time.monotonic() - started
         encoded = encode(self.folder, self.scoring.data, allow_empty=True)
         sample = np.random.default_rng(0).permutation(len(encoded.items.ids))[:_CODE_ITEMS]
-        latents = [concept.latent for concept in encoded.concepts.concepts[:_CODE_CONCEPTS]]
-        classes = encoded.code.classes[sample][:, latents].tolist()
+        concepts = encoded.concepts.concepts[:_CODE_CONCEPTS]
+        columns = [encoded.classes(concept)[sample] for concept in concepts]
+        classes = np.reshape(columns, (len(concepts), len(sample))).T.tolist()
         write_json(self.folder / CODE_FILE, {"format_version": FORMAT_VERSION, "classes": classes})
         labels, scores = encoded.images.factors, None
         if self.scoring.labels:

@@ -39,9 +39,13 @@ def optimise(
     examples: Examples,
     config: TrainingConfig,
     session: Session,
+    constants: Params | None = None,
 ) -> None:
-    """Minimises the objective's `loss` until `config.steps`, from the newest checkpoint."""
-    state, start = _starting_state(init, config, session)
+    """Minimises the objective's `loss` until `config.steps`, from the newest checkpoint.
+
+    If there are `constants`, each checkpoint holds them, and what is learnt under "weights".
+    """
+    state, start = _starting_state(init, config, session, nested=constants is not None)
     if start >= config.steps:
         logger.info("Already trained for %d steps. Raise --steps to go on.", start)
         return
@@ -70,7 +74,7 @@ def optimise(
             due = now - saved_at >= session.save_every
             save, signal = hosts.largest(due, max(signals, default=0))
             if save or signal or done == config.steps:
-                session.save(_checkpoint(state, saved_step))
+                session.save(_checkpoint(state, saved_step, constants))
                 saved_step, saved_at = done, time.monotonic()
             if signal:
                 break
@@ -80,7 +84,7 @@ def optimise(
 
 
 def _starting_state(
-    init: Callable[[], Params], config: TrainingConfig, session: Session
+    init: Callable[[], Params], config: TrainingConfig, session: Session, nested: bool
 ) -> tuple[State, int]:
     restored: list[Checkpoint | None] = [None]
 
@@ -90,9 +94,10 @@ def _starting_state(
 
     start = hosts.from_leader(restore)
     if checkpoint := restored[0]:
-        blank = jax.eval_shape(lambda params: initial_state(params, config), checkpoint.params)
+        params = checkpoint.params["weights"] if nested else checkpoint.params
+        blank = jax.eval_shape(lambda params: initial_state(params, config), params)
         moments = jax.tree.unflatten(jax.tree.structure(blank.optimiser), checkpoint.optimiser)
-        state = State(jnp.asarray(start, jnp.int32), checkpoint.params, moments)
+        state = State(jnp.asarray(start, jnp.int32), params, moments)
     else:
         state = initial_state(init(), config)
     return replicate(hosts.share(jax.device_get(state))), start
@@ -108,11 +113,12 @@ def _checked_means(window: Sequence[Metrics], done: int, saved_step: int) -> dic
     return {name: float(np.mean([row[name] for row in rows], dtype=float)) for name in rows[0]}
 
 
-def _checkpoint(state: State, saved_step: int) -> Checkpoint:
+def _checkpoint(state: State, saved_step: int, constants: Params | None) -> Checkpoint:
     state = jax.device_get(state)
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state)):
         raise _diverged("a weight", int(state.step), saved_step)
-    return Checkpoint(int(state.step), state.params, jax.tree.leaves(state.optimiser))
+    params = state.params if constants is None else constants | {"weights": state.params}
+    return Checkpoint(int(state.step), params, jax.tree.leaves(state.optimiser))
 
 
 def _diverged(term: str, step: int, saved_step: int) -> DvaeError:

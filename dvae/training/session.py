@@ -34,6 +34,8 @@ class Session:
             return None
         checkpoint = Checkpoints(self.folder).newest(set_aside=True)
         rewind_metrics(self.folder, checkpoint.step if checkpoint else 0)
+        while checkpoint and "readout" in checkpoint.params:  # Format 1 kept cuts in here.
+            checkpoint = checkpoint._replace(params=checkpoint.params["base"])
         return checkpoint
 
     def save(self, checkpoint: Checkpoint) -> None:

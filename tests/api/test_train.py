@@ -50,7 +50,7 @@ def test_a_traversal_changes_the_concept_that_it_names(finished):
     encoded = encode(finished.workdir)
     concept = encoded.concepts.concepts[0]
     pictures = traversal(encoded.trained, encoded.code, concept, range(40))
-    read_back = encoded.trained.encode(pictures.reshape(80, 32, 32, 3)).classes[:, concept.latent]
+    read_back = concept.read(encoded.trained.encode(pictures.reshape(80, 32, 32, 3))).classes
     assert np.mean(read_back == np.tile([0, 1], 40)) > 0.7
 
 

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import dvae
+from dvae.concepts.cuts import Space
+from dvae.concepts.views import constrained_concepts
 from dvae.errors import DvaeError
 from dvae.evaluation.concept_accuracy import best_match
-from dvae.models.interface import Code
-from dvae.models.readout import linear
-from dvae.models.readout.views import learn_views
+from dvae.models.code import only_features
 from dvae.runs.metrics import read_metrics
 from dvae.supervision.constraints import ARITY, Constraints, read_constraints
 from dvae.supervision.labels import Factor
@@ -33,11 +33,9 @@ def test_each_form_unmixes_the_factors_of_a_code(form, named):
     if not named:
         told = Constraints(form, (), 3, told.rows, 0 * told.factors, told.amounts)
 
-    def code(rows):
-        idle = np.zeros((len(features[rows]), 1, 1), np.float32)
-        return Code(idle, idle[..., 0].astype(int), idle + 1, features=features[rows])
-
-    classes = linear.read(learn_views(told, 2, code(...), code), code(...)).classes
+    code = only_features(features)
+    concepts = constrained_concepts(told, code, Space(code), 2)
+    classes = np.stack([concept.read(code).classes for concept in concepts], axis=1)
     matches = [best_match(classes, (cause > 0.5) * 1) for cause in causes.T]
     assert min(match.accuracy for match in matches) > 0.92  # No feature alone reaches 0.8.
     assert not named or [match.concept for match in matches] == [0, 1, 2]

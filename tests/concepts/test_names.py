@@ -5,9 +5,10 @@ import pytest
 
 from dvae.api.name import name_concept
 from dvae.api.train import train
+from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.encode import encode
-from dvae.concepts.names import Naming, last_named, namings, rename
-from dvae.concepts.stored import Concept, Concepts, read_concepts
+from dvae.concepts.names import Naming, latest, namings, rename
+from dvae.concepts.stored import read_concepts
 from dvae.errors import DvaeError
 from dvae.learning.preferences import learn_preferences
 from dvae.report.write import write_report
@@ -19,7 +20,7 @@ CONCEPTS = Concepts(
 
 
 def names(folder, concepts):
-    return namings(last_named(read_concepts(folder), concepts))
+    return namings(latest(read_concepts(folder), concepts))
 
 
 def test_names_stay_with_the_concepts_that_they_were_given_to(tmp_path):

@@ -12,6 +12,7 @@ from dvae.data.image_set import ImageSet
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.backbone import store
+from dvae.runs.config import RunConfig
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
 from dvae.tables.labels import finite_numbers
@@ -23,6 +24,13 @@ _FORMS = (
     "Give an .npy with one row an image, an .npz with that array and `ids`, or a table with `id` "
     "and columns of numbers."
 )
+
+
+def add_embeddings(folder: Path, config: RunConfig, path: PathLike, images: ImageSet) -> None:
+    """Gives a finished run the vectors of new images."""
+    if config.options.get("encoder") != store.OWN_EMBEDDINGS:
+        raise DvaeError(f"{folder}: this run was made without --embeddings. Leave it out.")
+    keep_embeddings(folder, path, images)
 
 
 def keep_embeddings(folder: Path, path: PathLike, images: ImageSet) -> None:

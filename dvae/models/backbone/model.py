@@ -1,24 +1,19 @@
-"""Independent components of an encoder's features, each cut by k-means. It cannot draw."""
+"""The features of a pretrained image encoder, or a user's own vectors. It cannot draw."""
 
 import functools
-import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.decomposition import PCA, FastICA
-from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from dvae.data.cache import cache_root
 from dvae.errors import DvaeError
 from dvae.models.backbone import store
 from dvae.models.backbone.pretrained import Pretrained
+from dvae.models.code import only_features
 from dvae.models.interface import Code, Images
-from dvae.models.readout.linear import Standardiser, cut_by_k_means, make_readout
-from dvae.models.readout.staged import Staged, staged
 from dvae.runs.options import Options, number
 from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint
@@ -30,15 +25,17 @@ _CHUNK = 16
 
 @dataclass(frozen=True)
 class Config(Options):
+    """The concepts are `latents` independent components, with `categories` classes each."""
+
     latents: int = number(12, 1, 1024, whole=True)
     categories: int = number(2, 2, 64, whole=True)
     encoder: str = "facebook/dinov2-small"
 
 
-class _Embedder:
-    """A model with features and one idle latent. Its only weight is the encoder's hash."""
+class Backbone:
+    """Its only weight is the encoder's hash."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, shape: tuple[int, ...]) -> None:
         self.config, self.folder = config, Path()
         self.own = config.encoder == store.OWN_EMBEDDINGS
 
@@ -58,9 +55,7 @@ class _Embedder:
             session.save(Checkpoint(0, {"encoder": np.frombuffer(digest, np.uint8)}))
 
     def encode(self, params: Params, images: Images) -> Code:
-        vectors = self._vectors(np.asarray(params["encoder"]).tobytes(), images)
-        idle = np.zeros((len(images), 1, 1), np.float32)
-        return Code(idle, idle[..., 0].astype(int), idle + 1, features=vectors)
+        return only_features(self._vectors(np.asarray(params["encoder"]).tobytes(), images))
 
     def _vectors(self, digest: bytes, images: Images) -> np.ndarray:
         shared = cache_root() / "features" / f"{digest.hex()[:24]}.sqlite"
@@ -87,20 +82,4 @@ class _Embedder:
         return np.stack([found[key] for key in keys])
 
 
-def _learn(config: Config, sample: Code, encode: Callable[[np.ndarray], Code]) -> Params:
-    standardise = Standardiser.fit(sample)
-    features = standardise(sample)
-    if not features.any():
-        raise DvaeError("The images all have the same features. Check what --data holds.")
-    pca = PCA(min(config.latents, *features.shape), svd_solver="covariance_eigh").fit(features)
-    real = pca.explained_variance_ratio_ > 1e-6
-    whiten = pca.components_[real].T / np.sqrt(pca.explained_variance_[real])
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # Gaussian directions never settle.
-        ica = FastICA(whiten=False, max_iter=500, random_state=config.seed).fit(features @ whiten)
-    scorers = [cut_by_k_means(w, config.categories, features) for w in ica.components_ @ whiten.T]
-    return make_readout(scorers, standardise, sample, np.zeros(1, bool))
-
-
-def build(config: Config, shape: tuple[int, ...]) -> Staged:
-    return staged(_Embedder(config), functools.partial(_learn, config))
+build = Backbone

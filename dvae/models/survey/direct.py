@@ -13,7 +13,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from dvae.models.interface import Code, Images
 from dvae.models.spectrum import sample_images
-from dvae.models.survey.cuts import cut_code, cut_levels, fit_cuts, uncut
 from dvae.models.survey.subspace import pixel_rows, too_alike
 from dvae.runs.options import Options, number
 from dvae.training import hosts
@@ -67,19 +66,14 @@ class Linear(Direct):
         params: Params = {name: np.float32(array) for name, array in self.factorise(images).items()}
         for name in params.keys() & {"patterns", "filters"}:
             params[name] = padded(params[name], self.config.latents)
-        latents = self.weights(params, images)[..., None]
-        return params | {"cuts": fit_cuts(latents, self.config.categories)}
+        return params
 
     def encode(self, params: Params, images: Images) -> Code:
-        return cut_code(params["cuts"], self.weights(params, images)[..., None])
+        return Code(np.float32(self.weights(params, images))[..., None])
 
     def decode(self, params: Params, values: Any) -> Any:
-        weights = uncut(params["cuts"], values)[..., 0]
-        pixels = weights @ np.asarray(params["patterns"]) + np.asarray(params["mean"])
+        pixels = values[..., 0] @ np.asarray(params["patterns"]) + np.asarray(params["mean"])
         return pixels.reshape(-1, *self.shape)
-
-    def levels(self) -> np.ndarray:
-        return cut_levels(self.config.latents, self.config.categories)
 
 
 def padded(rows: Any, latents: int) -> np.ndarray:

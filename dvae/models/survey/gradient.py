@@ -2,7 +2,6 @@
 
 import abc
 import functools
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +11,9 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from dvae.models.interface import Code, Images
-from dvae.models.survey.cuts import cut_code, cut_levels, fit_cuts, uncut
 from dvae.models.survey.subspace import Points, fit_subspace, project, to_pixels
 from dvae.runs.options import number
 from dvae.training.batches import Examples
-from dvae.training.checkpoints import Checkpoint
 from dvae.training.loop import optimise
 from dvae.training.session import Session
 from dvae.training.step import Context, Metrics, Params, TrainingConfig
@@ -25,9 +22,7 @@ Coordinates = Float[Array, "image coordinate"]
 Latents = Float[Array, "image latent width"]
 
 _COMPONENTS = 64
-_CUT_IMAGES = 2048
-# A latent that moves the picture by less than this share of the images' variance is idle.
-_IDLE_SHARE = 0.002
+_SAMPLE_IMAGES = 2048
 
 
 @dataclass(frozen=True)
@@ -43,12 +38,12 @@ class GradientEncoder(abc.ABC):
 
     Attributes:
         whiten: Whether every principal component counts alike.
-        turned: Whether a wide latent is cut along its leading axis, not its first number.
-        latent_shape: The shape of one image's latents, as `cuts` reads them.
+        embeds: Whether a wide latent is a point in a space, not a length and a direction.
+        latent_shape: The shape of one image's latents.
         components: The most principal components to work in.
     """
 
-    whiten = turned = False
+    whiten = embeds = False
 
     def __init__(self, config: Any, shape: tuple[int, ...]) -> None:
         self.config, self.shape = config, shape
@@ -84,34 +79,23 @@ class GradientEncoder(abc.ABC):
             else fit_subspace(images, self.components, config.seed, whiten=self.whiten)
         )
         points, random = project(subspace, images), np.random.default_rng(config.seed)
-        sample = points[random.permutation(len(points))[:_CUT_IMAGES]]
-
-        def complete(weights: Params) -> Params:
-            return {"subspace": subspace, "weights": weights, "cuts": self._cuts(weights, sample)}
-
+        sample = points[random.permutation(len(points))[:_SAMPLE_IMAGES]]
         optimise(
             self.objective,
             lambda: self.init(random, sample),
             self.examples(points),
             config,
-            WeightsOnly(session, stored, complete),
+            session,
+            {"subspace": subspace},
         )
 
     def encode(self, params: Params, images: Images) -> Code:
-        latents = self._infer(params["weights"], project(params["subspace"], images))
-        return cut_code(params["cuts"], np.asarray(latents))
+        latents = np.asarray(self._infer(params["weights"], project(params["subspace"], images)))
+        return Code(latents, features=latents if self.embeds else latents[..., :1])
 
     @functools.partial(jax.jit, static_argnums=0)
     def _infer(self, weights: Params, x: Any) -> Latents:
         return self.infer(weights, x)
-
-    def _cuts(self, weights: Params, sample: Points) -> Params:
-        latents = np.asarray(self._infer(weights, sample))
-        doubt = self._doubt(weights, latents)
-        return fit_cuts(latents, self.config.categories, doubt, turned=self.turned)
-
-    def _doubt(self, weights: Params, latents: np.ndarray) -> Any:
-        return 0.0
 
 
 class GradientModel(GradientEncoder):
@@ -121,47 +105,12 @@ class GradientModel(GradientEncoder):
     def draw(self, weights: Params, latents: Latents) -> Coordinates: ...
 
     def decode(self, params: Params, values: Any) -> Any:
-        points = self._draw(params["weights"], self._uncut(params, values))
+        points = self._draw(params["weights"], values)
         return to_pixels(params["subspace"], np.asarray(points)).reshape(-1, *self.shape)
-
-    def levels(self) -> np.ndarray:
-        return cut_levels(self.latent_shape[0], self.config.categories, self.latent_shape[1])
-
-    def _uncut(self, params: Params, values: Any) -> np.ndarray:
-        return uncut(params["cuts"], values)
 
     @functools.partial(jax.jit, static_argnums=0)
     def _draw(self, weights: Params, latents: Any) -> Coordinates:
         return self.draw(weights, latents)
-
-    def _doubt(self, weights: Params, latents: np.ndarray) -> Any:
-        """A latent's effect is how far the picture moves when it is taken from another image."""
-        drawn, effects = np.asarray(self._draw(weights, latents)), []
-        moved = slice(None) if self.turned else 0
-        for latent in range(latents.shape[1]):
-            swapped = latents.copy()
-            swapped[:, latent, moved] = np.roll(latents[:, latent, moved], 1, axis=0)
-            effects.append(np.square(np.asarray(self._draw(weights, swapped)) - drawn).mean() / 2)
-        return _IDLE_SHARE / np.maximum(effects, 1e-9)
-
-
-class WeightsOnly(Session):
-    """Shows the loop only the weights that it learns, and completes each checkpoint on its way."""
-
-    def __init__(
-        self, session: Session, stored: Checkpoint | None, complete: Callable[[Params], Params]
-    ) -> None:
-        super().__init__(session.folder, session.horizon, session.save_every)
-        self._session, self._stored, self._complete = session, stored, complete
-
-    def restore(self) -> Checkpoint | None:
-        return self._stored and self._stored._replace(params=self._stored.params["weights"])
-
-    def save(self, checkpoint: Checkpoint) -> None:
-        self._session.save(checkpoint._replace(params=self._complete(checkpoint.params)))
-
-    def log(self, step: int, metrics: Mapping[str, float]) -> None:
-        self._session.log(step, metrics)
 
 
 def unexplained(x: Coordinates, drawn: Coordinates) -> Float[Array, " image"]:

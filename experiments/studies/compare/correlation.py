@@ -5,23 +5,20 @@ those same chairs then name the two factors in its code. It is scored on chairs 
 independent, so that using one factor for the other costs it.
 """
 
-import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-import jax
 import numpy as np
 from matplotlib.figure import Figure
 
+from dvae.concepts.cuts import Space
 from dvae.concepts.encode import encode
+from dvae.concepts.probes import probe
+from dvae.concepts.views import constrained_concepts
 from dvae.errors import DvaeError
 from dvae.evaluation.concept_accuracy import best_match
 from dvae.files import kept_json
-from dvae.models.interface import Code
-from dvae.models.readout import linear
-from dvae.models.readout.probes import learn_probes
-from dvae.models.readout.views import learn_views
 from dvae.report.figures import save_figure
 from dvae.report.markdown import markdown_table
 from dvae.supervision.label_table import table_factors
@@ -68,12 +65,12 @@ def curves(run: Path, seed: int) -> Curves:
     assert unseen.images.factors is not None
     known = table_factors(seen.images.factors, seen.images.ids, seen.data)
     truth = [table_labels(unseen.images.factors)[name].classes for name in FACTORS]
-    rows_of = functools.partial(_rows, seen.code)
+    space = Space(seen.code)
 
     def accuracy(form: str, budget: int) -> float | None:
         if form == "direct":
             asked = [factor for factor in known if factor.name in FACTORS]
-            readout = learn_probes(sample_labels(asked, budget, seed), seen.code, rows_of)
+            concepts = [probe(f, seen.code, space) for f in sample_labels(asked, budget, seed)]
         else:
             try:
                 constraints = sample_constraints(form, known, FACTORS, budget, seed)
@@ -81,8 +78,8 @@ def curves(run: Path, seed: int) -> Curves:
                 return None
             if len(constraints.rows) < budget:
                 return None
-            readout = learn_views(constraints, 2, seen.code, rows_of)
-        classes = linear.read(readout, unseen.code).classes
+            concepts = constrained_concepts(constraints, seen.code, space, 2)
+        classes = np.stack([unseen.classes(concept) for concept in concepts], axis=1)
         return float(
             np.mean([best_match(classes[:, [i]], t).accuracy for i, t in enumerate(truth)])
         )
@@ -106,10 +103,6 @@ def _kept_curves(job: Job) -> Curves:
 
 def _stacked(runs: Sequence[Curves], form: str) -> np.ndarray:
     return np.array([run[form] for run in runs], float)
-
-
-def _rows(code: Code, rows: np.ndarray) -> Code:
-    return jax.tree.map(lambda field: field[rows], code)
 
 
 def _draw(path: Path, found: dict[float, list[Curves]]) -> None:

@@ -5,15 +5,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from dvae.concepts.cuts import Space
 from dvae.concepts.encode import encode
+from dvae.concepts.views import fit_views
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
+from dvae.elbo.constraints import attributed, violations
 from dvae.files import save_array
+from dvae.models.code import features_of
 from dvae.models.interface import JudgesTriplets
-from dvae.models.readout.linear import features_of
 from dvae.report.markdown import markdown_table, spread
 from dvae.supervision.constraint_table import read_constraint_table
 from dvae.sweeps.grid import Launcher, run_all
@@ -110,4 +114,16 @@ def _cost(job: Job, shoes: Path) -> Cost:
     model, params, images = encoded.trained.model, encoded.trained.params, encoded.images.images
     if encoded.trained.supervision and isinstance(model, JudgesTriplets):
         return lambda triplets: model.triplet_costs(params, images, triplets)
+    if constraints := encoded.trained.supervision.constraints:
+        code = encode(job.folder, allow_empty=True).code
+        space = Space(code)
+        views = space.standardise(features_of(encoded.code)) @ fit_views(constraints, code, space)
+
+        def cost(triplets: np.ndarray) -> np.ndarray:
+            losses = violations(
+                "inequality", jnp.asarray(views[triplets]), jnp.zeros(len(triplets))
+            )
+            return np.asarray(attributed(losses, None))
+
+        return cost
     return by_distance(features_of(encoded.code))

@@ -96,7 +96,7 @@ def _scores(entry: _Entry) -> dict[str, Any]:
 def _score(entry: _Entry) -> dict[str, Any]:
     split, encoded = entry.split, encode(entry.job.folder, entry.split.scored, allow_empty=True)
     concepts, items, truth = encoded.concepts.concepts, encoded.items, table_labels(split.truth)
-    code = encoded.code.classes[:, [concept.latent for concept in concepts]]
+    code = np.stack([encoded.classes(concept) for concept in concepts], axis=1)
     rows = np.concatenate([split.seen[:CHOOSE_ON], split.unseen])
     matches = {n: best_match(code[rows], t.classes[rows]) for n, t in truth.items()}
     seed, rules, networks = entry.job.options["seed"], [], []

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from dvae.concepts.encode import Encoded, encode
-from dvae.concepts.pictures import reconstructions, traversal
+from dvae.concepts.pictures import traversal
 from dvae.report.figures import save_figure
 from dvae.runs.metrics import read_metrics
 from dvae.sweeps.job import Job
@@ -32,7 +32,7 @@ def draw_traversals(path: Path, jobs: Mapping[str, Job]) -> None:
             if concept is not None:
                 pictures = traversal(encoded.trained, encoded.code, concept, [0])[0]
                 _show(axes, np.concatenate(list(pictures), axis=1))
-                side, inferred = len(pictures[0]), encoded.code.classes[0, concept.latent]
+                side, inferred = len(pictures[0]), encoded.classes(concept)[0]
                 axes.add_patch(
                     Rectangle((side * inferred, 0), side - 1, side - 1, fill=False, color="red")
                 )
@@ -44,7 +44,7 @@ def draw_traversals(path: Path, jobs: Mapping[str, Job]) -> None:
 
 def draw_reconstructions(path: Path, job: Job) -> None:
     encoded: Encoded = encode(job.folder, _SHOWN, allow_empty=True)
-    drawn = reconstructions(encoded.trained, encoded.code, range(len(encoded.items.ids)))
+    drawn = encoded.trained.decode(encoded.code.values)
     figure = Figure(figsize=(6, 1.6), layout="constrained")
     axes = figure.subplots()
     _blank(axes)

@@ -12,6 +12,7 @@ BETAS = (125.0, 250.0, 500.0)
 
 # The thesis's β of 250 is for three channels. These faces have one.
 _FACES = {"preset": "cpu_faces", "colour": "grey", "beta": 83.0}
+_AS_THESIS = {"select": "information"}  # Each latent is a concept, with its own classes.
 _GCDF, _UNIFORM = {"model": "gumbel", "prior": "gaussian_cdf"}, {"model": "gumbel"}
 MODELS: dict[str, dict[str, Any]] = {
     "dβ-VAE": {"model": "beta_vae"},
@@ -56,10 +57,14 @@ def make_plan(folder: Path, faces: Path | None, steps: int) -> Plan:
     def seeds(count: int, **options: Any) -> list[Job]:
         options |= {} if options["model"] == "pca" else {"steps": steps}
         scoring = Scoring(FRESH_CHAIRS, None, {"factors": FACTORS})
-        return [Job.under(folder, options | {"seed": seed}, scoring) for seed in range(count)]
+        return [
+            Job.under(folder, options | _AS_THESIS | {"seed": seed}, scoring)
+            for seed in range(count)
+        ]
 
     def short(scoring: Scoring, **options: Any) -> Job:
-        return Job.under(folder, {"categories": 5, "steps": max(steps // 2, 1)} | options, scoring)
+        usual = {"categories": 5, "steps": max(steps // 2, 1)} | _AS_THESIS
+        return Job.under(folder, usual | options, scoring)
 
     pair = ("gmm_full", "beta_vae")
     accuracy = {

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import entropy
 
-from dvae.concepts.discovery import descriptive_latents
 from dvae.concepts.encode import encode
+from dvae.concepts.latents import descriptive_latents
 from dvae.concepts.stored import read_concepts
 from dvae.report.markdown import spread
 from dvae.sweeps.job import Job
@@ -48,8 +48,8 @@ def classes_in_use(job: Job) -> float:
 def selections(folder: Path) -> Selections:
     code = encode(folder, FRESH_CHAIRS, allow_empty=True).code
     first, second = (
-        {concept.latent for concept in descriptive_latents(code, way)[1]}
-        for way in ("information", "variance")
+        {concept.latent for concept in descriptive_latents(code, by_variance)[1]}
+        for by_variance in (False, True)
     )
     return Selections(len(first), len(second), len(first & second))
 

@@ -10,7 +10,6 @@ import pytest
 import dvae
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
-from dvae.models.survey.cuts import uncut
 from dvae.tables.labels import table_labels
 
 COUNT = 1000
@@ -131,11 +130,6 @@ class Case(SimpleNamespace):
     @property
     def strengths(self):
         return self.seen.code.values[..., 0]
-
-    @property
-    def activities(self):
-        """The strengths on the model's own scale."""
-        return uncut(self.params["cuts"], self.seen.code.values)[..., 0]
 
     @property
     def params(self):

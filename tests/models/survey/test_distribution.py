@@ -44,7 +44,7 @@ def test_a_sparse_autoencoder_gives_each_rare_cause_a_unit_that_is_otherwise_sil
     run = case("sparse_ae")
     units, sizes = run.match()
     assert sizes.min() > 0.9
-    assert np.mean(run.activities[:, units][run.causes == 0] < 1e-4) > 0.8
+    assert np.mean(run.strengths[:, units][run.causes == 0] < 1e-4) > 0.8
 
 
 def test_a_denoising_autoencoder_nears_the_best_possible_denoiser(case):
@@ -76,4 +76,4 @@ def test_predictability_minimisation_finds_a_binary_factorial_code_for_graded_ca
     classes = run.seen.code.classes
     joint = entropy(np.unique(classes, axis=0, return_counts=True)[1], base=2)
     assert joint > 2.97  # Three bits from three units: they are even, and independent.
-    assert np.mean(np.abs(run.activities - classes) < 0.15) > 0.7
+    assert np.mean(np.abs(run.strengths - classes) < 0.15) > 0.7

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import dvae
-from dvae.models.survey.cuts import cut_code, cut_levels, fit_cuts, uncut
 from dvae.models.survey.table import MODELS
 
 
@@ -26,13 +25,13 @@ def test_each_model_feeds_metrics_rules_and_the_report(case, model, tmp_path):
 def test_a_run_that_goes_on_keeps_its_subspace_and_cuts_anew(case, train_on):
     world = {"pictures": case("sparse_ica").pictures, "causes": case("sparse_ica").causes}
     run = train_on("sparse_ica", world, latents=4, steps=1, batch_size=64, learning_rate=0.02)
-    before = run.params
+    before, fingerprint = run.params, run.seen.fingerprint
     assert run.match()[1].min() < 0.9
     dvae.train(run.seen.trained.folder, steps=300)
     run.seen = dvae.encode(run.seen.trained.folder)
     assert run.match()[1].min() > 0.98
     assert np.array_equal(run.params["subspace"]["axes"], before["subspace"]["axes"])
-    assert not np.array_equal(run.params["cuts"]["centres"], before["cuts"]["centres"])
+    assert run.seen.fingerprint != fingerprint
 
 
 @pytest.mark.parametrize("model", ["factor_analysis", "ica", "cvq", "nmf", "mcvq", "recursive_ica"])
@@ -46,16 +45,3 @@ def test_more_latents_than_images_do_no_harm(case, train_on, model):
 def test_images_that_are_all_alike_are_refused(train_on, model):
     with pytest.raises(dvae.DvaeError, match="all alike"):
         train_on(model, {"pictures": np.full((9, 1024), 0.5)})
-
-
-def test_cuts_find_clusters_and_can_be_undone():
-    random = np.random.default_rng(0)
-    classes = random.choice(3, 500, p=[0.6, 0.3, 0.1])
-    strengths = np.array([-4.0, 0, 9])[classes] + 0.3 * random.standard_normal(500)
-    latents = np.stack([strengths, random.random(500)], axis=-1)[:, None]
-    cuts = fit_cuts(latents, 3)
-    code = cut_code(cuts, latents)
-    assert np.array_equal(code.classes[:, 0], classes)
-    np.testing.assert_allclose(uncut(cuts, code.values), latents, atol=1e-4)
-    levels = uncut(cuts, cut_levels(1, 3, 2).swapaxes(0, 1))
-    np.testing.assert_allclose(levels[:, 0, 0], [-4, 0, 9], atol=0.1)

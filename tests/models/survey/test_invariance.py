@@ -16,14 +16,15 @@ def test_a_pool_tells_how_strong_its_cause_is_whatever_the_phase(case, model):
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
     circle = 1.5 * np.stack([np.cos(angles), np.sin(angles)], axis=1)
     code = run.encode(0.5 + circle @ run.patterns[:2])
-    assert (code.classes[:, pools] == [1, 0, 0]).all()
+    concepts = {concept.latent: concept for concept in run.seen.concepts.concepts}
+    assert [set(concepts[pool].read(code).classes) for pool in pools] == [{1}, {0}, {0}]
     assert np.ptp(code.values[:, pools[0], 1:], axis=0).min() > 1.8  # The direction goes round.
 
 
 def test_block_sparsity_silences_a_spare_pool(case):
     run = case("block_sparse_ae")
     assert {concept.latent for concept in run.seen.concepts.concepts} == set(run.match()[0])
-    spare, used, *_ = np.sort(run.activities.mean(0))
+    spare, used, *_ = np.sort(run.strengths.mean(0))
     assert spare < 0.1 * used
 
 

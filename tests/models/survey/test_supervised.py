@@ -12,7 +12,6 @@ from scipy.stats import norm
 
 import dvae
 from dvae.elbo.distributions import Normal
-from dvae.models.survey.cuts import uncut
 from dvae.models.survey.subspace import project, to_pixels
 from dvae.models.survey.supervised import cross_covariance, disbm, multi_map_tsne, triplet_vae
 from dvae.models.survey.table import SUPERVISED
@@ -73,7 +72,7 @@ def told(train_on, tmp_path_factory):
 
 def latents(run, causes):
     code = run.seen.trained.encode(images(causes))
-    return uncut(run.params["cuts"], code.values)[..., 0]
+    return code.values[..., 0]
 
 
 def test_every_model_is_tested():
@@ -147,7 +146,7 @@ def test_a_clamped_latent_of_dc_ign_carries_only_its_factor(told):
 
 def test_siamese_brings_new_equal_pairs_together_whatever_else_differs(told):
     run, (a, b, _) = told("siamese"), 2 * FRESH
-    first, second = (uncut(run.params["cuts"], run.encode(pictures(c)).values) for c in (a, b))
+    first, second = (run.encode(pictures(c)).values for c in (a, b))
     distances = np.linalg.norm(first - second, axis=-1)
     assert np.mean((distances < 0.5) == ((a > 0) == (b > 0))[:, :2]) > 0.8
 
@@ -205,7 +204,8 @@ def test_disbm_infers_a_fixed_point_of_its_energy_and_disentangles(told):
     slopes = jax.grad(lambda m, h: disbm.energy(weights, x, m, h).sum(), (0, 1))(m, h)
     for units, slope in zip((m, h), slopes, strict=True):
         np.testing.assert_allclose(units, jax.nn.sigmoid(-slope), atol=0.01)
-    sizes = correlations(run.strengths[:, :2])
+    named = [run.seen.read(concept).scores for concept in run.seen.concepts.shown[:2]]
+    sizes = correlations(np.stack(named, axis=1))
     assert sizes.diagonal().min() > 0.8
     assert sizes[~np.eye(2, 3, dtype=bool)].max() < 0.3
 
@@ -226,7 +226,7 @@ def test_multiple_maps_hold_intransitive_similarities_and_no_new_image(train_on,
 
     (_, one), (run, four) = contrast(1), contrast(4)
     assert one < 0.7 < 0.8 < four
-    assert np.array_equal(run.encode(world["pictures"][::-1]).classes, run.seen.code.classes[::-1])
+    assert np.array_equal(run.encode(world["pictures"][::-1]).values, run.seen.code.values[::-1])
     with pytest.raises(dvae.DvaeError, match="cannot encode images that it was not trained on"):
         run.encode(pictures(FRESH[0]))
     with pytest.raises(dvae.DvaeError, match="2 of the 12 have none"):

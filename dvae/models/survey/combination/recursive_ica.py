@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from dvae.models.interface import Code, Images
-from dvae.models.survey.cuts import cut_code, fit_cuts
 from dvae.models.survey.direct import Direct, DirectConfig, padded
 from dvae.models.survey.distribution.ica import independent_rotation
 from dvae.models.survey.subspace import Points, fit_subspace, project
@@ -50,14 +49,13 @@ class RecursiveIca(Direct):
         for depth in range(2, config.layers + 1):
             layer = self._layer(sources, config.latents if depth == config.layers else units)
             sources, upper[str(depth)] = _apply(layer, sources), layer
-        cuts = fit_cuts(sources[..., None], config.categories)
-        return {"subspace": subspace, "rotation": rotation, "upper": upper, "cuts": cuts}
+        return {"subspace": subspace, "rotation": rotation, "upper": upper}
 
     def encode(self, params: Params, images: Images) -> Code:
         sources = project(params["subspace"], images) @ np.asarray(params["rotation"]).T
         for depth in range(2, self.config.layers + 1):
             sources = _apply(params["upper"][str(depth)], sources)
-        return cut_code(params["cuts"], sources[..., None])
+        return Code(np.float32(sources)[..., None])
 
     def _layer(self, sources: Points, units: int) -> Params:
         quantiles = size_quantiles(sources)

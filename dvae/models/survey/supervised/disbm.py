@@ -60,7 +60,7 @@ def mean_field(weights: Params, x: Array, rounds: int = _ROUNDS) -> tuple[Array,
 
 
 class Disbm(SupervisedEncoder, GradientModel):
-    turned = True
+    embeds = True
 
     @property
     def latent_shape(self) -> tuple[int, int]:

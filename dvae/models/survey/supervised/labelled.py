@@ -1,7 +1,6 @@
 """What the models of direct labels share: a named latent is a softmax over its factor's classes."""
 
 import abc
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,10 +9,9 @@ from jaxtyping import Array, Float
 
 from dvae.models.examples import Labelled, with_labelled
 from dvae.models.interface import Code, Images
-from dvae.models.survey.cuts import cut_code, cut_levels
 from dvae.models.survey.gradient import Coordinates, GradientModel, Latents
 from dvae.models.survey.perceptron import init_perceptron, perceptron
-from dvae.models.survey.subspace import Points, project
+from dvae.models.survey.subspace import Points
 from dvae.models.survey.supervised.base import SupervisedEncoder
 from dvae.training.batches import Examples
 from dvae.training.step import Params
@@ -75,20 +73,9 @@ class LabelledModel(SupervisedEncoder, GradientModel):
         return self.generate(weights, latents[:, : self.named], latents[:, self.named :, 0])
 
     def encode(self, params: Params, images: Images) -> Code:
-        latents = np.asarray(self._infer(params["weights"], project(params["subspace"], images)))
-        values, _, cut, *_ = cut_code(params["cuts"], latents)
-        probabilities = np.zeros_like(latents)
-        probabilities[..., : cut.shape[-1]] = cut
-        values[:, : self.named] = probabilities[:, : self.named] = latents[:, : self.named]
+        values = super().encode(params, images).values
+        probabilities = values[:, : self.named]
         return Code(values, probabilities.argmax(-1), probabilities)
 
     def levels(self) -> np.ndarray:
-        count, width = self.latent_shape
-        levels = cut_levels(count, width, width)
-        levels[: self.named] = np.eye(width)
-        return levels
-
-    def _uncut(self, params: Params, values: Any) -> np.ndarray:
-        latents = super()._uncut(params, values)
-        latents[:, : self.named] = values[:, : self.named]
-        return latents
+        return np.tile(np.eye(self.latent_shape[1], dtype=np.float32), (self.named, 1, 1))

@@ -15,8 +15,6 @@ from jaxtyping import Array
 from dvae.errors import DvaeError
 from dvae.models.backbone.store import image_key
 from dvae.models.interface import Code, Images
-from dvae.models.survey.cuts import cut_code, fit_cuts
-from dvae.models.survey.gradient import WeightsOnly
 from dvae.models.survey.supervised.base import SupervisedConfig
 from dvae.runs.options import number
 from dvae.supervision.stored import Supervision
@@ -78,13 +76,8 @@ class MultiMapTsne:
             places = 0.1 * random.standard_normal((*shape, 2), np.float32)
             return {"places": places, "importance": np.zeros(shape, np.float32)}
 
-        def complete(weights: Params) -> Params:
-            cuts = fit_cuts(weights["places"], self.config.categories, turned=True)
-            return {"weights": weights, "cuts": cuts, "keys": keys}
-
         examples = Examples(len(pairs), lambda i: (pairs[i], similar[i]))
-        saving = WeightsOnly(session, session.restore(), complete)
-        optimise(self.objective, init, examples, self.config, saving)
+        optimise(self.objective, init, examples, self.config, session, {"keys": keys})
 
     def objective(self, weights: Params, batch: Any, context: Context) -> Metrics:
         """KL(P ‖ Q), but for a constant. Random pairs estimate the sum below the line."""
@@ -103,7 +96,7 @@ class MultiMapTsne:
                 "A multi_map_tsne run cannot encode images that it was not trained on: it is a "
                 "lookup table. Train it on them all, or use --model=gmm_full with the distances."
             )
-        return cut_code(params["cuts"], np.asarray(params["weights"]["places"])[found.argmax(1)])
+        return Code(np.asarray(params["weights"]["places"])[found.argmax(1)])
 
 
 def _key(image: np.ndarray) -> bytes:

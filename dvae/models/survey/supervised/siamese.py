@@ -31,7 +31,7 @@ def pair_loss(embeddings: Float[Array, "pair member factor width"], batch: Const
 
 
 class Siamese(SupervisedEncoder):
-    turned = True
+    embeds = True
 
     @property
     def latent_shape(self) -> tuple[int, int]:

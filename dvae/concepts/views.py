@@ -6,7 +6,6 @@ of a quadratic stand-in, in which pairs that should be far pull and pairs that s
 """
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -16,13 +15,12 @@ import scipy.linalg
 import scipy.optimize
 from jaxtyping import Array, Float
 
+from dvae.concepts.concept import Concept, measured_concept
+from dvae.concepts.cuts import Space
 from dvae.elbo.constraints import attributed, violations
+from dvae.models.code import Code, features_of
 from dvae.models.examples import Constrained
-from dvae.models.interface import Code
-from dvae.models.readout.linear import Standardiser, cut_by_k_means
-from dvae.models.readout.probes import named_readout
 from dvae.supervision.constraints import Constraints
-from dvae.training.step import Params
 
 _MOST_CONSTRAINTS = 50_000
 _RIDGE = 10.0  # On the weights, against the sum of the losses.
@@ -33,15 +31,23 @@ _ITERATIONS = 300
 _IDLE = 0.25  # An unnamed view with less of the widest one's spread has found no factor.
 
 
-def learn_views(
-    constraints: Constraints, categories: int, sample: Code, encode: Callable[[np.ndarray], Code]
-) -> Params:
-    """One concept for each factor, in their order. The readout also keeps the `views` uncut."""
-    standardise = Standardiser.fit(sample)
+def constrained_concepts(
+    constraints: Constraints, code: Code, space: Space, categories: int
+) -> list[Concept]:
+    """One concept for each factor, in their order. `code` is that of all the run's images."""
+    views = fit_views(constraints, code, space)
+    spread = (space.points @ views).std(0)
+    kept = views.T if constraints.names else views.T[spread >= _IDLE * spread.max()]
+    return [measured_concept(code, space.k_means(view, categories)) for view in kept]
+
+
+def fit_views(
+    constraints: Constraints, code: Code, space: Space
+) -> Float[np.ndarray, "feature view"]:
     used = np.random.default_rng(0).permutation(len(constraints.rows))[:_MOST_CONSTRAINTS]
     rows, members = np.unique(constraints.rows[used], return_inverse=True)
     asked = Constrained(
-        image=standardise(encode(rows)).astype(np.float32),
+        image=space.standardise(features_of(code)[rows]).astype(np.float32),
         members=members.reshape(len(used), -1),
         factor=constraints.factors[used] if constraints.names else None,
         amount=constraints.unit_amounts()[used],
@@ -50,18 +56,7 @@ def learn_views(
     tries = [
         _refine(constraints.form, asked, *way) for way in ((single, single), (mixed, 0 * mixed))
     ]
-    _, views = min(tries, key=lambda found: found[0])
-    features = standardise(sample)
-    spread = (features @ views).std(0)
-    kept = views.T if constraints.names else views.T[spread >= _IDLE * spread.max()]
-    scorers = [cut_by_k_means(view, categories, features) for view in kept]
-    return named_readout(scorers, standardise, sample) | {"views": views.astype(np.float32)}
-
-
-def triplet_costs(readout: Params, code: Code, triplets: np.ndarray) -> np.ndarray:
-    views = Standardiser(readout["mean"], readout["scale"])(code) @ readout["views"]
-    losses = violations("inequality", views[triplets], jnp.zeros(len(triplets)))
-    return np.asarray(attributed(losses, None))
+    return min(tries, key=lambda found: found[0])[1]
 
 
 def _single_features(constraints: Constraints, asked: Constrained) -> np.ndarray:

@@ -5,14 +5,12 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dvae.data.image_set import ImageSet
 from dvae.errors import DvaeError
-from dvae.models.request import Request
-from dvae.models.table import model_config
-from dvae.models.trained import needs_supervision
 from dvae.runs.config import RunConfig
 from dvae.runs.options import Options, check_choice, number
 from dvae.supervision.constraint_table import read_constraint_table
@@ -29,6 +27,17 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """What `train` was asked for. `told` holds the flags about constraints and simulation."""
+
+    model: str
+    config: Options
+    data: str
+    labels: str
+    told: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class _Asked(Options):
     """The flags about supervision. Empty text and None mean that one was left out."""
 
@@ -40,7 +49,7 @@ class _Asked(Options):
 
 
 def run_supervision(
-    folder: Path, request: Request, stored: RunConfig | None, images: ImageSet
+    folder: Path, request: Wanted, stored: RunConfig | None, images: ImageSet
 ) -> Supervision:
     """What the flags ask for, or else what the run has. A run's supervision never changes."""
     if not stored:
@@ -48,7 +57,7 @@ def run_supervision(
     if images.fingerprint != stored.data_fingerprint:
         return Supervision()  # Such a request is refused, for a better reason.
     kept, given = read_supervision(folder), Supervision()
-    began_with_some = needs_supervision(stored)
+    began_with_some = bool(stored.labels or stored.told) or hasattr(request.config, "forms")
     # A file may have changed. The same simulation is not repeated: a new NumPy may draw otherwise.
     new = "constraints" in request.told or stored.told | request.told != stored.told
     if request.labels or new or not (kept or stored.labels):
@@ -65,9 +74,9 @@ def run_supervision(
     return kept or given
 
 
-def _gather(request: Request, images: ImageSet) -> Supervision:
-    asked = _Asked(seed=request.options["seed"], **request.told)
-    config = model_config(request.model, request.options)
+def _gather(request: Wanted, images: ImageSet) -> Supervision:
+    asked = _Asked(seed=request.config.seed, **request.told)
+    config = request.config
     forms: Sequence[str] = getattr(config, "forms", ())
     if asked.constraints:
         if request.labels or asked.supervision or asked.supervised or asked.budget:
@@ -114,7 +123,7 @@ def _check_form(form: str, forms: Sequence[str], model: str, asked: _Asked) -> N
         raise DvaeError("--views is for constraints that name no factor. Leave it out.")
 
 
-def _known(request: Request, images: ImageSet) -> tuple[Factor, ...]:
+def _known(request: Wanted, images: ImageSet) -> tuple[Factor, ...]:
     if request.labels:
         return gather_factors(request.labels, images.ids)
     if images.factors is None:

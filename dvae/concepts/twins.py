@@ -1,0 +1,84 @@
+"""Makes one concept of the latents that follow one factor, without labels.
+
+A VAE spends several latents on a large factor, each cut at another place, and more on the ways in
+which factors interact. Three steps undo that:
+
+1. Each two-class cut is moved to where the images are thinnest, by two-means in the whitened
+   space of all the features. Twins end at the same place, at the factor's middle or in its gap.
+2. Concepts are taken one by one, each time the one that tells most that is new about the pictures.
+   Those whose scores correlate with it are its twins.
+3. One whose score follows from the earlier ones, in any smooth way, is no factor and is dropped.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dvae.concepts.concept import Concept, measured_concept
+from dvae.concepts.cuts import Space
+from dvae.models.code import Code, Features, Images
+
+_ROUNDS = 30
+_RIDGE = 0.05
+_TWIN_CORRELATION = 0.7
+_LEAST_NEW = 0.3  # The share of a score's variance that earlier concepts must leave unexplained.
+_COMPARED = 4096
+_CENTRES, _IMAGES_A_CENTRE = 200, 20
+
+
+def merge_twins(code: Code, images: Images, latents: Sequence[Concept]) -> list[Concept]:
+    """`images` are those of the code's first rows, and `latents` its descriptive latents."""
+    space, concepts = Space(code), list(latents)
+    if binary := [k for k, concept in enumerate(concepts) if len(concept.shares) == 2]:
+        own = np.stack([concepts[k].read(code).scores for k in binary], axis=1)
+        for k, direction in zip(binary, sharpen(space.points, own - own.mean(0)).T, strict=True):
+            moved = measured_concept(code, space.thresholds(direction, [0]), concepts[k].latent)
+            concepts[k] = moved if max(moved.shares) < 1 else concepts[k]
+    if not concepts:
+        return []
+    scores = np.stack([concept.read(code).scores[:_COMPARED] for concept in concepts], axis=1)
+    scores = (scores - scores.mean(0)) / np.maximum(scores.std(0), 1e-9)
+    pixels = images[:_COMPARED].reshape(-1, images[0].size).astype(np.float32)
+    pixels -= pixels.mean(0)
+    effects = np.linalg.norm(np.sign(scores[: len(images)].T, dtype=np.float32) @ pixels, axis=1)
+    return [
+        replace(concepts[first], twins=tuple(concepts[k].latent for k in rest))
+        for first, *rest in independent_groups(scores, effects)
+    ]
+
+
+def sharpen(points: Features, scores: np.ndarray) -> np.ndarray:
+    """From each column of scores, the w at a local maximum of E|x·w| / sqrt(E(x·w)² + ridge·|w|²).
+
+    The cut stays at the mean. Left free, as in Lloyd's algorithm, it drifts off a factor's middle.
+    """
+    covariance = points.T @ points / len(points)
+    regress = np.linalg.solve(covariance + _RIDGE * np.eye(len(covariance)), points.T) / len(points)
+    for _ in range(_ROUNDS):
+        directions = regress @ np.sign(scores)
+        scores = points @ directions
+    return directions
+
+
+def independent_groups(scores: np.ndarray, effects: np.ndarray) -> list[list[int]]:
+    """Groups the columns of standardised scores. Each group's leader comes first."""
+    alike = np.abs(scores.T @ scores) > _TWIN_CORRELATION * len(scores)
+    left, groups, new = np.ones(len(alike), bool), [], np.ones(len(alike))
+    while (left & (new > _LEAST_NEW)).any():
+        leader = int(np.argmax(np.where(left & (new > _LEAST_NEW), new * effects, -1)))
+        left[leader] = False
+        groups.append([leader, *np.flatnonzero(left & alike[leader]).tolist()])
+        left &= ~alike[leader]
+        new = _unexplained(scores[:, [group[0] for group in groups]], scores)
+    return groups
+
+
+def _unexplained(known: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The variance that a regression on radial basis functions leaves in each target."""
+    centres = known[: min(_CENTRES, len(known) // _IMAGES_A_CENTRE)]
+    distances = np.square(known).sum(1)[:, None] + np.square(centres).sum(1) - 2 * known @ centres.T
+    basis = np.column_stack([np.exp(-distances / (0.75 * known.shape[1])), known, known[:, 0] ** 0])
+    weights = np.linalg.solve(basis.T @ basis + 1e-3 * np.eye(basis.shape[1]), basis.T @ targets)
+    freedom = max(len(known) - known.shape[1], 1)
+    return np.square(targets - basis @ weights).sum(0) / freedom
