@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import UInt8
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from dvae.concepts.concept import Concept
 from dvae.concepts.cuts import Reading
@@ -36,7 +36,10 @@ def with_typical(concept: Concept, code: Code) -> Concept:
 
 
 def redraw(
-    trained: "TrainedModel", code: Code, items: Sequence[int], changes: Mapping[Concept, ArrayLike]
+    trained: "TrainedModel",
+    code: Code,
+    items: Sequence[int],
+    changes: Mapping[Concept, np.ndarray | int],
 ) -> Images:
     """Draws the items with each concept set to a class, one for all or one an item."""
     code = take_code(code, np.asarray(items, np.intp))

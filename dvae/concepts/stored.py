@@ -49,7 +49,9 @@ def read_concepts(folder: Path) -> list[Concepts]:
 
 
 def _concept(entry: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Concept:
-    fields = {name: tuple(value) if name in _LISTS else value for name, value in entry.items()}
+    fields: dict[str, Any] = {
+        name: tuple(value) if name in _LISTS else value for name, value in entry.items()
+    }
     edges = tuple(fields.pop("edges", ()))
     if "cut" in fields:
         fields["cut"] = Cut(arrays[fields["cut"]], edges)
@@ -64,7 +66,8 @@ def make_current(folder: Path, choose: Callable[[Sequence[Concepts]], Concepts])
     The file is read and written under a lock, so changes from several processes are all kept.
     """
     with exclusive(folder, "concepts", wait=30):
-        known, arrays = read_concepts(folder), {}
+        arrays: dict[str, np.ndarray] = {}
+        known = read_concepts(folder)
         concepts = choose(known)
         earlier = [other for other in known if other != concepts]
         *rest, current = (_entry(entry, arrays) for entry in [*earlier, concepts])

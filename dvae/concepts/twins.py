@@ -21,7 +21,7 @@ from dvae.models.code import Code, Features, Images
 
 _ROUNDS = 30
 _RIDGE = 0.05
-_TWIN_CORRELATION = 0.7
+_TWIN_CORRELATION, _FOLLOWS = 0.7, 0.4
 _LEAST_NEW = 0.3  # The share of a score's variance that earlier concepts must leave unexplained.
 _COMPARED = 4096
 _CENTRES, _IMAGES_A_CENTRE = 200, 20
@@ -29,23 +29,31 @@ _CENTRES, _IMAGES_A_CENTRE = 200, 20
 
 def merge_twins(code: Code, images: Images, latents: Sequence[Concept]) -> list[Concept]:
     """`images` are those of the code's first rows, and `latents` its descriptive latents."""
-    space, concepts = Space(code), list(latents)
-    if binary := [k for k, concept in enumerate(concepts) if len(concept.shares) == 2]:
-        own = np.stack([concepts[k].read(code).scores for k in binary], axis=1)
-        for k, direction in zip(binary, sharpen(space.points, own - own.mean(0)).T, strict=True):
-            moved = measured_concept(code, space.thresholds(direction, [0]), concepts[k].latent)
-            concepts[k] = moved if max(moved.shares) < 1 else concepts[k]
-    if not concepts:
+    if not latents:
         return []
-    scores = np.stack([concept.read(code).scores[:_COMPARED] for concept in concepts], axis=1)
-    scores = (scores - scores.mean(0)) / np.maximum(scores.std(0), 1e-9)
+    space, concepts, own = Space(code), list(latents), _standard_scores(latents, code)
+    binary = [k for k, concept in enumerate(concepts) if len(concept.shares) == 2]
+    for k, direction in zip(binary, sharpen(space.points, own[:, binary]).T, strict=True):
+        moved = measured_concept(code, space.thresholds(direction, [0]), concepts[k].latent)
+        concepts[k] = moved if max(moved.shares) < 1 else concepts[k]
+    own, scores = own[:_COMPARED], _standard_scores(concepts, code)[:_COMPARED]
     pixels = images[:_COMPARED].reshape(-1, images[0].size).astype(np.float32)
     pixels -= pixels.mean(0)
-    effects = np.linalg.norm(np.sign(scores[: len(images)].T, dtype=np.float32) @ pixels, axis=1)
-    return [
-        replace(concepts[first], twins=tuple(concepts[k].latent for k in rest))
-        for first, *rest in independent_groups(scores, effects)
-    ]
+    effects = np.linalg.norm(np.sign(scores[: len(pixels)].T, dtype=np.float32) @ pixels, axis=1)
+    merged = []
+    for group in independent_groups(scores, effects):
+        # A cut may have slid to another factor, which its latent then does not draw.
+        concept, follows = concepts[group[0]], np.abs(scores[:, group[0]] @ own) / len(own)
+        group.sort(key=lambda k: -follows[k] if concept.cut else 0)
+        twins = tuple(latents[k].latent for k in group[1:] if follows[k] > _FOLLOWS)
+        first = latents[group[0]]
+        merged.append(replace(concept, id=first.id, latent=first.latent, twins=twins))
+    return merged
+
+
+def _standard_scores(concepts: Sequence[Concept], code: Code) -> np.ndarray:
+    scores = np.stack([concept.read(code).scores for concept in concepts], axis=1)
+    return (scores - scores.mean(0)) / np.maximum(scores.std(0), 1e-9)
 
 
 def sharpen(points: Features, scores: np.ndarray) -> np.ndarray:

@@ -94,17 +94,17 @@ class _Cuts(_Wrapper):
         base, centres = self.base.encode(params, images), self.stored["centres"]
         latents, named = self._rotated(base.values, "ilw,lwv->ilv"), own_classes(base)
         distances = np.square(latents[..., :1] - centres)
-        values = np.float32(latents - self.stored["typical"])
+        values = np.array(latents - self.stored["typical"], np.float32)
         values[..., 0] = _along(latents[..., 0], centres, np.indices(centres.shape)[1])
         probabilities = softmax(-0.5 * distances / self.stored["variances"][:, None], axis=-1)
         if named:
             values[:, :named] = latents[:, :named]
             probabilities = _joined(latents[:, :named], probabilities[:, named:], 1)
-        return Code(values, probabilities.argmax(-1), np.float32(probabilities))
+        return Code(values, probabilities.argmax(-1), probabilities.astype(np.float32))
 
     def _decode(self, params: Params, values: Any) -> Any:
         centres, named = self.stored["centres"], self._named(params)
-        latents = np.float32(values + self.stored["typical"])
+        latents = np.array(values + self.stored["typical"], np.float32)
         latents[..., 0] = _along(latents[..., 0], np.indices(centres.shape)[1], centres)
         latents[:, :named] = values[:, :named]
         return self.base.decode(params, self._rotated(latents, "ilv,lwv->ilw"))

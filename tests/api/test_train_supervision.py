@@ -54,7 +54,7 @@ def test_triplets_steer_a_discrete_vae_and_stay_with_the_run(tmp_path):
         dvae.train(tmp_path, budget=61)
     (tmp_path / "constraints.npz").write_bytes(b"PK")
     with pytest.raises(DvaeError, match=r"constraints\.npz: damaged"):
-        dvae.encode(tmp_path)
+        dvae.train(tmp_path)
     (tmp_path / "constraints.npz").unlink()
     with pytest.raises(DvaeError, match="is missing"):
         dvae.encode(tmp_path)

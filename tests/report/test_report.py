@@ -179,7 +179,8 @@ def test_pictures_agree_with_the_words(tmp_path, encoded):
 
 
 def test_a_model_without_a_decoder_shows_examples_only(tmp_path, encoded):
-    blind = dataclasses.replace(encoded, trained=dataclasses.replace(encoded.trained, model=None))
+    trained = dataclasses.replace(encoded.trained, model=None)
+    blind = dataclasses.replace(encoded, _trained=lambda: trained)
     learnt = learn_preferences(encoded.items, BRIGHT)
     page = Page(write_report(tmp_path / "r.html", learnt, encoded=blind))
     assert len(page.tiles("c00 is 0")) == len(page.tiles("Preferred")) == 1

@@ -69,7 +69,7 @@ class Linear(Direct):
         return params
 
     def encode(self, params: Params, images: Images) -> Code:
-        return Code(np.float32(self.weights(params, images))[..., None])
+        return Code(self.weights(params, images).astype(np.float32)[..., None])
 
     def decode(self, params: Params, values: Any) -> Any:
         pixels = values[..., 0] @ np.asarray(params["patterns"]) + np.asarray(params["mean"])

@@ -84,7 +84,8 @@ def curves(run: Path, seed: int) -> Curves:
             np.mean([best_match(classes[:, [i]], t).accuracy for i, t in enumerate(truth)])
         )
 
-    alone = float(np.mean([best_match(unseen.code.classes, t).accuracy for t in truth]))
+    own = np.stack([unseen.classes(concept) for concept in unseen.concepts.concepts], axis=1)
+    alone = float(np.mean([best_match(own, t).accuracy for t in truth]))
     found: Curves = {form: [accuracy(form, budget) for budget in BUDGETS] for form in FORMS}
     return found | {"none": [alone] * len(BUDGETS)}
 

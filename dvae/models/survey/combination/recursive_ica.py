@@ -55,7 +55,7 @@ class RecursiveIca(Direct):
         sources = project(params["subspace"], images) @ np.asarray(params["rotation"]).T
         for depth in range(2, self.config.layers + 1):
             sources = _apply(params["upper"][str(depth)], sources)
-        return Code(np.float32(sources)[..., None])
+        return Code(sources.astype(np.float32)[..., None])
 
     def _layer(self, sources: Points, units: int) -> Params:
         quantiles = size_quantiles(sources)
