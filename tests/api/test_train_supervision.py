@@ -57,7 +57,7 @@ def test_triplets_steer_a_discrete_vae_and_stay_with_the_run(tmp_path):
         dvae.train(tmp_path)
     (tmp_path / "constraints.npz").unlink()
     with pytest.raises(DvaeError, match="is missing"):
-        dvae.encode(tmp_path)
+        dvae.encode(tmp_path, "houses:count=4")
     dvae.train(tmp_path)
     assert read_constraints(tmp_path) == kept
 
