@@ -33,6 +33,7 @@ setup(
         "pillow>=11.3",
         "platformdirs>=4",
         "pyarrow>=16",
+        "rustworkx>=0.16",
         "scikit-learn>=1.6",
         "scipy>=1.13",
         "tensorboardX>=2.6",

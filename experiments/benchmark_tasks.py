@@ -1,6 +1,6 @@
 """Measure the ILASP task learner: on the thesis's tasks, the MONK's problems or a folder of tasks.
 
-Prints the Markdown tables of docs/ilasp.md.
+Prints the Markdown tables of docs/results/ilasp.md.
 
 Example: python -m experiments.benchmark_tasks --study=files --folder=tasks --repeats=3
 """

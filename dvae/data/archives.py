@@ -16,12 +16,15 @@ from dvae.errors import DvaeError
 
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
 
+NUMBERED_SUFFIX = ".numbered.zip"  # Holds a list of images, whose ids are their places.
+
 _UTF8_NAME = 0x800
 _ENCRYPTED = 0x1
 
 
 def zip_source(path: Path) -> Source:
     """The members of a zip archive."""
+    numbered = path.name.endswith(NUMBERED_SUFFIX)
 
     def entries() -> Iterator[Entry]:
         with explain_damage(path), zipfile.ZipFile(path) as archive:
@@ -30,10 +33,11 @@ def zip_source(path: Path) -> Source:
             limits.check_unpacked(path, path.stat().st_size, sum(m.file_size for m in members))
             if any(member.flag_bits & _ENCRYPTED for member in members):
                 raise DvaeError(f"{path}: needs a password. Unpack it, and pass the folder.")
-            for member in sorted(members, key=_zip_name):
-                yield Entry(_zip_name(member), functools.partial(_read_zip, archive, member))
+            for index, member in enumerate(sorted(members, key=_zip_name)):
+                name = str(index) if numbered else _zip_name(member)
+                yield Entry(name, functools.partial(_read_zip, archive, member))
 
-    return Source(stamp_of([("", path.stat())]), entries)
+    return Source(stamp_of([("", path.stat())]), entries, numbered=numbered)
 
 
 def tar_source(path: Path) -> Source:

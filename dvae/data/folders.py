@@ -1,6 +1,7 @@
 """Images in a folder and the folders below it."""
 
 import functools
+import logging
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -16,9 +17,12 @@ from dvae.data.source import (
     as_id,
     file_kind,
     is_litter,
+    is_recycled,
     stamp_of,
 )
 from dvae.errors import DvaeError
+
+logger = logging.getLogger(__name__)
 
 
 def list_files(root: Path) -> list[str]:
@@ -36,6 +40,8 @@ def list_files(root: Path) -> list[str]:
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
+                    if is_recycled(entry.name):
+                        logger.info(f"{root / prefix / entry.name}: left out as a recycle folder.")
                     if is_litter(entry.name) or entry.name == "lost+found":
                         continue
                     if _is_folder(entry):

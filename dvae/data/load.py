@@ -8,20 +8,22 @@ from pathlib import Path, PurePosixPath
 
 from dvae.data import generated, tfds
 from dvae.data.archives import explain_damage, tar_source, zip_source
-from dvae.data.arrays import array_source
+from dvae.data.arrays import HDF5, array_source
 from dvae.data.folders import folder_source, list_files
 from dvae.data.image_set import ImageSet, Preparation
 from dvae.data.layouts import CELEBA_ARCHIVE, published_factors
+from dvae.data.pixels import NEEDS_HEIC
 from dvae.data.source import Source, file_kind
 from dvae.data.store import Stored, stored_images
 from dvae.data.toys.sets import is_toy, toy_images
 from dvae.errors import DvaeError
+from dvae.files import local_path
 
 logger = logging.getLogger(__name__)
 
 _NAMED_IN_LOG = 20
-_CONTAINERS = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".npy", ".npz")
-_FORMS = "a folder, a zip or tar archive, an .npy or .npz file, tfds:NAME, or chairs"
+_CONTAINERS = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".npy", ".npz", ".h5", ".hdf5")
+_FORMS = "a folder, a zip or tar archive, an .npy, .npz or .h5 file, tfds:NAME, or chairs"
 
 
 def canonical_source(source: str) -> str:
@@ -69,6 +71,7 @@ def _split(source: str) -> tuple[Path, str | None]:
     if not source.strip() or "\0" in source:
         raise DvaeError(f"--data is empty or not a path. It takes {_FORMS}.")
     whole = os.path.expanduser(source)
+    local_path(source)
     path, _, part = whole.rpartition("#")
     if path and not os.path.exists(whole) and os.path.exists(path):
         return Path(os.path.realpath(path)), part or None
@@ -82,7 +85,7 @@ def _open(path: Path, part: str | None) -> Source:
         raise DvaeError(f"{path}: a pipe or a device cannot be read twice. Save it to a file.")
     with path.open("rb") as stream:
         start = stream.read(6)
-    if start == b"\x93NUMPY" or path.suffix.lower() in (".npy", ".npz"):
+    if start in (b"\x93NUMPY", HDF5) or path.suffix.lower() in (".npy", ".npz"):
         return array_source(path, part)
     _refuse_part(path, part)
     if start.startswith(b"PK"):
@@ -127,6 +130,8 @@ def _account_for(stored: Stored, source: str) -> ImageSet:
         total = len(stored.skipped) + (len(stored.images.ids) if stored.images else 0)
         logger.warning(f"{source}: skipped {len(stored.skipped):,} of {total:,} images.{more}")
     others = ", ".join(f"{count:,} {kind}" for kind, count in list(stored.others.items())[:6])
+    if stored.images is None and any(reason == NEEDS_HEIC for _, reason in stored.skipped):
+        raise DvaeError(f"{source}: holds no usable image. {NEEDS_HEIC}.")
     if stored.images is None:
         raise DvaeError(
             f"{source}: holds no usable image"
@@ -135,5 +140,5 @@ def _account_for(stored: Stored, source: str) -> ImageSet:
             "open an archive inside another."
         )
     if others:
-        logger.info(f"{source}: left out files that are not named as images: {others}.")
+        logger.info(f"{source}: left out other files: {others}.")
     return stored.images

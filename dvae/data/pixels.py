@@ -1,5 +1,7 @@
 """From any image file or array to a square of 8-bit pixels."""
 
+import functools
+import importlib.util
 import io
 from pathlib import Path
 
@@ -12,9 +14,23 @@ from dvae.data.source import Decoded, UnusableImageError
 
 # Not everything that Pillow opens: some of its formats run other programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "TGA")
+_HEIC = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
 _SLACK = 0.01  # Resampled floats overshoot their range a little.
 
 NOT_AN_IMAGE = "not in a format that dvae reads; convert it to PNG or JPEG"
+NEEDS_HEIC = "HEIC photographs need an extra: run `pip install 'dvae[heic]'`"
+
+
+def reads_heic() -> bool:
+    """Whether the extra that reads HEIC is installed."""
+    return importlib.util.find_spec("pillow_heif") is not None
+
+
+@functools.cache
+def _register_heic() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False)
 
 
 def open_image(file: Path | bytes) -> Decoded:
@@ -25,10 +41,16 @@ def open_image(file: Path | bytes) -> Decoded:
     if not file:
         raise UnusableImageError("the file is empty")
     Image.init()
+    heic = file[4:12] in _HEIC
+    formats = [name for name in _FORMATS if name in Image.OPEN]
+    if heic and reads_heic():
+        _register_heic()
+        formats.insert(0, "HEIF")
     try:
-        image = Image.open(io.BytesIO(file), formats=[f for f in _FORMATS if f in Image.OPEN])
+        image = Image.open(io.BytesIO(file), formats=formats)
     except UnidentifiedImageError as error:
-        raise UnusableImageError(NOT_AN_IMAGE) from error
+        reason = NEEDS_HEIC if heic and not reads_heic() else NOT_AN_IMAGE
+        raise UnusableImageError(reason) from error
     except Image.DecompressionBombError as error:
         raise UnusableImageError(f"more than {limits.MAX_PIXELS:,} pixels") from error
     return Decoded(image)
@@ -45,14 +67,19 @@ def prepare(image: Image.Image, size: int, fit: str) -> NDArray[np.uint8]:
     if image.width * image.height > limits.MAX_PIXELS:
         raise UnusableImageError(f"more than {limits.MAX_PIXELS:,} pixels")
     image.draft(None, (4 * size, 4 * size))  # A large JPEG is decoded at a fraction of its size.
-    image.load()
-    image = _opaque_8_bit(_upright(image))
+    image = as_shown(image)
     if fit == "stretch":
         image = image.resize((size, size), Image.Resampling.BICUBIC)
     elif image.size != (size, size):
         image = _crop(image, size) if fit == "crop" else _pad(image, size)
     pixels = np.asarray(image).reshape(size, size, -1)
     return pixels[..., :1] if (pixels == pixels[..., :1]).all() else pixels
+
+
+def as_shown(image: Image.Image) -> Image.Image:
+    """The picture upright, opaque, and in 8-bit grey or RGB."""
+    image.load()
+    return _opaque_8_bit(_upright(image))
 
 
 def value_range(low: float, high: float, integers: bool) -> tuple[float, float]:

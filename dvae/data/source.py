@@ -15,7 +15,8 @@ ATTRIBUTE_FILES = ("list_attr_celeba.txt", "list_attr_celeba.csv")
 _READ = ".jpg .jpeg .jpe .jfif .png .gif .bmp .tif .tiff .webp .avif .jp2 .pbm .pgm .ppm .pnm .tga"
 _UNREAD = ".heic .heif .jxl .svg .eps .psd .exr .hdr .dcm .dng .cr2 .cr3 .nef .arw .raf .orf"
 _PICTURES = frozenset(f"{_READ} {_UNREAD}".split())
-_LITTER = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"})
+_LITTER = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir"})
+_RECYCLE = frozenset({"#recycle", "@recycle", "$recycle.bin"})
 
 
 class UnusableImageError(Exception):
@@ -71,7 +72,16 @@ def file_kind(name: str) -> Literal["picture", "maybe", "attributes", "other", "
 
 def is_litter(name: str) -> bool:
     """Whether an operating system, not the user, made this file or folder."""
-    return (name.startswith(".") and name != "..") or name.lower() in _LITTER
+    return (
+        (name.startswith(".") and name != "..")
+        or name.lower() in _LITTER
+        or name.lower() in _RECYCLE
+    )
+
+
+def is_recycled(path: str) -> bool:
+    """Whether it is, or is in, a folder where Windows or a file server keeps deleted files."""
+    return not _RECYCLE.isdisjoint(path.lower().split("/"))
 
 
 def as_id(name: str) -> str:

@@ -23,7 +23,8 @@ from tqdm import tqdm
 from dvae.data import cache
 from dvae.data.decoding import Outcome, decode_chunks
 from dvae.data.image_set import ImageSet, Preparation
-from dvae.data.source import Source, file_kind
+from dvae.data.pixels import reads_heic
+from dvae.data.source import Source, file_kind, is_recycled
 from dvae.errors import DvaeError
 from dvae.files import read_versioned_json, write_json
 from dvae.tables.items import ItemTable
@@ -59,7 +60,7 @@ class _Line(NamedTuple):
 def stored_images(name: str, source: Source, preparation: Preparation) -> Stored:
     """Finds or makes the entry for the source called `name`."""
     home = cache.entry_folder(f"{name} {preparation.size} {preparation.fit}")
-    folder = home / source.stamp
+    folder = home / (source.stamp + "-heic" * reads_heic())  # HEIC files are skipped without it.
     stored = _open(folder, name, preparation.size)
     if stored is None:
         with cache.building(home):
@@ -188,6 +189,7 @@ def _finish(folder: Path, name: str, lines: list[_Line], source: Source, size: i
         for line in lines
         if not line.channels and not line.fault and file_kind(line.name) in ("other", "maybe")
     )
+    others.update("in a recycle folder" for line in lines if is_recycled(line.name))
     index = {
         "format_version": cache.FORMAT_VERSION,
         "source": name,
@@ -200,7 +202,7 @@ def _finish(folder: Path, name: str, lines: list[_Line], source: Source, size: i
     }
     (folder / "pixels.u8").unlink(missing_ok=True)
     write_json(folder / "index.json", index)  # First, so that a full disk here loses no work.
-    (draft if in_place else arranged).replace(folder / "pixels.u8")
+    cache.publish(draft if in_place else arranged, folder / "pixels.u8")
     for leftover in (folder / "journal.jsonl", draft, arranged):
         leftover.unlink(missing_ok=True)
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dvae.data import limits
+from dvae.data.benchmarks import is_factor
 from dvae.data.pixels import from_array, to_8_bit
 from dvae.data.source import Decoded, Entry, Source, UnusableImageError, stamp_of
 from dvae.errors import DvaeError
@@ -39,8 +40,10 @@ def find_by_name(name: str) -> Path:
     ]
     if not found:
         raise DvaeError(
-            f"{root}: {name} is not prepared here, and dvae downloads nothing. Run `tfds build "
-            f"{name}` where there is a network, or set TFDS_DATA_DIR to the folder that holds it."
+            f"{root}: {name} is not prepared here, and dvae downloads nothing. Set TFDS_DATA_DIR "
+            "to the folder that holds it, or prepare it where there is a network. That needs "
+            "TensorFlow, so use another environment: `pip install tensorflow tensorflow-datasets "
+            f"apache-beam`, then `tfds build {name}`."
         )
     return newest(found)
 
@@ -174,6 +177,8 @@ def _decoder(folder: Path) -> Callable[[bytes], Decoded]:
         white = 1 if pixels.max() == 1 else top  # dSprites stores 0 and 1.
         labels = {}
         for name, value in example.items():
+            if not is_factor(name, example):
+                continue
             if name in classes and np.ndim(value) == 0:
                 labels[name] = classes[name][value] if 0 <= value < len(classes[name]) else ""
             elif np.ndim(value) == 0 and np.asarray(value).dtype.kind in "buif":

@@ -20,7 +20,7 @@ _LIKELY = (
     *("cp1252", "mac_roman", "cp1250", "cp850", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256"),
     *("cp932", "gb18030", "big5", "cp949", "utf-16-le", "utf-16-be"),
 )
-_FOREIGN_CELL = re.compile(rb"[A-Za-z ]{0,40}[\x80-\xff][\x20\x40-\x7b\x7d-\xff]*")
+_FOREIGN_WORD = re.compile(r"\S{0,20}[^\0-\x7f]\S{0,20}")
 _REMEDY = 'Name the encoding, as in --encoding=cp1252, or save the file as "CSV UTF-8".'
 
 
@@ -39,9 +39,7 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
                 f"{source}, line {line}: the text stops being valid {marked or 'utf-8'}, so "
                 f"the file is damaged or mixes encodings. {_REMEDY}"
             ) from error
-        # Numbers and English names would outweigh the few cells that tell encodings apart.
-        cells = _FOREIGN_CELL.findall(data[max(0, error.start - 40) :][: 1 << 22])
-        sample = b" ".join([b"", *dict.fromkeys(cells), b""])
+        sample = data[max(0, error.start - 4096) :].replace(b",", b" ")  # chardet knows prose.
         text = _decode_other(data, sample, f"{source}, line {line}", encoding)
     return text.lstrip("\ufeff").rstrip("\x1a")
 
@@ -58,9 +56,9 @@ def _decode_other(data: bytes, sample: bytes, place: str, encoding: str | None) 
         cause = f"not {encoding}" if encoding else "not UTF-8, and its encoding cannot be told"
         raise DvaeError(f"{place}: the text is {cause}. {_REMEDY}") from error
     if name and not encoding:
-        example = sample.decode(name, "replace").strip()[:40]
+        example = " ".join(_FOREIGN_WORD.findall(sample[:8192].decode(name, "replace")))[:40]
         logger.warning(
-            f"{place}: not UTF-8, so read as {name}, which gives {example!r}. "
+            f"{place}: not UTF-8, so read as {name}, which gives {example or text[:40]!r}. "
             f"If that is wrong: {_REMEDY}"
         )
     return text

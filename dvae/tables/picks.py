@@ -24,7 +24,7 @@ ANSWERS = ("choice", "answer", "response", "selected", "preference", *WINNERS, "
 _WEIGHTS = ("weight", "count", "freq")
 _SIDES = (("left", "right"), ("leftid", "rightid"), ("a", "b"), ("first", "second"))
 _STEMS = ("item", "image", "option", "model", "choice")
-_LEFT_OUT = ("no items", "no answer", "weight 0", "one item twice")
+_LEFT_OUT = ("no items", "no answer", "weight 0", "only one item")
 
 
 class Trial(NamedTuple):

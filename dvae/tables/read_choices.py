@@ -170,7 +170,10 @@ class _Reader:
         chosen = columns.find("chosen" if roles.chosen else "answer", *picks.ANSWERS)
         if chosen is not None and not (roles.rating or roles.rank):
             placed = score is None or columns.keys.get(score) in ("position", "place")
-            if roles.chosen or roles.answer or (placed and columns.is_yes_no(chosen)):
+            marked = not {"0", "1", "true", "false", "yes", "no", "x"}.isdisjoint(
+                columns.codes(chosen)
+            )
+            if roles.chosen or roles.answer or (placed and marked):
                 return self._alternatives(chosen)
         return None if score is None else self._scores(score)
 

@@ -70,6 +70,7 @@ def frame_sheet(frame: Any) -> Sheet:
 
 def _records(text: str, source: str) -> list[tuple[int, Any]]:
     """Each record with its line in JSON Lines, or its place in a list."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     first, _, rest = text.strip().partition("\n")
     by_line = first.startswith("{") and first.rstrip().endswith("}") and bool(rest)
     found = []

@@ -85,7 +85,7 @@ class Sheet:
         """A column that says who chose, or when."""
         texts = {cell: cells.text_of(cell) for cell in self.columns[column]}
         cells.warn_of_lookalikes(texts, self._finder(column))
-        whole = {cell: re.sub(r"\A([0-9]+)\.0\Z", r"\1", text) for cell, text in texts.items()}
+        whole = {cell: _whole_number(text) for cell, text in texts.items()}
         return [whole[cell] for cell in self.columns[column]]
 
     def keep(self, positions: Sequence[int]) -> "Sheet":
@@ -108,6 +108,12 @@ class Sheet:
     @functools.cached_property
     def _proven_marks(self) -> set[str]:
         return cells.decimal_marks(cell for column in self.columns for cell in column[:1000])
+
+
+def _whole_number(text: str) -> str:
+    """One spelling for 7, 7.0 and full-width digits."""
+    match = re.fullmatch(r"(\d+)(\.0)?", text)
+    return unicodedata.normalize("NFKC", match[1]) if match else text
 
 
 def header_test(keys: Collection[str]) -> Callable[[Sequence[str]], bool]:

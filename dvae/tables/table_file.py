@@ -68,7 +68,7 @@ def open_table(
         return parquet_sheet(data, source)
     kind = next((name for mark, name in _OTHER_FORMATS.items() if data.startswith(mark)), None)
     text = "" if kind else decode(data, source, encoding)
-    if _JSON.match(text):
+    if _JSON.match(text) or (file.suffix.lower() in (".json", ".jsonl") and text.strip()):
         return json_sheet(text, source)
     if kind or _MARKUP.match(text):
         raise DvaeError(

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dvae.data import decoding
+from dvae.data import cache, decoding
 from dvae.data.cache import cache_root, cached_images
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
@@ -136,3 +136,45 @@ def test_an_unusable_cache_folder_names_the_remedy(tmp_path):
     (tmp_path / "cache").touch()
     with pytest.raises(DvaeError, match="set DVAE_CACHE"):
         cached_images("key", (2, 3), lambda images: None)
+
+
+@pytest.mark.parametrize("checked_blocks", [4096, 4])
+def test_zeroed_bytes_are_noticed(folder, monkeypatch, checked_blocks):
+    monkeypatch.setattr(cache, "_BLOCK_BYTES", 64)
+    monkeypatch.setattr(cache, "_CHECKED_BLOCKS", checked_blocks)
+
+    def both():
+        return shades(folder), cached_images("key", (4096,), lambda images: images.fill(7)).min()
+
+    both()
+    for file in cache_root().rglob("pixels.u8"):
+        half = file.stat().st_size // 2
+        file.write_bytes(file.read_bytes()[:half] + bytes(half))
+    assert both() == (SHADES, 7)
+
+
+def test_the_least_recently_used_entry_goes_when_the_cache_is_full(monkeypatch):
+    def use(key):
+        cached_images(key, (400_000,), lambda images: images.fill(1))
+        return cache.entry_folder(f"{key} (400000,)")
+
+    monkeypatch.setenv("DVAE_CACHE_GB", "0.001")
+    use("a")
+    use("b")
+    for path in cache_root().rglob("*"):
+        os.utime(path, (0, 0))
+    kept = {use("a"), use("c")}
+    assert {entry.path for entry in cache.entries()} == kept
+
+
+def test_the_command_clears_only_what_dvae_keeps_and_is_not_making(folder, command):
+    shades(folder)
+    for name in ("compiled/step", "features/x.sqlite", "thesis/draft.tex"):
+        (cache_root() / name).parent.mkdir()
+        (cache_root() / name).write_bytes(bytes(100_000))
+    assert all(name in command("cache").stdout for name in ("images-v1", "compiled", "features"))
+    with cache.building(cache.entry_folder("busy")):
+        assert "Freed 0.2 MB" in command("cache", "--clear").stdout
+    assert [entry.path for entry in cache.entries()] == [cache.entry_folder("busy")]
+    assert (cache_root() / "thesis/draft.tex").exists()
+    assert shades(folder) == SHADES

@@ -119,6 +119,7 @@ def test_a_column_that_could_change_the_meaning_stops_with_advice_that_works(
         ("trial,item,chosen / 1,m1,1 / 1,g1,0 / 1,m2,1", {}, "row 4.*second chosen row.*--trial"),
         ("item1,item2,item3,best,worst / m1,m2,g1,m1,m1", {}, "both best and worst"),
         ("winner,loser / m1,g1", {"left_code": "f"}, "--left_code has no meaning"),
+        ("trial,position,item,chosen / 1,1,g1,0 / 1,2,m1,0", {}, "no row puts one item"),
         ("winner,loser / m1,", {}, "the id is empty"),
         ("winner,loser / m1,g1", {"winer": "x"}, "cannot be 'winer'"),
         ("winner,loser,person / m1,g1,a", {"items": None}, "--items"),

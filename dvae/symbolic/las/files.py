@@ -70,4 +70,6 @@ class TaskFiles:
         try:
             return decode(data, str(path))
         except DvaeError as error:
-            raise DvaeError(f"{str(error).rpartition(' Save it')[0]} Save it as UTF-8.") from error
+            raise DvaeError(
+                f"{str(error).rpartition(' Name the encoding')[0]} Save it as UTF-8."
+            ) from error

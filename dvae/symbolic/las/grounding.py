@@ -1,4 +1,4 @@
-"""One context, grounded with all candidates at once, so that any hypothesis is a part of it."""
+"""Grounds a context with all candidates at once, so that a hypothesis selects ground rules."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -10,7 +10,7 @@ from clingo import ast
 from dvae.errors import DvaeError
 from dvae.symbolic.language import asp
 from dvae.symbolic.las import programs
-from dvae.symbolic.las.check import Answer
+from dvae.symbolic.las.coverage import Answer
 from dvae.symbolic.las.guarded import GUARD, RELAY, guarded_program
 from dvae.symbolic.las.rules import Feature, Rule
 from dvae.symbolic.las.task import Task

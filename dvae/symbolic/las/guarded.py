@@ -1,4 +1,4 @@
-"""All candidates as one program, in which each acts only where its guard atom holds."""
+"""Writes all candidates as one program, in which a guard atom switches each one on."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,8 @@
 """The ASP inside a task: parsed and checked by clingo, with errors placed in the user's file."""
 
+import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate
 
 import clingo
@@ -14,6 +15,7 @@ from dvae.symbolic.las.tokens import Token, Tokens, pieces
 MAX_OPERATORS = 200  # In one term. clingo recurses once for each, and dies of a deep term.
 
 _ARITHMETIC = frozenset(("+", "-", "*", "/", "\\", "^", "?", "&", "~", "|", ".."))
+_MAY_COMPUTE = re.compile(r"[+*/\\^?&~|]|\.\.|(?<!:)-")
 CLINGO_WORDS = frozenset(
     f"#{word}"
     for word in (
@@ -93,6 +95,23 @@ def require_safe(fragments: Sequence[tuple[Place, Sequence[AST]]]) -> None:
     else:
         cause += ". Mend this statement"
     raise fragments[count - 1][0].error(f"{cause}.")
+
+
+def undefined_operation(statements: Iterable[AST], constants: Collection[str]) -> AST | None:
+    """The first sum, range or the like that no instance can compute, so that clingo drops it."""
+
+    def is_no_number(term: AST) -> bool:
+        if term.ast_type == ASTType.SymbolicTerm:
+            return term.symbol.type != clingo.SymbolType.Number and str(term) not in constants
+        return term.ast_type == ASTType.Function and str(term) not in constants
+
+    dividing = (ast.BinaryOperator.Division, ast.BinaryOperator.Modulo)
+    for node in (n for s in statements if _MAY_COMPUTE.search(str(s)) for n in walk(s)):
+        if node.ast_type in (ASTType.BinaryOperation, ASTType.Interval):
+            by_zero = getattr(node, "operator_type", None) in dividing and str(node.right) == "0"
+            if by_zero or is_no_number(node.left) or is_no_number(node.right):
+                return node
+    return None
 
 
 def walk(node: AST) -> Iterator[AST]:

@@ -83,6 +83,7 @@ class _Reader:
             self._directive(statement)
         self._examples.finish()
         programs.require_safe(self._fragments)
+        self._warn_of_undefined_operations()
         self._check_bias()
         if not task.examples:
             logger.warning("%s: the task has no example, so there is nothing to learn.", task.name)
@@ -216,6 +217,18 @@ class _Reader:
                 raise string.error(f"`{found}` {_NOT_IN_BIAS[found]}")
         self._bias.append((string.place, parsed))
         self.task.bias += parsed
+
+    def _warn_of_undefined_operations(self) -> None:
+        constants = {s.name for _, parsed in self._fragments for s in parsed if _defines(s)}
+        seen = set()
+        for place, parsed in self._fragments:
+            node = programs.undefined_operation(parsed, constants)
+            if node is not None and str(node) not in seen:
+                seen.add(str(node))
+                logger.warning(
+                    f"{place}: {node} is an undefined operation, so clingo leaves out what holds "
+                    "it. Use numbers, or define the name with #const."
+                )
 
     def _check_bias(self) -> None:
         programs.require_safe([(Place("", 0, 0), self.task.definitions), *self._bias])

@@ -1,12 +1,14 @@
 """Finds the part of an answer set that a negative example depends on.
 
 The rules outside that part have an answer set whatever it holds, as long as none of them is a
-constraint or closes a loop through negation. So a lesson need not mention their atoms.
+constraint or closes a loop through negation. So a coverage constraint can omit their atoms.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
+
+import rustworkx
 
 from dvae.symbolic.las.grounding import Ground, GroundRule
 
@@ -55,31 +57,10 @@ class Dependencies:
 
 
 def _components(rules: list[GroundRule]) -> dict[int, int]:
-    """The strongly connected component of each atom, by Kosaraju's two passes.
-
-    SciPy has this, but importing it takes longer than most tasks take to solve.
-    """
-    reads: dict[int, set[int]] = defaultdict(set)
-    for rule in rules:
-        for atom in rule.head:
-            reads[atom].update(rule.head, rule.positive, rule.negative)
-    feeds, finished, seen = defaultdict(list), [], set()
-    for root in list(reads):
-        stack = [(root, False)]
-        while stack:
-            atom, leaving = stack.pop()
-            if leaving:
-                finished.append(atom)
-            elif atom not in seen:
-                seen.add(atom)
-                stack += [(atom, True), *((other, False) for other in reads[atom])]
-                for other in reads[atom]:
-                    feeds[other].append(atom)
-    component: dict[int, int] = {}
-    for root in reversed(finished):
-        waiting = [root]
-        while waiting:
-            if (atom := waiting.pop()) not in component:
-                component[atom] = root
-                waiting += feeds[atom]
-    return component
+    """Numbers each atom by its strongly connected component in the dependency graph."""
+    edges = {(h, a) for r in rules for h in r.head for a in (*r.head, *r.positive, *r.negative)}
+    graph = rustworkx.PyDiGraph()
+    graph.extend_from_edge_list(list(edges))
+    components = enumerate(rustworkx.strongly_connected_components(graph))
+    atoms = {atom for edge in edges for atom in edge}  # The graph fills the gaps between them.
+    return {atom: number for number, members in components for atom in members if atom in atoms}

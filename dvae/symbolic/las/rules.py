@@ -35,9 +35,11 @@ class Part:
         return self.node.ast_type == ASTType.Aggregate
 
 
-class Parts(dict[str, Part]):
+class Parts(dict[tuple[ASTType, str], Part]):
+    """Interns parts. The literal `a` and the term `a` print alike, but are different parts."""
+
     def __call__(self, node: AST) -> Part:
-        return self.setdefault(str(node), Part(node))
+        return self.setdefault((node.ast_type, str(node)), Part(node))
 
 
 class Feature(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from dvae.errors import DvaeError
-from dvae.symbolic.las import handover
-from dvae.symbolic.las.chooser import LENGTH_BOUND
-from dvae.symbolic.las.judge import Judge, Solution
+from dvae.symbolic.las import reductions
+from dvae.symbolic.las.conflict_driven import ConflictDrivenSearch
+from dvae.symbolic.las.hypothesis_solver import LENGTH_BOUND
 from dvae.symbolic.las.rules import Rule
-from dvae.symbolic.las.stage import Stage
+from dvae.symbolic.las.scorer import Scorer, Solution
 from dvae.symbolic.las.task import Task
 
 _FEW = 200  # Candidates that are not worth splitting into stages.
@@ -40,29 +40,29 @@ def search(task: Task, space: Sequence[Rule], report: Callable[[Solution], None]
     )
     useful = [r for r in space if (task.orderings if r.cost else r.head or breakable)]
     candidates = [rule for rule in useful if rule.length <= task.max_penalty]
-    judge = Judge(task, useful, report)
-    judge.offer(())
-    ranked = handover.rank(judge, candidates)
+    scorer = Scorer(task, useful, report)
+    scorer.offer(())
+    ranked = reductions.rank(scorer, candidates)
     if task.max_rules is not None and task.orderings:
-        if ranked is None or judge.best is None:
+        if ranked is None or scorer.best is None:
             raise DvaeError(
                 f"{task.name}: its %!dvae line asks for the table learner's rule space, which "
                 "this task does not fit: it was edited, or has too many rules and items. Remove "
                 "that line to search ILASP's space, or write the task with fewer literals."
             )
-        return Outcome(judge.best, ranked, "ranking")
-    if handover.classify(judge, candidates):
-        return Outcome(judge.best, True, "classification")
-    if judge.best is not None and not (candidates and candidates[0].length < judge.best.score):
-        return Outcome(judge.best, True, "conflict-driven" if ranked is None else "ranking")
-    last = _in_stages(judge, candidates)
-    if judge.best is not None:
-        return Outcome(judge.best, True, "conflict-driven")
+        return Outcome(scorer.best, ranked, "ranking")
+    if reductions.classify(scorer, candidates):
+        return Outcome(scorer.best, True, "classification")
+    if scorer.best is not None and not (candidates and candidates[0].length < scorer.best.score):
+        return Outcome(scorer.best, True, "conflict-driven" if ranked is None else "ranking")
+    last = _in_stages(scorer, candidates)
+    if scorer.best is not None:
+        return Outcome(scorer.best, True, "conflict-driven")
     reason = _explain(task, last.conflict(), excluded=len(candidates) < len(useful))
     return Outcome(None, True, "conflict-driven", reason)
 
 
-def _in_stages(judge: Judge, candidates: Sequence[Rule]) -> Stage:
+def _in_stages(scorer: Scorer, candidates: Sequence[Rule]) -> ConflictDrivenSearch:
     """Tries the short rules first, since their best score excludes the longest from the proof."""
     sizes = [len(candidates)]
     for size in range(len(candidates) - 1, 0, -1):
@@ -70,15 +70,15 @@ def _in_stages(judge: Judge, candidates: Sequence[Rule]) -> Stage:
         if longer and sizes[-1] > max(_FEW, 2 * size):
             sizes.append(size)
 
-    def hopeful() -> int:
-        if judge.best is None:
+    def promising() -> int:
+        if scorer.best is None:
             return len(candidates)
-        return bisect_left(candidates, judge.best.score, key=lambda rule: rule.length)
+        return bisect_left(candidates, scorer.best.score, key=lambda rule: rule.length)
 
     while True:
-        size = min(sizes.pop(), hopeful())
-        stage = Stage(judge, candidates[:size])
-        if stage.solve(patient=size == hopeful()) and size >= hopeful():
+        size = min(sizes.pop(), promising())
+        stage = ConflictDrivenSearch(scorer, candidates[:size])
+        if stage.solve(patient=size == promising()) and size >= promising():
             return stage
 
 

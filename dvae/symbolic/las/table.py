@@ -1,4 +1,4 @@
-"""Where no hypothesis can change an answer set, every body is evaluated once and for all."""
+"""Precomputes each body's value on examples whose answer set no hypothesis can change."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from clingo.ast import AST
 from dvae.symbolic.language import asp
 from dvae.symbolic.language.asp import HERE
 from dvae.symbolic.las import programs
-from dvae.symbolic.las.check import Answer, Failure
+from dvae.symbolic.las.coverage import Answer, Failure
 from dvae.symbolic.las.rules import Feature, Part, Rule
 from dvae.symbolic.las.task import OPERATORS, Task
 

@@ -16,8 +16,8 @@ from dataclasses import asdict
 from typing import Any
 
 from dvae.errors import DvaeError
-from dvae.symbolic.las.judge import Solution
 from dvae.symbolic.las.reader import read_task
+from dvae.symbolic.las.scorer import Solution
 from dvae.symbolic.las.search import search
 from dvae.symbolic.las.space import rule_space
 from dvae.symbolic.las.task import SpaceLimits

@@ -197,3 +197,18 @@ def test_fuzzed_text_is_read_or_refused_with_its_place(las, text):
     except DvaeError as error:
         message = str(error)
     assert message.startswith(f"{las.path}, line ") or "rule space" in message
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        ("tile(1..n*n).", True),
+        ("#pos({},{},{p(X+k) :- q(X).}).", True),
+        ("1 ~ p(4/0).", True),
+        ("tile(1..n*n). p(X+1,-a) :- tile(X). #const n=2.", False),
+    ],
+)
+def test_an_undefined_operation_is_pointed_out(las, caplog, text, warned):
+    las.read(f"#pos({{}},{{}}).\n{text}")
+    assert ("undefined operation" in caplog.text) == warned
+    assert ("line 2" in caplog.text or ":2:" in caplog.text) == warned

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dvae.errors import DvaeError
-from dvae.symbolic.las import guarded, search, stage
+from dvae.symbolic.las import conflict_driven, guarded, search
 
 RELATIONS = {
     "<": operator.lt,
@@ -167,8 +167,8 @@ def test_score_is_the_least(las, kind, seed):
 def test_score_is_the_least_with_stages_relays_and_little_effort(las, kind, monkeypatch):
     monkeypatch.setattr(search, "_FEW", 1)
     monkeypatch.setattr(guarded, "_SHARED", 1)
-    monkeypatch.setattr(stage, "_CONFLICTS", 1)
-    monkeypatch.setattr(stage, "_PROPOSALS", 1)
+    monkeypatch.setattr(conflict_driven, "_CONFLICTS", 1)
+    monkeypatch.setattr(conflict_driven, "_PROPOSALS", 1)
     for seed in range(ROUNDS):
         agrees(las, RandomTask(seed, kind))
 
@@ -278,3 +278,8 @@ def test_constants_and_externals_hold_everywhere(las):
 def test_order_needs_one_answer_set(las, side):
     with pytest.raises(DvaeError, match=r"line 2, column 1: a side of this #order"):
         las.solve(f"#modeo(a). #weight(1).\n#order({{{side}}}, {{b.}}).")
+
+
+def test_a_name_may_be_both_a_literal_and_a_term(las):
+    examples = "#pos(a,{},{},{office.}). #pos(b,{},{},{}). #brave_ordering(a,b)."
+    assert las.solve(examples + " 1 ~ :~ office. [-1@2,office]").best.score == 1

@@ -1,27 +1,27 @@
-"""Turns one hypothesis's failure into a condition that every hypothesis must meet.
+"""Conflict analysis, as in conflict-driven ILP (Law, 2022): a failure gives a coverage constraint.
 
-A positive example or a brave ordering wants an answer set, so the chooser gets a copy of its
-ground program and knows it exactly from then on. A negative example or a cautious ordering is
-broken by given answer sets, so the chooser learns when those very ones remain answer sets.
+A positive example or a brave ordering needs an answer set, so its ground program is copied into
+the hypothesis solver. A negative example or a cautious ordering is violated by given answer sets,
+so its constraint forbids every hypothesis under which those remain answer sets.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
-from dvae.symbolic.las.check import Failure
-from dvae.symbolic.las.chooser import Chooser
+from dvae.symbolic.las.coverage import Failure
 from dvae.symbolic.las.grounding import Ground, Grounder, Weighted
+from dvae.symbolic.las.hypothesis_solver import HypothesisSolver
 from dvae.symbolic.las.relevance import Dependencies, Relevant
 from dvae.symbolic.las.rules import Feature, Rule
 from dvae.symbolic.las.table import CostTable
 from dvae.symbolic.las.task import OPERATORS, Example, Ordering, Task
 
 Sums = dict[int, list[tuple[int, int]]]
-"""For each level, weighted literals of the chooser."""
+"""For each level, weighted literals of the solver."""
 
 
-class Teacher:
-    """Teaches one chooser. With a table, orderings are read from it and nothing is grounded."""
+class ConflictAnalyser:
+    """Adds coverage constraints to a solver. A cost table spares it from grounding orderings."""
 
     def __init__(
         self,
@@ -29,43 +29,43 @@ class Teacher:
         candidates: Sequence[Rule],
         grounder: Grounder,
         table: CostTable | None,
-        chooser: Chooser,
+        solver: HypothesisSolver,
     ) -> None:
         self._task, self._goals, self._candidates = task, task.goals, candidates
-        self._grounder, self._table, self._chooser = grounder, table, chooser
-        self._taught: set[tuple[int, tuple[int, ...] | None]] = set()
+        self._grounder, self._table, self._solver = grounder, table, solver
+        self._analysed: set[tuple[int, tuple[int, ...] | None]] = set()
         self._dependencies: dict[int, Dependencies] = {}
-        with chooser.extending():
-            self._true = chooser.define([])
+        with solver.extending():
+            self._true = solver.define([])
             for k, earlier in table.repeats(candidates) if table else ():
-                chooser.forbid(chooser.uses[k], -chooser.uses[earlier])
+                solver.forbid(solver.uses[k], -solver.uses[earlier])
 
-    def teach(self, hypothesis: tuple[int, ...], failures: Sequence[Failure]) -> None:
-        with self._chooser.extending():
+    def add_constraints(self, hypothesis: tuple[int, ...], failures: Sequence[Failure]) -> None:
+        with self._solver.extending():
             for failure in failures:
-                covered = self._chooser.covered(failure.goal)
+                covered = self._solver.covered(failure.goal)
                 key = failure.goal, hypothesis if failure.witnesses else None
-                if key in self._taught or not self._explain(hypothesis, failure, covered):
+                if key in self._analysed or not self._explain(hypothesis, failure, covered):
                     # Reducts miss answer sets with head cycles. This always makes progress.
-                    self._chooser.forbid(covered, self._chooser.uses_exactly(hypothesis))
-                self._taught.add(key)
+                    self._solver.forbid(covered, self._solver.uses_exactly(hypothesis))
+                self._analysed.add(key)
 
     def _explain(self, hypothesis: tuple[int, ...], failure: Failure, covered: int) -> bool:
-        goal, chooser = self._goals[failure.goal], self._chooser
+        goal, solver = self._goals[failure.goal], self._solver
         if isinstance(goal, Example):
             ground = self._grounder(goal.context)
             if goal.positive:
-                self._copy(ground, goal, covered)
+                self._require_answer_set(ground, goal, covered)
                 return True
             if (true := ground.complete(failure.witnesses[0], hypothesis)) is None:
                 return False
             named = (ground.atoms.get(symbol, 0) for symbol in goal.inclusions + goal.exclusions)
             if goal.context not in self._dependencies:
                 self._dependencies[goal.context] = Dependencies(ground)
-            chooser.forbid(covered, self._remains(ground, true))
-            # Neither lesson implies the other: the second ignores atoms, but must doubt more rules.
+            solver.forbid(covered, self._is_answer_set(ground, true))
+            # Neither constraint implies the other: the second has fewer atoms but more rules.
             if part := self._dependencies[goal.context].relevant(named, hypothesis):
-                chooser.forbid(covered, self._remains(ground, true, part))
+                solver.forbid(covered, self._is_answer_set(ground, true, part))
             return True
         margins: Sums = defaultdict(list)
         given = []
@@ -76,19 +76,21 @@ class Teacher:
                 continue
             ground = self._grounder(example.context, costs=True)
             if goal.brave:
-                value = self._copy(ground, example, covered)
+                value = self._require_answer_set(ground, example, covered)
             elif (true := ground.complete(failure.witnesses[side], hypothesis)) is not None:
-                given.append(self._remains(ground, true))
+                given.append(self._is_answer_set(ground, true))
                 value = self._constant(true)
             else:
                 return False
             self._costs(ground, value, sign, margins)
-        chooser.forbid(covered, *given, -self._ordered(goal, margins))
+        solver.forbid(covered, *given, -self._ordered(goal, margins))
         return True
 
-    def _copy(self, ground: Ground, example: Example, active: int) -> Callable[[int], int]:
-        """Asks for an answer set that extends the example. Returns the names of its literals."""
-        chooser, backend = self._chooser, self._chooser.backend
+    def _require_answer_set(
+        self, ground: Ground, example: Example, active: int
+    ) -> Callable[[int], int]:
+        """Requires an answer set that extends the example. Maps its literals to the solver's."""
+        solver, backend = self._solver, self._solver.backend
         own: dict[int, int] = defaultdict(backend.add_atom)
         inside = {ground.atoms.get(symbol, 0) for symbol in example.inclusions}
         outside = {ground.atoms.get(symbol, 0) for symbol in example.exclusions}
@@ -101,24 +103,24 @@ class Teacher:
             if outside.isdisjoint(positive) and inside.isdisjoint(negative):
                 body = [active, *[own[a] for a in positive], *[-own[a] for a in negative]]
                 if candidates is not None:
-                    body.append(chooser.uses_any(candidates))
+                    body.append(solver.uses_any(candidates))
                 backend.add_rule([own[a] for a in head], body, choice)
         for choice, head, bound, terms in ground.sums:
             reached = backend.add_atom()
             backend.add_weight_rule([reached], bound, [(value(a), w) for a, w in terms])
             backend.add_rule([own[a] for a in head], [active, reached], choice)
         for literal in (*(-a for a in inside if a), *(a for a in outside if a)):
-            chooser.forbid(active, value(literal))
+            solver.forbid(active, value(literal))
         if 0 in inside:
-            chooser.forbid(active)
+            solver.forbid(active)
         return value
 
-    def _remains(self, ground: Ground, true: set[int], part: Relevant | None = None) -> int:
+    def _is_answer_set(self, ground: Ground, true: set[int], part: Relevant | None = None) -> int:
         """An atom that holds if `true` is an answer set: no rule is broken, and all is derived.
 
         With `part`, it holds only if some answer set agrees with `true` on those atoms.
         """
-        chooser, backend = self._chooser, self._chooser.backend
+        solver, backend = self._solver, self._solver.backend
         true = true if part is None else true & part.atoms
         derived: dict[int, int] = defaultdict(backend.add_atom)
         broken: set[int] = set()
@@ -140,7 +142,7 @@ class Teacher:
                 broken.update(candidates or ())
             if true.issuperset(positive) and len(known(negative)) == len(negative):
                 for atom in supported(choice, head):
-                    used = [] if candidates is None else [chooser.uses_any(candidates)]
+                    used = [] if candidates is None else [solver.uses_any(candidates)]
                     backend.add_rule([derived[atom]], [derived[a] for a in positive] + used)
         for choice, head, bound, terms in ground.sums:
             for atom in supported(choice, head):
@@ -149,7 +151,7 @@ class Teacher:
                     [derived[atom]], left, [(derived[a], w) for a, w in terms if a in true]
                 )
         needed = [derived[a] for a in true if a in derived or a not in ground.facts]
-        return chooser.define(needed + ([-chooser.uses_any(frozenset(broken))] if broken else []))
+        return solver.define(needed + ([-solver.uses_any(frozenset(broken))] if broken else []))
 
     def _constant(self, true: set[int]) -> Callable[[int], int]:
         return lambda a: self._true if (abs(a) in true) == (a > 0) else -self._true
@@ -164,32 +166,32 @@ class Teacher:
         for level, terms in ground.levels.items():
             sums[level] += merged(terms)
         features: dict[Feature, Weighted] = {f: merged(t) for f, t in ground.features.items()}
-        for use, rule in zip(self._chooser.uses, self._candidates, strict=True):
+        for use, rule in zip(self._solver.uses, self._candidates, strict=True):
             if rule.cost is not None:
                 feature, factor, level = rule.cost
                 for literal, weight in features[feature]:
-                    both = use if literal == self._true else self._chooser.define([use, literal])
+                    both = use if literal == self._true else self._solver.define([use, literal])
                     sums[level].append((both, factor * weight))
 
     def _tabled_costs(self, table: CostTable, example: int, sign: int, sums: Sums) -> None:
         for level, cost in table.given(example).items():
             sums[level].append((self._true, sign * cost))
         costs = table.of(self._candidates, example)
-        for use, rule, cost in zip(self._chooser.uses, self._candidates, costs, strict=True):
+        for use, rule, cost in zip(self._solver.uses, self._candidates, costs, strict=True):
             if rule.cost is not None:
                 sums[rule.cost.level].append((use, sign * cost))
 
     def _ordered(self, ordering: Ordering, margins: Sums) -> int:
         """An atom that holds if the relation does. A margin is what the first side saves."""
-        chooser, holds = self._chooser, OPERATORS[ordering.relation]
+        solver, holds = self._solver, OPERATORS[ordering.relation]
         tied: list[int] = []
         ways = []
         for level in sorted(margins, reverse=True):
             fixed = sum(w for a, w in margins[level] if a == self._true)
             terms = [(a, w) for a, w in margins[level] if a != self._true]
-            less = chooser.at_least(1 - fixed, terms)
-            more = chooser.at_least(1 + fixed, [(a, -w) for a, w in terms])
-            chooser.forbid(less, more)  # Implied, but the solver would not see it.
+            less = solver.at_least(1 - fixed, terms)
+            more = solver.at_least(1 + fixed, [(a, -w) for a, w in terms])
+            solver.forbid(less, more)  # Implied, but the solver would not see it.
             ways += [[*tied, less]] * holds(0, 1) + [[*tied, more]] * holds(1, 0)
             tied = [*tied, -less, -more]
-        return chooser.define(*ways, *[tied] * holds(0, 0))
+        return solver.define(*ways, *[tied] * holds(0, 0))

@@ -1,4 +1,4 @@
-"""Gives the tasks that fit to the searches that learn from tables, which are far faster."""
+"""Reduces suitable tasks to the ranking or classification search, which are far faster."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -9,9 +9,9 @@ from clingo.ast import ASTType
 from dvae.symbolic.covering.search import CoveringTask
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.las import programs
-from dvae.symbolic.las.check import Trial
-from dvae.symbolic.las.judge import Judge
+from dvae.symbolic.las.coverage import CoverageTest
 from dvae.symbolic.las.rules import Feature, Rule
+from dvae.symbolic.las.scorer import Scorer
 from dvae.symbolic.las.table import MAX_CELLS, CostTable, tabulate
 from dvae.symbolic.las.task import MAX_TOTAL, Example, Ordering, Task
 from dvae.symbolic.ranking import search as ranking_search
@@ -20,9 +20,9 @@ from dvae.symbolic.ranking.task import Candidates, Limits, Orderings
 _MOST_RULES = 8  # For the ranking search, when it only has to find a good start.
 
 
-def classify(judge: Judge, candidates: Sequence[Rule]) -> bool:
+def classify(scorer: Scorer, candidates: Sequence[Rule]) -> bool:
     """Solves a task whose rules derive one ground atom that nothing reads. True once proved."""
-    task, heads = judge.task, {rule.head for rule in candidates}
+    task, heads = scorer.task, {rule.head for rule in candidates}
     head = heads.pop() if len(heads) == 1 else None
     if head is None or task.orderings or head.variables or head.node.ast_type != ASTType.Literal:
         return False
@@ -39,10 +39,10 @@ def classify(judge: Judge, candidates: Sequence[Rule]) -> bool:
     if len(candidates) * len(task.contexts) > MAX_CELLS:
         return False
 
-    trial, worlds = Trial(task, []), {}
+    coverage, worlds = CoverageTest(task, []), {}
     for example in task.examples:
         if example.context not in worlds:
-            found = trial.answers(example._replace(inclusions=(), exclusions=()), 2)
+            found = coverage.answers(example._replace(inclusions=(), exclusions=()), 2)
             if len(found) != 1:
                 return False
             worlds[example.context] = found[0]
@@ -65,24 +65,24 @@ def classify(judge: Judge, candidates: Sequence[Rule]) -> bool:
     )
     greedy = [candidates[kept[atom]] for (atom,) in covering.greedy(Deadline())[0]]
     totals = accumulate(rule.length for rule in greedy)
-    judge.offer(greedy[: sum(total <= task.max_penalty for total in totals)])
+    scorer.offer(greedy[: sum(total <= task.max_penalty for total in totals)])
     for prove in (False, True):
         cover = covering.best(Deadline(), attempt_proof=True, prove=prove)
         chosen = [candidates[kept[atom]] for (atom,) in cover.bodies]
-        if judge.offer(chosen) is None:  # Too long, or a hard example is missed.
+        if scorer.offer(chosen) is None:  # Too long, or a hard example is missed.
             return False
         if cover.optimal:
             return True
     return False
 
 
-def rank(judge: Judge, candidates: Sequence[Rule]) -> bool | None:
+def rank(scorer: Scorer, candidates: Sequence[Rule]) -> bool | None:
     """Offers what the ranking search finds. None if the task does not fit, and True once proved.
 
     That search knows only a part of an ILASP space, unless a `%!dvae` line narrows it to that.
     """
-    task, table = judge.task, judge.table
-    if table is None or judge.always_failing:
+    task, table = scorer.task, scorer.table
+    if table is None or scorer.always_failing:
         return None
     weights = _weights(task, task.orderings)
     given = any(any(table.given(example).values()) for example in table.columns)
@@ -129,7 +129,7 @@ def rank(judge: Judge, candidates: Sequence[Rule]) -> bool | None:
             for candidate, sign in terms:
                 wanted = sign * (values[candidate, worse] - values[candidate, better])
                 rules += _acting_as(wanted, level, candidates, table, orderings)
-        score = judge.offer(rules)
+        score = scorer.offer(rules)
         return score if len(rules) == sum(map(len, hypothesis)) else None
 
     if task.max_rules is None:

@@ -1,4 +1,4 @@
-"""The solver that proposes hypotheses. It knows only what earlier proposals got wrong."""
+"""Finds the hypothesis of least cost that meets the coverage constraints found so far."""
 
 import math
 from collections import defaultdict
@@ -23,11 +23,11 @@ class Proposal(NamedTuple):
     cost: int
 
 
-class Chooser:
+class HypothesisSolver:
     """A ground program over "candidate k is used" and "goal g is covered".
 
-    Lessons are added inside `extending`. Each must hold for every hypothesis that covers its goal,
-    so the least cost here is a lower bound on the score.
+    Coverage constraints are added inside `extending`. Each must hold for every hypothesis that
+    covers its goal, so the least cost here is a lower bound on the score.
     """
 
     def __init__(self, task: Task, candidates: Sequence[Rule], *, explaining: bool = False) -> None:
@@ -133,7 +133,7 @@ class Chooser:
         return (found[-1] if found else None), bool(result.exhausted)
 
     def conflict(self, conflicts: int) -> list[int]:
-        """Goals that cannot all be covered: as few as so many conflicts for each can show."""
+        """An unsatisfiable core of goals, shrunk by deletion with `conflicts` for each test."""
         self._configure("ignore", "bb", conflicts, 1)
         needed = [g for g in self._covered if g == LENGTH_BOUND or not self._goals[g].penalty]
         for goal in list(needed):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clingo.ast import ASTType
 
 from dvae.errors import DvaeError
-from dvae.symbolic.las.check import Failure, Trial
+from dvae.symbolic.las.coverage import CoverageTest, Failure
 from dvae.symbolic.las.rules import Rule, in_order, printed
 from dvae.symbolic.las.table import MAX_CELLS, CostTable
 from dvae.symbolic.las.task import Task
@@ -26,8 +26,8 @@ class Solution(NamedTuple):
         return self.length + self.penalty
 
 
-class Judge:
-    """Reports each solution that is better than all before it.
+class Scorer:
+    """Scores hypotheses by length plus penalty, and reports each new best solution.
 
     Attributes:
         best: The best solution so far.
@@ -46,18 +46,18 @@ class Judge:
         self.best: Solution | None = None
         self.chosen: Sequence[Rule] = ()
         self.always_failing: list[Failure] = []
-        self.table = self._settle(space)
+        self.table = self._cost_table(space)
 
     def failures(self, rules: Sequence[Rule]) -> Iterator[Failure]:
         if self.table is None:
             lines = printed(rules, beside_others=self._weak_given)
-            yield from Trial(self.task, lines).failures(self._order)
+            yield from CoverageTest(self.task, lines).failures(self._order)
         else:
             yield from self.always_failing
             yield from self.table.failures(rules, self._order)
 
     def try_first(self, goals: Sequence[int]) -> None:
-        """Goals that have just failed are the likeliest to fail again."""
+        """Moves goals to the front of the tests, since those that just failed often fail again."""
         self._order = list(dict.fromkeys([*goals, *self._order]))
 
     def offer(self, rules: Sequence[Rule]) -> int | None:
@@ -79,7 +79,7 @@ class Judge:
         solution = Solution(lines, english, length, penalty, sorted(failed))
         if self.best is None or solution.score < self.best.score:
             if self.table is not None:
-                plain = Trial(self.task, lines).failures(range(len(self.goals)))
+                plain = CoverageTest(self.task, lines).failures(range(len(self.goals)))
                 if [failure.goal for failure in plain] != solution.uncovered:
                     raise DvaeError(
                         f"{self.task.name}: plain clingo does not confirm the rules {lines}. "
@@ -89,7 +89,7 @@ class Judge:
             self._report(solution)
         return solution.score
 
-    def _settle(self, space: Sequence[Rule]) -> CostTable | None:
+    def _cost_table(self, space: Sequence[Rule]) -> CostTable | None:
         task = self.task
         only_weak = all(rule.cost for rule in space)
         if task.single_answer and not only_weak:
@@ -99,10 +99,10 @@ class Judge:
             )
         if not only_weak or not task.orderings:
             return None
-        trial, worlds, single = Trial(task, []), {}, set(task.single_answer)
+        coverage, worlds, single = CoverageTest(task, []), {}, set(task.single_answer)
         sides = {side for ordering in task.orderings for side in (ordering.first, ordering.second)}
         for index in sorted(sides):
-            found = trial.answers(task.examples[index], 2)
+            found = coverage.answers(task.examples[index], 2)
             if len(found) == 1:
                 worlds[index] = found[0]
             elif index in single:
@@ -114,5 +114,5 @@ class Judge:
         if len(worlds) < len(sides) or len(features) * len(worlds) > MAX_CELLS:
             return None
         others = (index for index in range(len(task.examples)) if index not in worlds)
-        self.always_failing = list(trial.failures(others))
+        self.always_failing = list(coverage.failures(others))
         return CostTable(task, space, worlds)

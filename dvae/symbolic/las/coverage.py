@@ -1,4 +1,4 @@
-"""Tests a hypothesis as a user would: plain clingo reads its printed rules, example by example."""
+"""Tests which goals a hypothesis covers, by giving its printed rules to plain clingo."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,18 +22,18 @@ class Answer(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """A goal that is not covered, and the answer sets to blame if there are any."""
+    """A goal that is not covered, and any answer sets that witness this."""
 
     goal: int
     witnesses: tuple[Answer, ...] = ()
 
 
-class Trial:
-    """One hypothesis on the goals of a task."""
+class CoverageTest:
+    """Tests one hypothesis on the examples and orderings of a task."""
 
     def __init__(self, task: Task, rules: Sequence[str]) -> None:
         self._task, self._rules = task, programs.parse_text("\n".join(rules))
-        self._scenes: dict[int, _Scene] = {}
+        self._programs: dict[int, _GroundProgram] = {}
         self._ranges: dict[tuple[int, bool], list[Answer]] = {}
 
     def failures(self, goals: Iterable[int]) -> Iterator[Failure]:
@@ -42,27 +42,29 @@ class Trial:
         for index in goals:
             goal = every[index]
             if isinstance(goal, Ordering):
-                if (witnesses := self._disorder(goal)) is not None:
+                if (witnesses := self._violation(goal)) is not None:
                     yield Failure(index, witnesses)
             elif goal.positive:
-                if not self._scene(goal).possible(goal):
+                if not self._program(goal).possible(goal):
                     yield Failure(index)
             elif found := self.answers(goal, 1):
                 yield Failure(index, tuple(found))
 
     def answers(self, example: Example, most: int) -> list[Answer]:
         """Some of the answer sets that extend an example."""
-        return list(islice(self._scene(example).answers(example, f"{most}", "ignore"), most))
+        return list(islice(self._program(example).answers(example, f"{most}", "ignore"), most))
 
-    def _scene(self, example: Example) -> "_Scene":
-        if example.context not in self._scenes:
-            if len(self._scenes) == 256:
-                self._scenes.pop(next(iter(self._scenes)))
+    def _program(self, example: Example) -> "_GroundProgram":
+        if example.context not in self._programs:
+            if len(self._programs) == 256:
+                self._programs.pop(next(iter(self._programs)))
             context = self._task.contexts[example.context]
-            self._scenes[example.context] = _Scene(self._task.background, context, self._rules)
-        return self._scenes[example.context]
+            self._programs[example.context] = _GroundProgram(
+                self._task.background, context, self._rules
+            )
+        return self._programs[example.context]
 
-    def _disorder(self, ordering: Ordering) -> tuple[Answer, ...] | None:
+    def _violation(self, ordering: Ordering) -> tuple[Answer, ...] | None:
         # The cheapest and the dearest answer set settle all but whether two costs ever meet.
         every = ordering.relation == ("=" if ordering.brave else "!=")
         first, second = (self._range(e, every) for e in (ordering.first, ordering.second))
@@ -80,8 +82,8 @@ class Trial:
             example = self._task.examples[index]
             found = self.answers(example, _FEW)
             if len(found) == _FEW:
-                scene = self._scene(example)
-                found = scene.one_of_each_cost(example) if every else scene.extremes(example)
+                program = self._program(example)
+                found = program.one_of_each_cost(example) if every else program.extremes(example)
             self._ranges[index, every] = found
         return self._ranges[index, every]
 
@@ -96,7 +98,7 @@ class _Weights(clingo.Observer):
         self.levels[priority] += literals
 
 
-class _Scene:
+class _GroundProgram:
     """Background, context and hypothesis, grounded together."""
 
     def __init__(self, *parts: Sequence[AST]) -> None:
