@@ -22,7 +22,16 @@ PathLike = str | os.PathLike[str]
 
 # The files and folders that dvae keeps in a run, whatever their suffix.
 RUN_FILES = frozenset(
-    {"config", "concepts", "metrics", "labels.json", "constraints.npz", "cuts.npz", "features"}
+    {
+        "embeddings.sqlite",
+        "config",
+        "concepts",
+        "metrics",
+        "labels.json",
+        "constraints.npz",
+        "cuts.npz",
+        "features",
+    }
     | {"checkpoints", "answers", "tensorboard"}
 )
 _OWN_SUFFIXES = ("", ".json", ".jsonl", ".npy", ".npz")
@@ -49,7 +58,7 @@ def refuse_overwrites(
         outputs: The paths that it will write. In both, None stands for a flag not given.
     """
     taken = {
-        _identity(Path(re.sub(r"(?i)(\.xls[xm])#.+", r"\1", str(path))).expanduser()): flag
+        _identity(Path(re.sub(r"(?i)(\.(xls[xm]|npz|h5))#.+", r"\1", str(path))).expanduser()): flag
         for flag, path in inputs.items()
         if isinstance(path, str | os.PathLike)
     }

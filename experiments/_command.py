@@ -95,8 +95,24 @@ class _Formatter(logging.Formatter):
         return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
 
 
+class _Once(logging.Filter):
+    """Shows each warning once, as when one file is read as both items and labels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        new = record.getMessage() not in self._shown
+        self._shown.add(record.getMessage())
+        return new
+
+
 def _log_to_stderr() -> None:
     handler = logging.StreamHandler()
+    handler.addFilter(_Once())
     handler.setFormatter(_Formatter())
     logger = logging.getLogger("dvae")
     logger.handlers = [handler]

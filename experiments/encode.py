@@ -29,8 +29,10 @@ EMBEDDINGS = command.define(
 
 def main() -> None:
     from dvae.concepts.encode import encode
+    from dvae.files import refuse_overwrites
     from dvae.tables.write import write_items
 
+    refuse_overwrites({"data": DATA.value, "embeddings": EMBEDDINGS.value}, {"out": OUT.value})
     encoded = encode(WORKDIR.value, DATA.value, select=SELECT.value, embeddings=EMBEDDINGS.value)
     write_items(OUT.value, encoded.items)
     print(

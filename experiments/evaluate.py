@@ -45,9 +45,11 @@ JSON = command.define(flags.DEFINE_string, "json", None, "Also write the scores 
 
 def main() -> None:
     from dvae.evaluation.evaluate import evaluate
-    from dvae.files import write_json
+    from dvae.files import refuse_overwrites, write_json
     from dvae.tables.read import read_items, read_labels
 
+    inputs = {flag.name: flag.value for flag in (DATA, ITEMS, LABELS, BASELINE)}
+    refuse_overwrites(inputs, {"json": JSON.value})
     if bool(WORKDIR.value) == bool(ITEMS.value):
         raise DvaeError("Give either --workdir=RUN or --items=TABLE: what is to be scored.")
     if ITEMS.value:

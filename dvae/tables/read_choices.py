@@ -129,7 +129,9 @@ class _Reader:
         wide = roles.winner or roles.loser or roles.left or roles.right or roles.options
         found = None if by_row else self._one_row_a_trial()
         if found is None and not wide:
-            found = self._one_row_an_item() or (None if by_row else self._one_row_a_ranking())
+            found = self._one_row_an_item()
+        if found is None and not (wide or by_row):
+            found = self._one_row_a_ranking()
         if found is None:
             raise DvaeError(
                 f"{self.sheet.source}: cannot tell which item was preferred from the columns "

@@ -200,7 +200,12 @@ def test_joining(saved, caplog):
 
 @pytest.mark.parametrize(
     ("word", "encoding"),
-    [("größe weiß", "cp1252"), ("it’s", "cp1252"), ("żółta łódź", "cp1250"), ("стул", "cp1251")],
+    [
+        ("größe weiß", "cp1252"),
+        ("crème brûlée", "cp1252"),
+        ("żółta łódź", "cp1250"),
+        ("стул", "cp1251"),
+    ],
 )
 def test_a_guessed_encoding_is_named_in_a_warning(saved, caplog, word, encoding):
     assert read_items(saved(f"id,a\n1,{word}\n".encode(encoding))).columns["a"] == (word,)
