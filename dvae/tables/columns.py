@@ -23,7 +23,7 @@ YES_NO = {
 TIE_MARKS = YES_NO | {"tie": True, "draw": True}
 
 _NOT_COLUMNS = re.compile(r".*_codes?|where|encoding")
-_COUNT = re.compile(r"n|num|freq\w*|counts?|votes|wins|times|tally|weights?|wt")
+_COUNT = re.compile(r"freq\w*|counts?|votes|wins|times|tally|weights?|wt")
 _TIE = re.compile(r"draws?|drawn|ties?|tied|equal|indifferen\w+|nopref\w*")
 _PICK = re.compile(r"select\w*|cho(se|ice)\w*|pick\w*|prefer\w*|answer|response|won|wins?|winner")
 
@@ -134,7 +134,8 @@ class Columns:
         """Stops at an ignored column that may count the rows, or mark some as ties."""
         for column, words, codes in self._doubtful():
             numbers = all(text.isdigit() for text in codes - BLANKS) and codes - {"1", *BLANKS}
-            if "weight" not in self.used and numbers and any(map(_COUNT.fullmatch, words)):
+            named = words[0] in ("n", "num") or any(map(_COUNT.fullmatch, words))
+            if "weight" not in self.used and numbers and named:
                 # A table of counts has each combination once.
                 rows = list(zip(*map(self.sheet.texts, self._others(column)), strict=True))
                 if len(set(rows)) == len(rows) and not self._counts_rows(column):
@@ -146,10 +147,13 @@ class Columns:
             if len(codes) <= 4 and (said := codes & {"tie", "draw"}) and "answer" not in self.used:
                 raise self._doubt(column, "mark ties", f"--tie={{}} --tie_code={min(said)}")
 
-    def refuse_pick(self, remedy: str, also: Callable[[int], bool] = lambda _: False) -> None:
-        """Stops at an ignored column that may say what was picked, by its name or by `also`."""
+    def refuse_pick(self, remedy: str, also: Callable[[int], bool], *, coded: bool = True) -> None:
+        """Stops at an ignored column that may say what was picked, by its name or by `also`.
+
+        Unless the pick may be `coded` as a side or a place, the name counts only for yes and no.
+        """
         for column, words, codes in self._doubtful():
-            few = 1 < len(codes - BLANKS) <= 4
+            few = 1 < len(codes - BLANKS) <= 4 and (coded or self.is_yes_no(column))
             if (few and any(map(_PICK.fullmatch, words))) or also(column):
                 raise self._doubt(column, "say which item was picked", remedy)
 

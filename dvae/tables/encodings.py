@@ -21,6 +21,10 @@ _LIKELY = (
     *("cp932", "gb18030", "big5", "cp949", "utf-16-le", "utf-16-be"),
 )
 _FOREIGN_WORD = re.compile(r"\S{0,20}[^\0-\x7f]\S{0,20}")
+# A symbol inside a word, or a capital after a small letter, as in caf‚ and cafÈ.
+_GARBLED = re.compile(
+    r"[a-z][^\w\0-\x7f’´–—\xa0·”»®™°€…]|[a-z][À-ÖØ-ÞŠŽŒŸ]|[^\0-\x7f\w’´–—\xa0·“«£€°¿¡][a-z]"
+)
 _REMEDY = 'Name the encoding, as in --encoding=cp1252, or save the file as "CSV UTF-8".'
 
 
@@ -44,10 +48,20 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
     return text.lstrip("\ufeff").rstrip("\x1a")
 
 
-def _decode_other(data: bytes, sample: bytes, place: str, encoding: str | None) -> str:
+def _guess(sample: bytes) -> str | None:
+    """chardet's best candidate. A table has few words, so its confidences are often level."""
     import chardet
 
-    name = encoding or chardet.detect(sample, include_encodings=_LIKELY)["encoding"]
+    def merit(found: "chardet.DetectionDict") -> tuple[bool, float]:
+        wordlike = not _GARBLED.search(sample.decode(found["encoding"] or "ascii", "replace"))
+        return wordlike, found["confidence"] * (2 if found["encoding"] == "Windows-1252" else 1)
+
+    candidates = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_LIKELY)
+    return max(candidates, key=merit)["encoding"]
+
+
+def _decode_other(data: bytes, sample: bytes, place: str, encoding: str | None) -> str:
+    name = encoding or _guess(sample[:200_000])
     try:
         text = data.decode(name or "ascii")
     except LookupError as error:

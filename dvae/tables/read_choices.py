@@ -204,7 +204,9 @@ class _Reader:
         if not (roles.rating or roles.rank):
             placed = columns.keys[score] in ("position", "place")
             columns.refuse_pick(
-                "--chosen={}", lambda column: placed and self._marks_one_row_each(column, scopes)
+                "--chosen={}",
+                lambda column: placed and self._marks_one_row_each(column, scopes),
+                coded=False,
             )
         if (ids := self._ids()) is None:
             return None

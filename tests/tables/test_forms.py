@@ -41,7 +41,7 @@ def said(found):
         ("winner,loser,Freq / m1,g1,30 / g1,m1,2", {}, "m1>g1*30 g1>m1*2"),
         ("winner,loser,Draw / g1,m1,TRUE / m1,g1,FALSE", {}, "g1=m1 m1>g1"),
         ("winner,loser,draw / g1,m1,7 / m1,g1,9", {}, "g1>m1 m1>g1"),
-        ("winner,loser,trial_n,rt / g1,m1,7,310 / m1,g1,9,280", {}, "g1>m1 m1>g1"),
+        ("winner,loser,pair_num,rt / g1,m1,7,310 / m1,g1,9,280", {}, "g1>m1 m1>g1"),
         ("winner,loser,left,right / g1,m1,m1,g1 / m1,g1,m1,g1", {}, "g1>m1 m1>g1"),
         ("winner,loser,n / g1,m1,7 / m1,g1,9", {"unused": "n"}, "g1>m1 m1>g1"),
         ("left,right,response / m1,g1,a / g1,m2,l", {"left_code": "a"}, "m1>g1 m2>g1"),

@@ -202,7 +202,7 @@ def test_joining(saved, caplog):
     ("word", "encoding"),
     [
         ("größe weiß", "cp1252"),
-        ("crème brûlée", "cp1252"),
+        *((word, "cp1252") for word in ("it’s", "niño", "naïve", "£3 €4")),
         ("żółta łódź", "cp1250"),
         ("стул", "cp1251"),
     ],
