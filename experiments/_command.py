@@ -96,14 +96,14 @@ class _Formatter(logging.Formatter):
 
 
 class _Once(logging.Filter):
-    """Shows each warning once, as when one file is read as both items and labels."""
+    """Shows each warning, and each note on a table, once. One file may be read twice."""
 
     def __init__(self) -> None:
         super().__init__()
         self._shown: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno < logging.WARNING:
+        if record.levelno < logging.WARNING and not record.name.startswith("dvae.tables"):
             return True
         new = record.getMessage() not in self._shown
         self._shown.add(record.getMessage())

@@ -176,7 +176,8 @@ class Columns:
             if column in self.keys:
                 words = re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", self.sheet.names[column])
                 words = [word.lower() for word in (*words, self.keys[column])]
-                yield column, words, set(self.codes(column))
+                texts = set(self.sheet.texts(column))
+                yield column, words, set(map(code, texts)) if len(texts) < 1000 else texts
 
     def _doubt(self, column: int, meaning: str, remedy: str) -> DvaeError:
         name, values = self.flag(column), listed(dict.fromkeys(self.sheet.texts(column)), 4)

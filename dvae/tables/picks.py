@@ -208,7 +208,11 @@ def _shown(columns: Columns, options: Sequence[int], matcher: IdMatcher) -> list
     if len(options) == 1:
         rows = [_as_list(row[0]) for row in rows]
     width, shown = max(2, *map(len, rows)), []
+    known: dict[str, str] = {}
     for position, row in enumerate(rows):
+        if len(row) == width and all(map(known.__contains__, row)):
+            shown.append([known[text] for text in row])
+            continue
         absent = [text.casefold() in BLANKS and not matcher.lookup(text) for text in row]
         allowed = all(absent) or absent.count(False) > 1
         found = [
@@ -217,6 +221,7 @@ def _shown(columns: Columns, options: Sequence[int], matcher: IdMatcher) -> list
             else matcher.match(text, columns.place(position, options[place % len(options)]))
             for place, (text, gone) in enumerate(zip(row, absent, strict=True))
         ]
+        known |= {text: item for text, item in zip(row, found, strict=True) if item}
         shown.append(found + [""] * (width - len(found)))
     return shown
 

@@ -104,7 +104,7 @@ def _id_column(sheet: Sheet) -> int | None:
         return likely[0]
     if not likely:
         if not unnamed:
-            logger.warning(f"{sheet.source}: has no column `id`, so its rows are numbered.")
+            logger.info(f"{sheet.source}: has no column `id`, so its rows are numbered.")
         return 0 if unnamed else None
     raise DvaeError(
         f"{sheet.source}: cannot tell which of the columns {listed(sheet.names)} holds the ids. "
