@@ -13,6 +13,7 @@ _HOMES = {
     "ItemTable": "dvae.tables.items",
     "RuleClassifier": "dvae.learning.estimator",
     "RuleRanker": "dvae.learning.estimator",
+    "crowd_prior": "dvae.learning.preferences",
     "edit": "dvae.concepts.uses",
     "encode": "dvae.concepts.encode",
     "evaluate": "dvae.evaluation.evaluate",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from dvae.learning.estimator import RuleClassifier as RuleClassifier
     from dvae.learning.estimator import RuleRanker as RuleRanker
     from dvae.learning.labels import learn_labels as learn_labels
+    from dvae.learning.preferences import crowd_prior as crowd_prior
     from dvae.learning.preferences import learn_preferences as learn_preferences
     from dvae.learning.tasks import learn_task as learn_task
     from dvae.report.write import write_report as write_report

@@ -20,6 +20,7 @@ DATA = command.define(
 )
 ITEMS = command.define(flags.DEFINE_string, "items", None, "A table of items to rank.")
 ID = command.define(flags.DEFINE_string, "id", None, "The column of item ids.")
+ENCODING = command.define(flags.DEFINE_string, "encoding", None, "Of that table, if not Unicode.")
 OUT = command.define(
     flags.DEFINE_string, "out", None, "Where to save all items as CSV. The first 10 are printed."
 )
@@ -37,11 +38,13 @@ def main() -> None:
     if RULES.value is None:
         raise DvaeError("No rules. Give --rules, the file that learn --out saved.")
     from dvae.api.inputs import gather_items
-    from dvae.files import write_text
+    from dvae.files import refuse_overwrites, write_text
     from dvae.learning.rank import rank
     from dvae.symbolic.language.rules_file import load_rules
     from dvae.tables.write import write_table
 
+    inputs = {"rules": RULES.value, "items": ITEMS.value}
+    refuse_overwrites(inputs, {"out": OUT.value, "facts": FACTS.value})
     rules = load_rules(RULES.value)
     if WORKDIR.value and rules.fingerprint is None:
         logging.getLogger("dvae").warning(
@@ -54,6 +57,7 @@ def main() -> None:
         data=DATA.value,
         table=ITEMS.value,
         id_column=ID.value,
+        encoding=ENCODING.value,
         fingerprint=rules.fingerprint,
     )
     header, rows = rank(rules, items, break_ties=BREAK_TIES.value)

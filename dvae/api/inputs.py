@@ -26,6 +26,7 @@ class Labelled(NamedTuple):
     items: ItemTable
     labels: dict[str, str | None]
     groups: dict[str, str | None] | None
+    subject: str
 
 
 def gather_items(
@@ -34,13 +35,13 @@ def gather_items(
     data: str | None = None,
     table: PathLike | None = None,
     id_column: str | None = None,
-    ignore: Collection[str] = (),
+    encoding: str | None = None,
     fingerprint: str | None = None,
 ) -> Gathered:
     """A run's concepts, a user's table, or the concepts joined with the table's columns."""
     if data is not None and workdir is None:
         raise DvaeError("--data names images, which need a trained model. Add --workdir.")
-    items = None if table is None else read_items(table, id_column=id_column)
+    items = None if table is None else read_items(table, id_column=id_column, encoding=encoding)
     if workdir is not None:
         from dvae.concepts.encode import encode  # Imports JAX.
 
@@ -49,10 +50,7 @@ def gather_items(
         fingerprint = encoded.fingerprint
     if items is None:
         raise DvaeError("No items. Give a table with --items, a run with --workdir, or both.")
-    for name in ignore:
-        if name not in items.columns:
-            raise DvaeError(no_such_column(items, name))
-    return Gathered(_without(items, ignore), fingerprint)
+    return Gathered(items, fingerprint)
 
 
 def gather_labels(
@@ -62,9 +60,10 @@ def gather_labels(
     id_column: str | None = None,
     label: str | None = None,
     groups: str | None = None,
+    encoding: str | None = None,
 ) -> Labelled:
     """Reads one column of labels. Neither it nor the column of groups stays an attribute."""
-    table = read_labels(path, items, id_column=id_column)
+    table = read_labels(path, items, id_column=id_column, encoding=encoding)
     if label is None:
         names = [name for name in table.columns if name != groups]
         fitting = [name for name in names if name.lower() == "label" or len(names) == 1]
@@ -80,9 +79,17 @@ def gather_labels(
         if name in items.columns:
             logger.info("Column %r is left out of the attributes.", name)
     labels, *grouping = (dict(zip(table.ids, table.columns[n], strict=True)) for n in named)
-    return Labelled(_without(items, named), labels, grouping[0] if grouping else None)
+    return Labelled(
+        without_columns(items, items.columns.keys() & named),
+        labels,
+        grouping[0] if grouping else None,
+        label,
+    )
 
 
-def _without(items: ItemTable, names: Collection[str]) -> ItemTable:
+def without_columns(items: ItemTable, names: Collection[str]) -> ItemTable:
+    for name in names:
+        if name not in items.columns:
+            raise DvaeError(no_such_column(items, name))
     kept = {name: cells for name, cells in items.columns.items() if name not in names}
     return replace(items, columns=kept)

@@ -6,14 +6,17 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from dvae.concepts.concept import Concepts
 from dvae.concepts.names import named_rules
 from dvae.elicit.answers import Item
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
 from dvae.files import atomic_writer, write_text
-from dvae.learning.baselines import BradleyTerry
-from dvae.learning.preferences import index_choices
+from dvae.learning.baselines import DenseInputs
+from dvae.learning.dense import fit_dense
+from dvae.learning.observations import Chosen, index_choices
 from dvae.learning.rank import rank
 from dvae.learning.write_task import write_task
 from dvae.symbolic.language.columns import read_columns
@@ -80,7 +83,11 @@ def _write(folder: Path, interview: Interview, concepts: Concepts) -> None:
     write_task(folder / "task.las", items, choices)
 
     seen, orderings = index_choices(items, choices)
-    second = BradleyTerry.fit(seen, read_columns(items), orderings)
+    inputs, ones = DenseInputs(seen, read_columns(items)), 0 * orderings.weights
+    chosen = Chosen(
+        orderings.weights, ones, ones, np.array([orderings.better, orderings.worse]), orderings.ties
+    )
+    second = inputs.tie_breaker(fit_dense(inputs.of_columns, chosen.likelihood).weights)
     rules = replace(named_rules(interview.rules, concepts), tie_breaker=second.to_json())
     rules.save(folder / "rules.lp")
     write_table(folder / "ranking.csv", *rank(rules, real))

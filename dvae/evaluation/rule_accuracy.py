@@ -41,7 +41,9 @@ def rule_accuracy(
     """Learns from 100 pairs of half the items, and scores on pairs of the other half."""
     scores = []
     for training, test in simulated_tasks(factors, preferences, seed):
-        ranks = learn_preferences(items, as_choices(items.ids, training)).rules.ranks(items)
+        ranks = learn_preferences(items, as_choices(items.ids, training), folds=0).rules.ranks(
+            items
+        )
         scores.append(agreement(ranks, test))
     accuracies, ties = np.array(scores).T
     return {

@@ -3,17 +3,17 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.symbolic.language.columns import Cells, Column, Literal
-from dvae.symbolic.ranking.task import Orderings
-from dvae.tables.items import ItemTable, no_such_column, take_items
+from dvae.learning.dense import principal_axes
+from dvae.symbolic.language.columns import Cells, Column, Literal, numbers
+from dvae.tables.items import ItemTable, no_such_column
 
-_PRECISIONS = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03)
+_COLUMNS_SHARE = 0.25  # Of the prior's variance, where there are features beside the columns.
 _MOST_VALUES = 32  # A column gets an indicator for each of its commonest values, up to so many.
 
 
@@ -31,93 +31,93 @@ def choose_features(items: ItemTable, columns: Sequence[Column]) -> tuple[Featur
     """A linear term for each ordered column of more than two values, and else indicators."""
     features = []
     for column in columns:
-        if column.order:  # Words have no distances.
-            column = Column(column.name, ordered=False)
-        cells = Cells(column, items)
-        known = cells.codes[cells.codes >= 0]
-        if column.ordered and len(cells.values) > 2:
-            numbers = np.array([float(value) for value in cells.values])[known]
-            unit = np.abs(numbers).max() or 1.0  # Squares of large numbers would overflow.
-            mean, spread = (float(f(numbers / unit) * unit) for f in (np.mean, np.std))
+        ordered = column.ordered and not column.order  # Words have no distances.
+        known = numbers(column, items) if ordered else np.zeros(0)
+        known = known[~np.isnan(known)]
+        if len(np.unique(known)) > 2:
+            unit = np.abs(known).max()  # Squares of large numbers would overflow.
+            mean, spread = (float(f(known / unit) * unit) for f in (np.mean, np.std))
             features.append(Feature(column.name, True, None, mean, spread or 1.0))
         else:
-            common = sorted(code for code, _ in Counter(known.tolist()).most_common(_MOST_VALUES))
-            features += [Feature(column.name, column.ordered, cells.values[c]) for c in common]
+            cells = Cells(Column(column.name, ordered), items)
+            counts = np.bincount(cells.codes + 1)[1:]
+            common = np.sort(np.argsort(-counts, kind="stable")[:_MOST_VALUES])
+            features += [Feature(column.name, ordered, cells.values[code]) for code in common]
     return tuple(features)
 
 
 def feature_matrix(items: ItemTable, features: Sequence[Feature]) -> np.ndarray:
     """[item, feature]. An unknown value is 0 in all of its column's features."""
-    matrix = np.zeros((len(items.ids), len(features)))
+    matrix = np.zeros((len(features), len(items.ids)))
     cells: dict[str, Cells] = {}
-    for k, (name, ordered, value, mean, spread) in enumerate(features):
+    for row, (name, ordered, value, mean, spread) in zip(matrix, features, strict=True):
         if name not in items.columns:
             raise DvaeError(f"{no_such_column(items, name)} The second model needs that column.")
+        if value is None:
+            row[:] = np.nan_to_num(numbers(Column(name, True), items) / spread - mean / spread)
+            continue
         if name not in cells:
             cells[name] = Cells(Column(name, ordered), items)
-        if value is None:
-            numbers = np.array([*map(float, cells[name].values), mean])
-            matrix[:, k] = (numbers[cells[name].codes] - mean) / spread
-        else:
-            matrix[:, k] = cells[name].holds(Literal(name, "=", value))
-    return matrix
+        row[:] = cells[name].holds(Literal(name, "=", value))
+    return matrix.T
 
 
 @dataclass(frozen=True)
 class BradleyTerry:
-    """P(a beats b) = sigmoid(w·f(a) - w·f(b)), with a normal prior on the weights."""
+    """P(a beats b) = sigmoid(w·f(a) - w·f(b)), over a table's columns. It breaks rules' ties."""
 
     features: tuple[Feature, ...]
     weights: tuple[float, ...]
-
-    @classmethod
-    def fit(cls, items: ItemTable, columns: Sequence[Column], pairs: Orderings) -> "BradleyTerry":
-        """The prior's width is the one of greatest evidence. "No preference" is half a win each."""
-        features = choose_features(
-            take_items(items, np.union1d(pairs.better, pairs.worse)), columns
-        )
-        matrix = feature_matrix(items, features)
-        gaps, wins = matrix[pairs.better] - matrix[pairs.worse], 1 - pairs.ties / 2
-        fits, weights = [], np.zeros(len(features))
-        for precision in _PRECISIONS:
-            evidence, weights = _logistic(gaps, wins, pairs.weights, precision, weights)
-            fits.append((evidence, weights))
-        weights = max(fits, key=lambda fit: fit[0])[1]
-        return cls(features, tuple(weights.round(6).tolist()))
 
     def utilities(self, items: ItemTable) -> np.ndarray:
         """Higher is better. Rounded, so that items of equal worth tie exactly."""
         return (feature_matrix(items, self.features) @ np.array(self.weights)).round(9)
 
     def to_json(self) -> dict[str, Any]:
-        return {"model": "bradley_terry", **asdict(self)}
+        return {"model": "bradley_terry", "features": self.features, "weights": self.weights}
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "BradleyTerry":
         return cls(tuple(Feature(*f) for f in record["features"]), tuple(record["weights"]))
 
 
-def _logistic(
-    gaps: np.ndarray, wins: np.ndarray, counts: np.ndarray, precision: float, weights: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """Newton's method from `weights`: Laplace's estimate of the log evidence, and the mode."""
+class DenseInputs:
+    """What the dense models see of each item, scaled so that unit weights give unit variance.
 
-    def loss(w: np.ndarray) -> float:
-        logits = gaps @ w
-        return float(counts @ (np.logaddexp(0, logits) - wins * logits) + precision * w @ w / 2)
+    Attributes:
+        of_columns: float32 [item, axis], from the table's columns alone.
+        everything: Likewise, with the table's `features` too if it has any.
+    """
 
-    for _ in range(50):
-        chance = (1 + np.tanh(gaps @ weights / 2)) / 2
-        gradient = gaps.T @ (counts * (chance - wins)) + precision * weights
-        scaled = gaps * np.sqrt(counts * chance * (1 - chance))[:, None]
-        curvature = scaled.T @ scaled + precision * np.eye(len(weights))
-        step = np.linalg.solve(curvature, gradient)
-        if gradient @ step < 1e-9 * (before := loss(weights)):
-            break
-        while loss(weights - step) > before:
-            step /= 2
-        weights = weights - step
-    return -loss(weights) - np.linalg.slogdet(curvature / precision)[1] / 2, weights
+    def __init__(self, items: ItemTable, columns: Sequence[Column]) -> None:
+        self._features = choose_features(items, columns)
+        matrix, self._scale = _normalised(feature_matrix(items, self._features))
+        self._axes = principal_axes(matrix)
+        self.everything = self.of_columns = matrix if self._axes is None else matrix @ self._axes
+        if items.features is not None:
+            given = np.asarray(items.features)
+            if given.ndim != 2 or len(given) != len(items.ids) or not np.isfinite(given).all():
+                raise DvaeError(
+                    f"{items.source}: its features must be finite numbers, one row an item."
+                )
+            shares = np.sqrt(np.float32([1 - _COLUMNS_SHARE, _COLUMNS_SHARE]))
+            both = np.hstack([shares[0] * _normalised(given)[0], shares[1] * self.of_columns])
+            axes = principal_axes(both)
+            self.everything = both if axes is None else both @ axes
+
+    def tie_breaker(self, weights: np.ndarray) -> BradleyTerry:
+        """The model with these weights of `of_columns`, in a form that reads other tables."""
+        weights = (weights if self._axes is None else self._axes @ weights) / self._scale
+        rounded = weights[: len(self._features)].astype(np.float64).round(6)
+        return BradleyTerry(self._features, tuple(rounded.tolist()))
+
+
+def _normalised(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    if not matrix.shape[1]:
+        return np.zeros((len(matrix), 1), np.float32), 1.0
+    centred = np.ascontiguousarray(matrix - matrix.mean(axis=0), np.float32)
+    scale = float(np.sqrt(np.square(centred).sum() / len(centred))) or 1.0
+    return centred / np.float32(scale), scale
 
 
 def predict_labels(

@@ -19,22 +19,32 @@ class Estimate(NamedTuple):
         return f"{self.accuracy:.3f} (95% interval {low:.2f} to {high:.2f})"
 
 
-def estimate(credit: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> Estimate:
+def estimate(
+    credit: np.ndarray, weights: np.ndarray, *clusterings: np.ndarray, inflation: float = 1.0
+) -> Estimate:
     """The weighted mean of each example's credit in [0, 1], with Wilson's interval.
 
     Examples of one cluster, such as a repeated pair or one person's answers, are not independent.
-    So the sample size is cut to what the variance between clusters supports (Kish's design effect).
+    So the sample size is cut to what the variance between clusters supports (Kish's design effect),
+    for the clustering that cuts it most, and then by `inflation`. A clustering numbers the
+    examples, or is [side, example] for pairs, which share a cluster if they share an item.
     """
     share = weights / weights.sum()
     mean = float(np.average(credit, weights=weights))
-    cluster = np.unique(clusters, return_inverse=True)[1]
-    count = int(cluster.max()) + 1
-    residuals = np.bincount(cluster, share * (credit - mean))
-    variance = float(residuals @ residuals) * count / max(1, count - 1)
-    if variance > 1e-12:
-        size = min(1 / float(share @ share), mean * (1 - mean) / variance)
-    else:
-        size = 1 / float(np.square(np.bincount(cluster, share)).sum())
+    size, residuals = 1 / float(share @ share), share * (credit - mean)
+    for clusters in clusterings:
+        cluster = np.unique(clusters, return_inverse=True)[1].ravel()
+        count, sides = int(cluster.max()) + 1, len(cluster) // len(credit)
+        totals = np.bincount(cluster, np.tile(residuals, sides))
+        variance = float(totals @ totals - (sides - 1) * residuals @ residuals)
+        if variance > 1e-12:
+            size = min(size, mean * (1 - mean) / variance * max(1, count - sides) / count)
+        else:
+            size = min(
+                size,
+                sides / float(np.square(np.bincount(cluster, np.tile(share, sides))).sum()) * sides,
+            )
+    size /= inflation
     pull = _Z**2 / size
     centre = (mean + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)

@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from dvae.errors import DvaeError
 from dvae.learning.labels import learn_labels
-from dvae.learning.preferences import index_choices, learn_preferences
+from dvae.learning.observations import index_choices
+from dvae.learning.preferences import learn_preferences
 from dvae.learning.rank import broken_ties
 from dvae.symbolic.language.columns import Ordered
 from dvae.tables.choices import Choice
@@ -24,19 +25,29 @@ class _RuleEstimator(BaseEstimator):
     def __init__(
         self,
         *,
+        form: str = "auto",
+        objective: str | None = None,
         ordered: Sequence[Ordered] = (),
         nominal: Sequence[str] = (),
+        forbid: Sequence[str] = (),
+        background: Any = None,
+        max_conditions: int | None = None,
         max_literals: int | None = None,
         max_rules: int | None = None,
         max_levels: int | None = None,
-        penalty: int = 1,
+        penalty: int | None = None,
         prove: bool = False,
         time_limit: float | None = None,
-        folds: int = 0,
-        hold_out: str = "pairs",
+        folds: int | None = None,
+        hold_out: str | None = None,
         resamples: int | None = None,
         seed: int = 0,
     ) -> None:
+        self.form = form
+        self.objective = objective
+        self.forbid = forbid
+        self.background = background
+        self.max_conditions = max_conditions
         self.ordered = ordered
         self.nominal = nominal
         self.max_literals = max_literals
@@ -84,7 +95,7 @@ class RuleRanker(_RuleEstimator):
     >>> items = {"id": list("abcd"), "price": [5, 9, 7, 3]}
     >>> ranker = RuleRanker().fit(items, [("a", "b"), ("c", "b"), ("d", "a")])
     >>> print(ranker.rules_)
-    Prefer lower price.
+    Prefer lower price (a guess).
     """
 
     def fit(self, items: Any, choices: Any) -> Self:

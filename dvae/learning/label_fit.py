@@ -24,7 +24,7 @@ _Stages = list[tuple[int, tuple[Body, ...]]]
 
 
 class LabelFit:
-    """Searches when it is made.
+    """Fits label rules by their score, choosing their width by cross-validation.
 
     With two classes either may be the default, and the result can be proved optimal. With more,
     classes are learnt one after another, the most cleanly separable first, each against the rest.
@@ -73,7 +73,7 @@ class LabelFit:
     def _weights(self, counts: np.ndarray) -> np.ndarray:
         """[class, kind of item]: the penalty for not giving that class."""
         weights = np.zeros((len(self._classes), self._atoms.shape[1]), np.int64)
-        np.add.at(weights, (self._labels, self._kinds), counts * self._settings.penalty)
+        np.add.at(weights, (self._labels, self._kinds), counts * self._settings.example_cost)
         return weights
 
     def _task(self, weights: np.ndarray, label: int, width: int) -> CoveringTask:

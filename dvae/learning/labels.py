@@ -13,10 +13,11 @@ from dvae.learning.baselines import predict_labels
 from dvae.learning.cross_validation import estimate
 from dvae.learning.folds import Fold, group_folds, number_groups
 from dvae.learning.label_fit import LabelFit
-from dvae.learning.preferences import MAX_TOTAL_WEIGHT, deadline_for
+from dvae.learning.observations import MAX_TOTAL_WEIGHT
 from dvae.learning.results import CrossValidation, Learnt
-from dvae.learning.settings import Settings
+from dvae.learning.settings import Settings, deadline_for
 from dvae.learning.stability import reappearance
+from dvae.learning.vetting import vetted
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.columns import Column, read_columns
 from dvae.symbolic.language.label_rules import LabelRules
@@ -31,6 +32,7 @@ def learn_labels(
     *,
     groups: Mapping[str, str | None] | None = None,
     fingerprint: str | None = None,
+    subject: str = "",
     **options: Any,
 ) -> Learnt[LabelRules]:
     """Finds short normal rules that give the labelled items their classes.
@@ -40,20 +42,26 @@ def learn_labels(
         labels: The class of each id. None means unlabelled.
         groups: The group of each id. Items of one group are always held out together.
         fingerprint: Of the concepts in `items`, if they were discovered in images.
+        subject: What the labels are of, which the English needs if they are only codes.
         **options: The fields of `Settings`, such as `folds`, `time_limit` and `seed`.
     """
     settings = Settings(**options)
     columns = read_columns(items, settings.ordered, settings.nominal)
+    if settings.form != "auto" or settings.max_conditions or settings.background or settings.forbid:
+        raise DvaeError(
+            "form, max_conditions, background and forbid are for preferences, not labels."
+        )
+    usable, notes = vetted(items, columns)
     items, classes = _labelled(items, labels, settings)
     clusters = _clusters(items, groups, settings)
     settings = replace(settings, hold_out="groups" if groups else "items")
     folds = []
     if settings.folds:
         strata = number_groups(classes)
-        folds = group_folds(clusters, settings.folds, settings.seed, settings.hold_out, strata)
+        folds = group_folds(clusters, settings.folds, settings.seed, str(settings.hold_out), strata)
     with deadline_for(settings) as deadline:
-        fit = LabelFit(items, columns, classes, clusters, settings, deadline)
-        cv = _cross_validate(items, columns, classes, folds, clusters, settings, deadline)
+        fit = LabelFit(items, usable, classes, clusters, settings, deadline)
+        cv = _cross_validate(items, usable, classes, folds, clusters, settings, deadline)
         stability = reappearance(
             fit.rules.rules,
             lambda counts: fit.refit(counts, deadline),
@@ -64,7 +72,7 @@ def learn_labels(
         )
     if settings.prove and not (fit.optimal or fit.stopped):
         logger.warning("No proof was tried: it needs two classes, and fewer possible rules.")
-    rules = replace(fit.rules, fingerprint=fingerprint)
+    rules = replace(fit.rules, fingerprint=fingerprint, subject=subject)
     unexplained = [
         {"id": i, "label": c, "rules_say": p, "text": f"{i} is {c}, but the rules say {p}"}
         for i, c, p in zip(items.ids, classes, rules.predict(items), strict=True)
@@ -73,7 +81,7 @@ def learn_labels(
     return Learnt(
         rules=rules,
         length=rules.length,
-        penalty=len(unexplained) * settings.penalty,
+        penalty=len(unexplained) * settings.example_cost,
         optimal=fit.optimal,
         train_accuracy=1 - len(unexplained) / len(classes),
         train_ties=None,
@@ -83,8 +91,11 @@ def learn_labels(
         space=fit.space(),
         columns=columns,
         details=_details(rules, items, classes, stability),
-        alternatives=[replace(other, fingerprint=fingerprint) for other in fit.alternatives],
+        alternatives=[
+            replace(other, fingerprint=fingerprint, subject=subject) for other in fit.alternatives
+        ],
         unexplained=unexplained,
+        notes=notes,
     )
 
 
@@ -98,7 +109,7 @@ def _labelled(
         raise DvaeError("The labels hold fewer than two classes. Label items of another class.")
     if any("\0" in label for label in known.values()):
         raise DvaeError("A label holds a NUL character, which ASP cannot quote. Remove it.")
-    if len(known) * settings.penalty > MAX_TOTAL_WEIGHT:
+    if len(known) * settings.example_cost > MAX_TOTAL_WEIGHT:
         raise DvaeError(f"The penalties add up to more than {MAX_TOTAL_WEIGHT:,}. Lower --penalty.")
     return take_items(items, list(known)), list(known.values())
 
@@ -144,7 +155,7 @@ def _cross_validate(
         )
     ones = np.ones(len(truth))
     models = {name: estimate(said == truth, ones, clusters) for name, said in predicted.items()}
-    return CrossValidation(len(folds), settings.hold_out, len(truth), models)
+    return CrossValidation(len(folds), str(settings.hold_out), len(truth), models)
 
 
 def _details(

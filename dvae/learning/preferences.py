@@ -1,214 +1,319 @@
-"""Learns preference rules from an item table and choices. Nothing here imports JAX."""
+"""Learns preference rules from an item table and choices or ratings. Nothing here imports JAX."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from dvae.errors import DvaeError
-from dvae.learning.baselines import BradleyTerry
-from dvae.learning.cross_validation import estimate
-from dvae.learning.folds import group_folds, item_folds, number_groups, pair_groups
-from dvae.learning.preference_fit import PreferenceFit
-from dvae.learning.results import CrossValidation, Learnt
-from dvae.learning.settings import Settings
+from dvae.learning import description
+from dvae.learning.baselines import DenseInputs
+from dvae.learning.by_score import ScoreFit
+from dvae.learning.crowd import CrowdPrior, fit_crowd
+from dvae.learning.dense import fit_dense
+from dvae.learning.differences import compare_groups, variation
+from dvae.learning.folds import Fold, TooFewToSplit
+from dvae.learning.held_out import Predictions, check_groups, cross_validate, make_folds, units
+from dvae.learning.learner import POPULATION, Fit, Learner
+from dvae.learning.observations import Chosen, Observations, Rated, observe
+from dvae.learning.results import Learnt
+from dvae.learning.settings import FOLDS, Settings, deadline_for
 from dvae.learning.stability import reappearance
+from dvae.learning.vetting import vetted
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.language.columns import Column, read_columns
+from dvae.symbolic.language.columns import column_kinds, with_decimals
 from dvae.symbolic.language.preference_rules import PreferenceRules
-from dvae.symbolic.ranking.task import Orderings
+from dvae.symbolic.ranking.task import dense_ranks
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable, take_items
+from dvae.tables.judgements import Judgements
 
-MAX_TOTAL_WEIGHT = 10**9  # clingo's costs wrap silently at 32 bits.
+Given = Sequence[Choice] | Judgements
+Priors = Callable[[int | None], CrowdPrior | None]
+"""Gives the prior for the fold of this number, or for None the prior for all the judgements."""
 
 
 def learn_preferences(
-    items: ItemTable, choices: Sequence[Choice], *, fingerprint: str | None = None, **options: Any
+    items: ItemTable,
+    choices: Given,
+    *,
+    fingerprint: str | None = None,
+    prior: CrowdPrior | None = None,
+    compare: str | None = None,
+    **options: Any,
 ) -> Learnt[PreferenceRules]:
-    """Finds short weak constraints that explain the choices.
+    """Finds a short rule that explains the choices or ratings, and says how far to trust it.
 
     Args:
-        items: The attributes of every item that the choices name.
-        choices: Which item was preferred to which.
+        items: Every item that is judged. Others are welcome: the rule is fitted to suit them all.
+        choices: Which item was preferred to which, or what `read_judgements` gave for `items`.
         fingerprint: Of the concepts in `items`, if they were discovered in images.
-        **options: The fields of `Settings`, such as `folds`, `time_limit` and `seed`.
+        prior: What `crowd_prior` made of other people's judgements, for one new person.
+        compare: A column of the judgements' file that puts people in groups, to test.
+        **options: The fields of `Settings`, such as `form`, `max_conditions` and `folds`.
+
+    Example:
+        >>> items = ItemTable(tuple("abcdefgh"), {"price": tuple("31415926")})
+        >>> cheaper = [Choice(*pair) for pair in "ba bc ga ac ce eh hf dg df gh af".split()]
+        >>> learn_preferences(items, cheaper).rules.phrases()
+        ['prefer lower price']
     """
     settings = Settings(**options)
+    if settings.by_score and (prior is not None or compare is not None):
+        raise DvaeError("A prior and a comparison need objective=evidence. Leave out the score.")
     with deadline_for(settings) as deadline:
-        columns = read_columns(items, settings.ordered, settings.nominal)
-        return learn_until(deadline, items, columns, choices, settings, fingerprint)
+        task = PreferenceTask(items, choices, settings, fingerprint, deadline)
+        return task.learn(np.arange(len(task.observations)), lambda _: prior, compare)
 
 
-@contextlib.contextmanager
-def deadline_for(settings: Settings) -> Iterator[Deadline]:
-    deadline = Deadline(settings.time_limit)
-    with deadline.catching_interrupt() if settings.keep_on_interrupt else contextlib.nullcontext():
-        yield deadline
+def crowd_prior(items: ItemTable, choices: Given, **options: Any) -> CrowdPrior:
+    """What many people's choices or ratings lead one to expect of a new person.
+
+    Give it to `learn_preferences` as `prior`. Each judgement's `group` is its person.
+    """
+    settings, judgements = Settings(**options), as_judgements(items, choices)
+    items = judgements.items
+    columns, _ = vetted(items, column_kinds(items, settings.ordered, settings.nominal))
+    with deadline_for(settings) as deadline:
+        features = DenseInputs(items, columns).everything
+        return fit_crowd(items.ids, features, observe(judgements), deadline)
 
 
-def learn_until(
-    deadline: Deadline,
-    items: ItemTable,
-    columns: tuple[Column, ...],
-    choices: Sequence[Choice],
-    settings: Settings,
-    fingerprint: str | None,
-) -> Learnt[PreferenceRules]:
-    items, orderings = index_choices(items, choices, settings.penalty)
-    groups = _groups(choices, orderings, settings)
-    if settings.hold_out == "items" and settings.folds:
-        folds = item_folds(orderings, settings.folds, settings.seed)
-    elif settings.folds:
-        what = f"different {settings.hold_out}"
-        folds = group_folds(groups, settings.folds, settings.seed, what)
-
-    fit = PreferenceFit(items, columns, orderings, settings, deadline)
-    second = BradleyTerry.fit(items, columns, orderings)
-    rules = replace(fit.rules, fingerprint=fingerprint, tie_breaker=second.to_json())
-    cv = None
-    if settings.folds:
-        cv = _cross_validate(items, columns, orderings, folds, groups, settings, deadline)
-    stability = reappearance(
-        fit.meanings(fit.found.hypothesis),
-        lambda counts: fit.refit(counts, deadline),
-        groups,
-        resamples=0 if deadline.reason else settings.bootstrap_samples,
-        seed=settings.seed,
-        deadline=deadline,
-    )
-    outcomes = orderings.outcomes(rules.costs(items))
-    strict = orderings.weights * ~orderings.ties
-    return Learnt(
-        rules=rules,
-        length=rules.length,
-        penalty=orderings.penalty(outcomes) * settings.penalty,
-        optimal=fit.found.optimal,
-        train_accuracy=orderings.accuracy(outcomes) or 0.0,
-        train_ties=float(np.average(outcomes == 0, weights=strict)),
-        cv=cv,
-        stopped=deadline.reason or fit.stopped,
-        examples=len(choices),
-        space=fit.space(),
-        columns=columns,
-        details=_details(rules, items, orderings, stability),
-        alternatives=[
-            replace(fit.read(other), fingerprint=fingerprint) for other in fit.found.alternatives
-        ],
-        unexplained=[
-            _unexplained(choices[k], int(outcomes[k]))
-            for k in np.flatnonzero(outcomes != ~orderings.ties).tolist()
-        ],
-    )
+def as_judgements(items: ItemTable, given: Given) -> Judgements:
+    """Judgements keep their own attributes if they took them from their file."""
+    if not isinstance(given, Judgements):
+        return Judgements(items, choices=list(given))
+    answers = {name for names in given.reading.used.values() for name in names}
+    if items is given.items or answers & (items.columns.keys() - given.items.columns.keys()):
+        return given
+    return replace(given, items=items)
 
 
-def index_choices(
-    items: ItemTable, choices: Sequence[Choice], penalty: int = 1
-) -> tuple[ItemTable, Orderings]:
-    """The items that the choices name, and the choices as orderings of those."""
-    rows = {item: row for row, item in enumerate(items.ids)}
-    for number, choice in enumerate(choices, 1):
-        place = f"Choice {number}" if choice.row is None else f"The choice in row {choice.row}"
-        for item in (choice.winner, choice.loser):
-            if item not in rows:
-                raise DvaeError(f"{place} names {item!r}, which is not an id in {items.source}.")
-        if not (1 <= choice.weight <= MAX_TOTAL_WEIGHT and choice.weight % 1 == 0):
-            raise DvaeError(f"{place} has weight {choice.weight}. Give a positive whole number.")
-    if all(choice.tie for choice in choices):
-        raise DvaeError("No choice prefers one item to another. Give at least one that does.")
-    if sum(choice.weight for choice in choices) * penalty > MAX_TOTAL_WEIGHT:
-        raise DvaeError(
-            f"The choices' penalties add up to more than {MAX_TOTAL_WEIGHT:,}, which is as much "
-            "as clingo can count. Scale the weights down."
+class PreferenceTask:
+    """Items and judgements, prepared once so that any part of the judgements can be learnt from.
+
+    Attributes:
+        judgements: As they were given; for the score, as pairs.
+        observations: The same, over the rows of `items`.
+        items: The judged items, and a sample of the others.
+        learner: None for the score.
+    """
+
+    def __init__(
+        self,
+        items: ItemTable,
+        given: Given,
+        settings: Settings,
+        fingerprint: str | None,
+        deadline: Deadline,
+    ) -> None:
+        self.settings, self.deadline, self._fingerprint = settings, deadline, fingerprint
+        judgements = as_judgements(items, given)
+        by_items = (judgements.ratings or judgements.ranked) and not settings.by_score
+        self.hold_out = settings.hold_out or ("items" if by_items else "pairs")
+        if judgements.ratings and settings.by_score:
+            judgements = replace(judgements, choices=judgements.pairs(), ratings=())
+        elif judgements.ratings and self.hold_out == "pairs":
+            raise DvaeError(
+                "Ratings are not pairs. Use hold_out=items, or groups, or leave it out."
+            )
+        self.judgements, items = judgements, judgements.items
+        self.columns = column_kinds(items, settings.ordered, settings.nominal)
+        observations = observe(judgements, settings.example_cost)
+        check_groups(self.hold_out, [one.group for one in judgements.choices or judgements.ratings])
+        sample = np.random.default_rng(0).permutation(len(items.ids))[:POPULATION]
+        kept = np.union1d(observations.items, sample[: 0 if settings.by_score else None])
+        self.items = items if len(kept) == len(items.ids) else take_items(items, kept)
+        self.observations = replace(observations, items=np.searchsorted(kept, observations.items))
+        self.learner, self.notes = None, list[str]()
+        if settings.by_score:
+            self._usable = [
+                with_decimals(c, items) for c in self.columns if c.name not in settings.forbid
+            ]
+            self._inputs = DenseInputs(self.items, self.columns)
+        else:
+            usable, self.notes = vetted(self.items, self.columns)
+            self.learner = Learner(self.items, usable, settings, np.searchsorted(kept, sample))
+
+    def folds(self, observations: Observations) -> list[Fold]:
+        """Those that were asked for; by default, five if the judgements can fill them."""
+        count = self.settings.folds
+        if count is not None or self.learner is None:
+            return (
+                make_folds(observations, self.hold_out, count, self.settings.seed) if count else []
+            )
+        for count in range(FOLDS, 1, -1):
+            try:
+                return make_folds(observations, self.hold_out, count, self.settings.seed)
+            except TooFewToSplit:
+                continue
+        return []
+
+    def learn(
+        self,
+        rows: np.ndarray,
+        priors: Priors,
+        compare: str | None = None,
+        folds: list[Fold] | None = None,
+    ) -> Learnt[PreferenceRules]:
+        """Learns from these judgements, and tests on `folds` of them or on its own."""
+        observations = self.observations.take(rows)
+        folds = self.folds(observations) if folds is None else folds
+        if self.learner is None:
+            return self._by_score(rows, observations, folds)
+        labels = None if compare is None else self.judgements.column(compare, "--compare")
+        learner, deadline = self.learner, self.deadline
+        fit = learner.fit(observations, prior=priors(None), deadline=deadline)
+        comparison = None
+        if compare is not None and labels is not None:
+            comparison = compare_groups(fit, compare, labels, self.settings.seed)
+        result = self._described(fit, rows)
+
+        def in_fold(seen: Observations, fold: int) -> Predictions:
+            own = learner.fit(seen, prior=priors(fold), deadline=deadline)
+            utilities = (own.tie_breaker.utilities, own.posterior.dense.utilities)
+            return Predictions(
+                own.costs, *(u.round(5) for u in utilities), own.by_size(), _meanings(own)
+            )
+
+        def resampled(counts: np.ndarray) -> list[object]:
+            drawn = replace(observations, weights=observations.weights * counts).take(counts > 0)
+            return _meanings(learner.fit(drawn, prior=fit.prior, deadline=deadline))
+
+        cv, fitted = cross_validate(observations, folds, self.hold_out, in_fold, deadline)
+        stability = reappearance(
+            _meanings(fit),
+            resampled,
+            units(observations, self.hold_out),
+            resamples=0 if deadline.reason else self.settings.resamples or 0,
+            seed=self.settings.seed,
+            deadline=deadline,
         )
-    ends = np.array([(rows[choice.winner], rows[choice.loser]) for choice in choices])
-    named, ends = np.unique(ends, return_inverse=True)
-    better, worse = ends.reshape(-1, 2).T
-    weights = np.array([choice.weight for choice in choices], np.int64)
-    ties = np.array([choice.tie for choice in choices], bool)
-    return take_items(items, named), Orderings(better, worse, weights, ties)
+        if self.settings.resamples is None and fitted:
+            stability = [
+                sum(own in f.meanings for f in fitted) / len(fitted) for own in _meanings(fit)
+            ]
+        for detail, share in zip(result.details, stability or (), strict=False):
+            detail["stability"] = share
+        rules = result.rules
+        if rules.verdict == "clear" and cv and cv.models["rules"].interval[0] <= 0.5:
+            rules = replace(rules, verdict="weak")
+        return replace(result, rules=rules, cv=cv, stopped=deadline.reason, comparison=comparison)
 
-
-def _groups(choices: Sequence[Choice], orderings: Orderings, settings: Settings) -> np.ndarray:
-    if settings.hold_out != "groups":
-        return pair_groups(orderings)
-    if any(choice.group is None for choice in choices):
-        raise DvaeError("Holding out groups needs each choice's group. Name it with --groups.")
-    return number_groups([choice.group for choice in choices])
-
-
-def _cross_validate(
-    items: ItemTable,
-    columns: Sequence[Column],
-    orderings: Orderings,
-    folds: Sequence[tuple[np.ndarray, np.ndarray]],
-    groups: np.ndarray,
-    settings: Settings,
-    deadline: Deadline,
-) -> CrossValidation | None:
-    """Repeats the whole fit, with its choice of size, in each fold. None if cut short."""
-    outcomes = np.zeros((2, len(orderings)), np.int8)
-    weights, clusters = np.zeros(len(orderings)), groups.copy()
-    unproved = replace(settings, prove=False)
-    for number, (train, test) in enumerate(
-        tqdm(folds, "folds", leave=False, disable=None, delay=2)
-    ):
-        if deadline.passed():
-            return None
-        seen, unseen = orderings.take(train), orderings.take(test)
-        fit = PreferenceFit(items, columns, seen, unproved, deadline)
-        if fit.stopped:
-            deadline.reason = fit.stopped
-            return None
-        utilities = BradleyTerry.fit(items, columns, seen).utilities(items)
-        outcomes[:, test] = [unseen.outcomes(c) for c in (fit.rules.costs(items), -utilities[None])]
-        weights[test] = unseen.weights * ~unseen.ties
-        if settings.hold_out == "items":
-            clusters[test] = number
-    tested = weights > 0
-    if not tested.any():
-        return None
-    (rules, second), weights, clusters = outcomes[:, tested], weights[tested], clusters[tested]
-    verdicts = {
-        "rules": rules,
-        "tie_broken": np.where(rules, rules, second),
-        "bradley_terry": second,
-    }
-    models = {name: estimate((v + 1) / 2, weights, clusters) for name, v in verdicts.items()}
-    ties = float(np.average(rules == 0, weights=weights))
-    return CrossValidation(len(folds), settings.hold_out, int(tested.sum()), models, ties)
-
-
-def _details(
-    rules: PreferenceRules, items: ItemTable, orderings: Orderings, stability: list[float] | None
-) -> list[dict[str, Any]]:
-    """Each rule's parts, and its record on the choices that higher levels leave tied."""
-    costs, details = rules.costs(items), []
-    for k, row in enumerate(rules.rule_costs(items)):
-        rule = rules.rules[k]
-        reached = (orderings.outcomes(costs[: len(costs) - rule.level]) == 0) & ~orderings.ties
-        verdicts = orderings.outcomes(row[None])[reached]
-        details.append(
-            {
-                "asp": rules.asp()[k],
-                "english": rules.english()[k],
-                "level": rule.level,
-                "weight": rule.weight,
-                "literals": [literal._asdict() for literal in rule.literals],
-                "right": int((verdicts > 0).sum()),
-                "wrong": int((verdicts < 0).sum()),
-                "stability": stability[k] if stability else None,
-            }
+    def _described(self, fit: Fit, rows: np.ndarray) -> Learnt[PreferenceRules]:
+        learner, observations = fit.learner, fit.posterior.observations
+        rules = replace(
+            fit.rules(new_items=self.hold_out == "items"),
+            tie_breaker=learner.inputs.tie_breaker(fit.tie_breaker.weights).to_json(),
         )
-    return details
+        if isinstance(observations, Rated):
+            rules = replace(rules, rating=description.rating_model(rules, self.items, observations))
+        space = {
+            "max_conditions": learner.size.conditions,
+            "max_literals": learner.max_literals,
+            "max_rules": learner.size.rules,
+            "max_levels": learner.size.levels,
+            "candidates": len(fit.posterior.terms),
+        }
+        evidence = {**fit.evidence._asdict(), "dispersion": fit.posterior.dispersion}
+        return self._result(
+            rules,
+            rows,
+            observations,
+            [] if self.deadline.passed() else fit.alternatives(),
+            optimal=False,
+            space=space,
+            evidence=evidence | {"accounts": fit.posterior.shares},
+            variation=variation(fit),
+        )
+
+    def _by_score(
+        self, rows: np.ndarray, observations: Observations, folds: list[Fold]
+    ) -> Learnt[PreferenceRules]:
+        settings, deadline, inputs = self.settings, self.deadline, self._inputs
+        fit = ScoreFit(self.items, self._usable, observations.orderings, settings, deadline)
+        second = inputs.tie_breaker(fit_dense(inputs.of_columns, observations.likelihood).weights)
+
+        def in_fold(seen: Observations, _: int) -> Predictions:
+            own = ScoreFit(
+                self.items, self._usable, seen.orderings, replace(settings, prove=False), deadline
+            )
+            deadline.reason = own.stopped
+            dense = (fit_dense(x, seen.likelihood) for x in (inputs.of_columns, inputs.everything))
+            return Predictions(own.rules.costs(self.items), *(d.utilities.round(5) for d in dense))
+
+        cv, _ = cross_validate(observations, folds, self.hold_out, in_fold, deadline)
+        stability = reappearance(
+            fit.meanings(fit.found.hypothesis),
+            lambda counts: fit.refit(counts, deadline),
+            units(observations, self.hold_out),
+            resamples=0 if deadline.reason else settings.bootstrap_samples,
+            seed=settings.seed,
+            deadline=deadline,
+        )
+        rules = replace(fit.rules, tie_breaker=second.to_json())
+        others = [fit.read(other) for other in fit.found.alternatives]
+        result = self._result(
+            rules,
+            rows,
+            observations,
+            others,
+            stability,
+            optimal=fit.found.optimal,
+            space=fit.space(),
+        )
+        return replace(result, cv=cv, stopped=deadline.reason or fit.stopped)
+
+    def _result(
+        self,
+        rules: PreferenceRules,
+        rows: np.ndarray,
+        observations: Observations,
+        alternatives: Sequence[PreferenceRules],
+        stability: Sequence[float] | None = None,
+        **fields: Any,
+    ) -> Learnt[PreferenceRules]:
+        pairs, own = observations.orderings, rules.rule_costs(self.items)
+        costs = rules.by_level(own)
+        outcomes = pairs.outcomes(costs)
+        if isinstance(observations, Chosen):
+            penalty = pairs.penalty(outcomes) * self.settings.example_cost
+            choices = [self.judgements.choices[row] for row in rows.tolist()]
+            unexplained = description.unexplained_choices(choices, outcomes)
+        else:
+            penalty = observations.penalty(dense_ranks(costs))
+            unexplained = description.unexplained_ratings(self.items, observations, outcomes)
+        people = len(np.unique(observations.people))
+        counts = {
+            "choices" if isinstance(observations, Chosen) else "ratings": len(observations),
+            "items": len(np.unique(observations.items)),
+            "people": people if people > 1 or self.judgements.reading.people else None,
+        }
+        return Learnt(
+            rules=replace(rules, fingerprint=self._fingerprint),
+            length=rules.length,
+            penalty=penalty,
+            train_accuracy=pairs.accuracy(outcomes) or 0.0,
+            train_ties=float(np.average(outcomes == 0, weights=pairs.weights * ~pairs.ties)),
+            cv=None,
+            stopped=None,
+            examples=len(observations),
+            columns=self.columns,
+            details=description.details(rules, own, pairs, stability),
+            alternatives=[replace(other, fingerprint=self._fingerprint) for other in alternatives],
+            unexplained=unexplained,
+            counts=counts,
+            agreement=observations.agreement(),
+            notes=self.notes,
+            reading=self.judgements.reading if self.judgements.sheet is not None else None,
+            **fields,
+        )
 
 
-def _unexplained(choice: Choice, outcome: int) -> dict[str, Any]:
-    row = "" if choice.row is None else f"row {choice.row}: "
-    said = f"{choice.winner} {'equal to' if choice.tie else 'over'} {choice.loser}"
-    preferred = {1: choice.winner, 0: None, -1: choice.loser}[outcome]
-    verdict = "the rules tie" if preferred is None else f"the rules prefer {preferred}"
-    return {**choice._asdict(), "rules_prefer": preferred, "text": f"{row}{said}, but {verdict}"}
+def _meanings(fit: Fit) -> list[object]:
+    """For each rule, its columns and direction, wherever it cuts them."""
+    terms = fit.posterior.terms
+    return [
+        (terms.columns[t], w > 0) for t, w in zip(fit.rule.terms, fit.rule.weights, strict=True)
+    ]

@@ -1,5 +1,6 @@
 """Applies learnt rules to items."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +25,12 @@ def rank(
 ) -> Verdicts:
     """Gives `id, rank, reason`, best first; or for label rules, `id, label, reason`.
 
+    Rules of points add `points`, and rules from ratings add a `rating` with its 90% range.
     With `break_ties`, Bradley–Terry orders the items that the rules tie. Two more columns then
     give the rank by the rules alone, and name the second model where it had a say.
     """
+    items = rules.completed(items)
+    rules.warn_of_idle_rules(items)
     reasons = rules.reasons(items)
     if isinstance(rules, LabelRules):
         if break_ties:
@@ -35,6 +39,12 @@ def rank(
         return Verdicts(("id", "label", "reason"), list(labelled))
     ranks = rules.ranks(items)
     columns = {"id": items.ids, "rank": ranks.tolist(), "reason": reasons}
+    if rules.form == "points":
+        columns["points"] = (rules.points(items).sum(axis=0).round(2) + 0).tolist()
+    if rules.rating:
+        digits = 2 - math.floor(math.log10(rules.rating.highest - rules.rating.lowest))
+        ratings = rules.ratings(items).round(digits).tolist()
+        columns |= dict(zip(("rating", "rating_low", "rating_high"), ratings, strict=True))
     if break_ties:
         final = broken_ties(rules, items)
         split = np.bincount(np.unique([ranks, final], axis=1)[0]) > 1

@@ -1,74 +1,150 @@
-"""What a user may say about the rules to learn and how to test them."""
+"""The options of learning. Each is defined once, with its default, its help and its range."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
+import contextlib
+import numbers
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
 
 from dvae.errors import DvaeError
-from dvae.symbolic.deadline import check_time_limit
-from dvae.symbolic.language.columns import Ordered
+from dvae.symbolic.deadline import Deadline, check_time_limit
+
+if TYPE_CHECKING:
+    from dvae.symbolic.language.columns import Ordered
+
+MOST_CONDITIONS = 5
+FOLDS = 5
+
+
+def _option(kind: str, default: Any, help: str, **checks: Any) -> Any:
+    return field(default=default, metadata={"kind": kind, "help": help, **checks})
+
+
+def _whole(default: int | None, low: int, high: int, help: str, short: str | None = None) -> Any:
+    return _option("integer", default, help, range=(low, high), short=short)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The options of `learn_preferences` and `learn_labels`.
+    """The options of `learn_preferences` and `learn_labels`, and the flags of `learn`."""
 
-    Attributes:
-        ordered: Columns whose values can be compared. By default, all columns of numbers.
-        nominal: Columns whose values are only names, though they may look like numbers.
-        max_literals: The most conditions in one rule. None chooses by validation.
-        max_rules: The most rules (for labels, of one class). None chooses by validation.
-        max_levels: The most priority levels. None allows one for each rule.
-        penalty: Multiplies what an unexplained example costs, against 1 for a literal.
-        prove: Keeps searching until the rules are proved optimal.
-        time_limit: Seconds after which the best rules so far are returned.
-        keep_on_interrupt: Makes Ctrl-C act as the time limit does, where it would raise.
-        folds: Folds of cross-validation, or 0 for none.
-        hold_out: What a fold holds out: "pairs" (for labels, single items), "items" or "groups".
-        resamples: Bootstrap samples for each rule's stability. None is 20 with folds, else 0.
-        seed: Seeds the folds and the samples.
-    """
-
-    ordered: Sequence[Ordered] = ()
-    nominal: Sequence[str] = ()
-    max_literals: int | None = None
-    max_rules: int | None = None
-    max_levels: int | None = None
-    penalty: int = 1
-    prove: bool = False
-    time_limit: float | None = None
+    form: str = _option(
+        "enum",
+        "auto",
+        "points add up, priorities decide in turn, and auto picks by the evidence.",
+        choices=("auto", "points", "priorities"),
+    )
+    objective: str | None = _option(
+        "enum",
+        None,
+        "evidence, the default, weighs rules against noise. score is the thesis's length plus "
+        "penalty, which --prove, --penalty and --emit_task imply.",
+        choices=("evidence", "score"),
+    )
+    ordered: Sequence["Ordered"] = _option(
+        "list", (), 'Columns whose values can be compared. For words, give the order: "size=S<M<L".'
+    )
+    nominal: Sequence[str] = _option(
+        "list", (), "Columns whose numbers are only codes. Otherwise they are ordered."
+    )
+    forbid: Sequence[str] = _option(
+        "list", (), "Columns that rules may not use, though the black box still sees them."
+    )
+    background: str | os.PathLike[str] | None = _option(  # noqa: RUF009
+        "string", None, "A file of ASP whose definitions become conditions, such as mine.lp."
+    )
+    max_conditions: int | None = _whole(
+        None,
+        1,
+        100,
+        f"The most conditions in all. Default: {MOST_CONDITIONS}, or as --max_rules needs.",
+    )
+    max_literals: int | None = _whole(
+        None,
+        1,
+        8,
+        "The most conditions in one rule. Also -ml. Default: up to 2; 3 with --task.",
+        "ml",
+    )
+    max_rules: int | None = _whole(
+        None, 1, 100, "The most rules. Default: 5; for labels, 10 a class."
+    )
+    max_levels: int | None = _whole(None, 1, 100, "The most priority levels. Default: one a rule.")
+    penalty: int | None = _whole(
+        None, 1, 10**6, "What an unexplained example costs, against 1 for a literal. Default: 1."
+    )
+    prove: bool = _option("bool", False, "Searches until the score is proved optimal.")
+    time_limit: float | None = _option(
+        "float", None, "Seconds until the best rules so far are returned."
+    )
+    folds: int | None = _whole(
+        None,
+        0,
+        10**6,
+        f"Folds of cross-validation, or 0. Default: {FOLDS}; 0 for labels and for the score.",
+    )
+    hold_out: str | None = _option(
+        "enum",
+        None,
+        "What folds hold out. Default: pairs, or items for ratings and rankings.",
+        choices=("pairs", "items", "groups"),
+    )
+    resamples: int | None = _whole(
+        None,
+        0,
+        10**6,
+        "Bootstrap samples for stability. Default: 0; 20 for labels or the score with --folds.",
+    )
+    seed: int = _whole(0, 0, 2**32 - 1, "Seeds the folds and the samples.")
     keep_on_interrupt: bool = False
-    folds: int = 0
-    hold_out: str = "pairs"
-    resamples: int | None = None
-    seed: int = 0
+    """Makes Ctrl-C act as the time limit does, where it would raise. Commands turn it on."""
 
     def __post_init__(self) -> None:
-        ranges = {
-            "max_literals": (1, 8),
-            "max_rules": (1, 100),
-            "max_levels": (1, 100),
-            "penalty": (1, 10**6),
-            "folds": (0, 10**6),
-            "resamples": (0, 10**6),
-            "seed": (0, 2**32 - 1),
-        }
-        for name, (low, high) in ranges.items():
-            value = getattr(self, name)
-            if value is not None and not (
-                isinstance(value, int | np.integer) and low <= value <= high
-            ):
-                raise DvaeError(f"{name} is {value!r}. Give a whole number from {low} to {high}.")
+        for option in fields(self):
+            name, value, checks = option.name, getattr(self, option.name), option.metadata
+            if value is None and (option.default is None or "range" in checks):
+                continue
+            if "range" in checks:
+                low, high = checks["range"]
+                if not (isinstance(value, numbers.Integral) and low <= value <= high):
+                    raise DvaeError(
+                        f"{name} is {value!r}. Give a whole number from {low} to {high}."
+                    )
+            elif "choices" in checks and value not in checks["choices"]:
+                raise DvaeError(f"{name} is {value!r}. Use one of {', '.join(checks['choices'])}.")
+            elif checks.get("kind") == "list" and isinstance(value, str):
+                raise DvaeError(f"{name} is one string. Give a list of column names.")
         if self.folds == 1:
             raise DvaeError("folds is 1, which leaves nothing to learn from. Give 2 or more, or 0.")
         check_time_limit(self.time_limit)
-        if self.hold_out not in ("pairs", "items", "groups"):
-            raise DvaeError(f"hold_out is {self.hold_out!r}. Use pairs, items or groups.")
-        for name in ("ordered", "nominal"):
-            if isinstance(getattr(self, name), str):
-                raise DvaeError(f"{name} is one string. Give a list of column names.")
+        if self.objective == "evidence" and (self.prove or self.penalty):
+            raise DvaeError(
+                "prove and penalty belong to objective=score. Leave out one or the other."
+            )
+        if self.by_score and (self.form == "points" or self.max_conditions):
+            raise DvaeError(
+                "form=points and max_conditions need objective=evidence, but the score was asked "
+                "for, perhaps through prove, penalty or emit_task. Leave out one or the other."
+            )
+
+    @property
+    def by_score(self) -> bool:
+        """Whether the thesis's objective is asked for."""
+        return self.objective == "score" or self.prove or self.penalty is not None
+
+    @property
+    def example_cost(self) -> int:
+        return self.penalty or 1
 
     @property
     def bootstrap_samples(self) -> int:
+        """For labels and for the score, which have no probabilities."""
         return (20 if self.folds else 0) if self.resamples is None else self.resamples
+
+
+@contextlib.contextmanager
+def deadline_for(settings: Settings) -> Iterator[Deadline]:
+    deadline = Deadline(settings.time_limit)
+    with deadline.catching_interrupt() if settings.keep_on_interrupt else contextlib.nullcontext():
+        yield deadline

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from dvae.files import PathLike, write_text
-from dvae.learning.preference_fit import PreferenceFit
-from dvae.learning.preferences import deadline_for, index_choices
+from dvae.learning.by_score import ScoreFit
+from dvae.learning.observations import index_choices
 from dvae.learning.results import Learnt
-from dvae.learning.settings import Settings
+from dvae.learning.settings import Settings, deadline_for
 from dvae.symbolic.language.columns import read_columns
 from dvae.symbolic.language.label_rules import LabelRules
 from dvae.symbolic.las.emit import label_task, ranking_task
@@ -20,19 +20,19 @@ from dvae.tables.items import ItemTable, take_items
 def write_task(
     path: PathLike, items: ItemTable, choices: Sequence[Choice], **settings: Any
 ) -> None:
-    """Writes the task that `learn_preferences` solves for the same arguments, as a `.las` file.
+    """Writes the task that `learn_preferences` solves by the score, as a `.las` file.
 
     Unless `max_literals` and `max_rules` are both given, they are first chosen by validation.
     """
     given = Settings(**settings)
     columns = read_columns(items, given.ordered, given.nominal)
-    items, orderings = index_choices(items, choices, given.penalty)
+    items, orderings = index_choices(items, choices, given.example_cost)
     literals, rules = given.max_literals, given.max_rules
     if literals is None or rules is None:
         with deadline_for(given) as deadline:
-            fit = PreferenceFit(items, columns, orderings, replace(given, prove=False), deadline)
+            fit = ScoreFit(items, columns, orderings, replace(given, prove=False), deadline)
         literals, rules = fit.space()["max_literals"], fit.space()["max_rules"]
-    weighted = replace(orderings, weights=orderings.weights * given.penalty)
+    weighted = replace(orderings, weights=orderings.weights * given.example_cost)
     limits = Limits(rules, given.max_levels or rules)
     _write(path, ranking_task(items, columns, weighted, literals, limits))
 

@@ -146,7 +146,7 @@ def _one_preference(
                 answers.append(Answer(str(count), question, chooser(question)))
         return scores
 
-    learnt = (learn_preferences(items, decided[:count]).rules for count in steps)
+    learnt = (learn_preferences(items, decided[:count], folds=0).rules for count in steps)
     return [
         curve(lambda interview: interview.question),
         curve(any_pair),

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dvae.learning.preference_fit import MOST_RULES
-from dvae.learning.preferences import index_choices, learn_preferences
+from dvae.learning.by_score import MOST_RULES
+from dvae.learning.observations import index_choices
+from dvae.learning.preferences import learn_preferences
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.columns import read_columns
 from dvae.symbolic.language.vocabulary import Vocabulary
@@ -50,7 +51,12 @@ def run_dvae(size: Size, seed: int, max_rules: int | None) -> Run:
     task = planted_task(*size, seed)
     start = _clocks()
     result = learn_preferences(
-        task.items, task.choices, max_literals=2, max_levels=3, max_rules=max_rules
+        task.items,
+        task.choices,
+        max_literals=2,
+        max_levels=3,
+        max_rules=max_rules,
+        objective="score",
     )
     wall, cpu = _clocks() - start
     return Run(wall, cpu, _peak_megabytes(), result.score <= task.score, result.optimal)

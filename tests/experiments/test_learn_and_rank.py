@@ -28,7 +28,8 @@ def column(path, name):
 def test_learn_then_rank_without_jax(command, shop):
     flags = [*PAIRS, "--where=Who=ann", "--folds=3", "--out=rules.lp", "--json=rules.json"]
     learnt = command("learn", *flags, cwd=shop, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert learnt.stdout.startswith("Prefer lower price.")
+    assert learnt.stdout.startswith("There is a weak pattern in 15 choices.")
+    assert "\nPrefer lower price.\n" in learnt.stdout
     assert "Bradley–Terry" in learnt.stdout
     assert "clingo" in learnt.stderr
     assert "jax" not in learnt.stderr
@@ -54,14 +55,14 @@ def test_labels_in_the_item_table_are_not_used_to_predict_themselves(command, sh
     command("learn", *TABLE, "--labels=items.csv", "--label=kind", "--out=rules.lp", cwd=shop)
     command("rank", *TABLE, "--rules=rules.lp", "--out=labelled.csv", cwd=shop)
     assert column(shop / "labelled.csv", "label") == ["cheap"] * 3 + ["dear"] * 3
-    assert '"kind"' not in (shop / "rules.lp").read_text()
+    assert 'value("kind"' not in (shop / "rules.lp").read_text()
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         (TABLE, "either --pairs"),
-        (["--pairs=pairs.csv"], "No items"),
+        (["--pairs=pairs.csv", "--winner=Took", "--loser=Left"], "--items"),
         ([*TABLE, "--labels=items.csv", "--by=Who"], "--by needs --pairs"),
         ([*TABLE, "--labels=items.csv"], "with --label"),
     ],

@@ -3,12 +3,15 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from dvae.learning import baselines
+from dvae.learning.dense import fit_dense
+from dvae.learning.observations import observe
 from dvae.symbolic.language.columns import read_columns
-from dvae.symbolic.ranking.task import Orderings
+from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
+from dvae.tables.judgements import Judgements
 
 
-def test_bradley_terry_equals_logistic_regression_on_differences(monkeypatch):
+def test_bradley_terry_equals_logistic_regression_on_differences():
     random = np.random.default_rng(0)
     price, colour = random.random(30) * 1e9, random.choice(["r", "g", None], 30)
     items = ItemTable(
@@ -18,16 +21,18 @@ def test_bradley_terry_equals_logistic_regression_on_differences(monkeypatch):
     noisy = price[ends] + random.normal(0, 3e8, ends.shape)
     better, worse = np.take_along_axis(ends, noisy.argsort(axis=1), axis=1).T
     weights = random.integers(1, 4, 200)
-    monkeypatch.setattr(baselines, "_PRECISIONS", (0.5,))
-    pairs = Orderings(better, worse, weights, np.zeros(200, bool))
-    model = baselines.BradleyTerry.fit(items, read_columns(items), pairs)
+    choices = list(map(Choice, map(str, better), map(str, worse), weights.tolist()))
+    inputs = baselines.DenseInputs(items, read_columns(items))
+    likelihood = observe(Judgements(items, choices)).likelihood
+    fit = fit_dense(inputs.of_columns, likelihood)
 
-    features = np.c_[(price - price.mean()) / price.std(), colour == "g", colour == "r"]
-    gaps = features[better] - features[worse]
-    reference = LogisticRegression(C=2, fit_intercept=False, tol=1e-10).fit(
+    gaps = inputs.of_columns[better] - inputs.of_columns[worse]
+    reference = LogisticRegression(C=fit.variance, fit_intercept=False, tol=1e-10).fit(
         np.r_[gaps, -gaps], np.arange(400) < 200, np.r_[weights, weights] / 2
     )
-    assert model.utilities(items) == pytest.approx(reference.decision_function(features), abs=1e-3)
+    assert fit.utilities == pytest.approx(reference.decision_function(inputs.of_columns), abs=0.02)
+    saved = inputs.tie_breaker(fit.weights).utilities(items)
+    assert saved - saved.mean() == pytest.approx(fit.utilities, abs=1e-4)
 
 
 @pytest.mark.parametrize("model", ["tree", "mlp"])

@@ -29,12 +29,12 @@ LARGER = pd.DataFrame(
 
 def test_the_ranker_reads_a_data_frame_as_it_declares_itself():
     ranker = pickle.loads(pickle.dumps(clone(RuleRanker(seed=1)).fit(SHIRTS, LARGER)))
-    assert str(ranker.rules_) == "Prefer higher <size>."
+    assert ranker.rules_.phrases() == ["prefer higher <size>"]
     assert ranker.result_.to_json()["columns"]["code"] == "nominal"
     assert ranker.predict(SHIRTS).tolist() == [3, 2, 1, 3, 2, 1]
     assert ranker.score(SHIRTS, LARGER) == 1
     assert ranker.score(SHIRTS, LARGER.to_numpy()[:, ::-1]) == 0
-    assert "Prefer higher &lt;size&gt;." in ranker._repr_mimebundle_()["text/html"]
+    assert "Prefer higher &lt;size&gt;" in ranker._repr_mimebundle_()["text/html"]
 
 
 def test_the_classifier_works_inside_scikit_learn():

@@ -154,7 +154,7 @@ def test_a_table_that_does_not_fit_is_refused(columns, message):
         ("V1 >= 2", "V1 >= 3", r"line \d+: the rules were edited"),
         ('\n:~ value("size"', '\n% :~ value("size"', "edited"),
         ("% First", "%* First", "edited"),
-        ('"format_version": 1', '"format_version": 2', "Upgrade"),
+        ('"format_version": 2', '"format_version": 3', "Upgrade"),
         ('"rules": [', '"rules": [[', "damaged"),
         ("% dvae:", "%", "no '% dvae:' line"),
     ],

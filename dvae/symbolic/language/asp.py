@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from fractions import Fraction
 
 import clingo
 from clingo import ast
@@ -35,16 +36,29 @@ def symbol(column: Column, cell: str) -> clingo.Symbol:
 
 
 def weak_constraint(
-    literals: Sequence[Literal], weight: int, level: int, name: int, columns: Mapping[str, Column]
+    literals: Sequence[Literal],
+    weight: int,
+    level: int,
+    name: int,
+    columns: Mapping[str, Column],
+    rate: Fraction = Fraction(1),
 ) -> str:
-    """`name` tells rules apart, since clingo pays for equal tuples only once."""
-    cost = term(weight)
+    """One weak constraint. `name` tells rules apart, since clingo pays for equal tuples once.
+
+    The cost is the weight times `rate`; for a scale, that much for each unit of its value.
+    """
+    cost = term(weight * rate.numerator)
     if literals[0].graded:
         # An unknown value has no fact and so costs 0, which the offset makes the median's cost.
         middle = scaled(columns[literals[0].attribute], literals[0].value)
         sides = [ast.Variable(HERE, "V1"), term(middle)]
         left, right = sides if literals[0].operator == "less" else reversed(sides)
         cost = ast.BinaryOperation(HERE, ast.BinaryOperator.Minus, left, right)
+        if rate.denominator > 1:
+            divisor = term(rate.denominator)
+            cost = ast.BinaryOperation(HERE, ast.BinaryOperator.Division, cost, divisor)
+        if (factor := -weight * rate.numerator) != 1:
+            cost = ast.BinaryOperation(HERE, ast.BinaryOperator.Multiplication, term(factor), cost)
     return str(ast.Minimize(HERE, cost, term(level), [term(name)], _body(literals, columns)))
 
 
@@ -81,6 +95,11 @@ def _body(literals: Sequence[Literal], columns: Mapping[str, Column]) -> list[as
     body = []
     variables: dict[str, ast.AST] = {}
     for literal in literals:
+        if columns[literal.attribute].derived:
+            defined = ast.SymbolicAtom(term(clingo.parse_term(literal.attribute)))
+            sign = ast.Sign.NoSign if literal.value == "yes" else ast.Sign.Negation
+            body.append(ast.Literal(HERE, sign, defined))
+            continue
         attribute = term(literal.attribute)
         value = term(symbol(columns[literal.attribute], literal.value))
         if literal.operator == "=":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.tables.items import ItemTable, no_such_column
+from dvae.tables.items import ItemTable, Wording, no_such_column
 
 _FEW_VALUES = 16  # An ordered column of more values is tested by thresholds only.
 _DIGITS = 9  # clingo's integers have 32 bits, and a weight is the difference of two values.
@@ -47,12 +47,18 @@ class Column:
         ordered: Whether its values can be compared. They are then numbers, so "1" is "1.0".
         decimals: In ASP, an ordered value is written times 10 to this power.
         order: For an ordered column of words instead, its values from low to high.
+        step: The increase for which a scale earns its points, as the table would spell it.
+        derived: Whether the column is an atom of the background knowledge, "yes" where it holds.
+        wording: How to speak of the column, if it holds a concept.
     """
 
     name: str
     ordered: bool
     decimals: int = 0
     order: tuple[str, ...] = ()
+    step: str = "1"
+    derived: bool = False
+    wording: Wording | None = field(default=None, compare=False)
 
     def describe(self) -> str:
         return "ordered" if self.ordered else "nominal"
@@ -140,7 +146,38 @@ def number(cell: str) -> Decimal | None:
         return None
 
 
+def numbers(column: Column, items: ItemTable) -> np.ndarray:
+    """An ordered column's values [item], with NaN where unknown. Words count from 1."""
+    cells = items.columns[column.name]
+    if column.order:
+        places = {word: k for k, word in enumerate(column.order, 1)}
+        fitting = all(cell is None or cell in places for cell in cells)
+        values = np.array([places.get(cell or "") for cell in cells], float) if fitting else None
+    else:
+        values = _floats(cells)
+    if values is None:
+        Cells(column, items)  # Raises the error that names the cell.
+    assert values is not None
+    return values
+
+
+def _floats(cells: Sequence[str | None]) -> np.ndarray | None:
+    try:
+        values = np.array(cells, float)
+    except ValueError:
+        return None
+    finite = np.isfinite(values).sum() == len(cells) - cells.count(None)
+    return values if finite and "_" not in "".join(filter(None, cells)) else None
+
+
 def read_columns(
+    items: ItemTable, ordered: Collection[Ordered] = (), nominal: Collection[str] = ()
+) -> tuple[Column, ...]:
+    """Reads each column's kind, and the decimals that its numbers need in ASP."""
+    return tuple(with_decimals(column, items) for column in column_kinds(items, ordered, nominal))
+
+
+def column_kinds(
     items: ItemTable, ordered: Collection[Ordered] = (), nominal: Collection[str] = ()
 ) -> tuple[Column, ...]:
     """Reads columns of numbers as ordered and all others as nominal, unless told otherwise."""
@@ -164,25 +201,27 @@ def read_columns(
         raise DvaeError(f"{items.source}: it has ids but no attributes. Add a column.")
     columns = []
     for name, cells in items.columns.items():
-        distinct = {cell for cell in cells if cell is not None}
-        if any("\0" in text for text in (name, *distinct)):
+        text = "".join(filter(None, cells))
+        if "\0" in name or "\0" in text:
             raise DvaeError(
                 f"{items.source}: column {name!r} holds a NUL character, which ASP cannot "
                 "quote. Remove it."
             )
-        numbers = [value for value in map(number, distinct) if value is not None]
-        numeric = name in orders or (name not in nominal and 0 < len(numbers) == len(distinct))
-        order = orders.get(name, ())
-        columns.append(
-            Column(name, numeric, _decimals(numbers) if numeric and not order else 0, order)
-        )
+        wording = items.wordings.get(name)
+        unordered = name in nominal or (wording is not None and wording.kind != "levels")
+        numeric = name in orders or (not unordered and text != "" and _floats(cells) is not None)
+        columns.append(Column(name, numeric, order=orders.get(name, ()), wording=wording))
         if name in orders:
-            Cells(columns[-1], items)  # Refuses a cell that has no place in the order.
+            numbers(columns[-1], items)  # Refuses a cell that has no place in the order.
     return tuple(columns)
 
 
-def _decimals(numbers: Sequence[Decimal]) -> int:
-    """Enough decimals to make every value whole, or as many as fit in clingo's integers."""
-    nonzero = [value.normalize() for value in numbers if value]
+def with_decimals(column: Column, items: ItemTable) -> Column:
+    """Gives enough decimals to make every value whole, or as many as fit in clingo's integers."""
+    if not column.ordered or column.order:
+        return column
+    cells = {*filter(None, items.columns[column.name])} | ({column.step} - {"1"})
+    nonzero = [value.normalize() for value in map(Decimal, cells) if value]
     needed = max([0, *(-int(value.as_tuple().exponent) for value in nonzero)])
-    return min(needed, _DIGITS - 1 - max((value.adjusted() for value in nonzero), default=0))
+    room = _DIGITS - 1 - max((value.adjusted() for value in nonzero), default=0)
+    return replace(column, decimals=min(needed, room))

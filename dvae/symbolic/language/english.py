@@ -1,19 +1,70 @@
-"""Literals in plain English, with the table's own names and values."""
+"""Literals in plain English: in a concept's own phrases, or else with the table's names."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from dvae.symbolic.language.columns import Literal
+from dvae.symbolic.language.columns import Column, Literal
 
 _VERBS = {"=": "is", "!=": "is not", "<=": "is at most", ">=": "is at least"}
+_ARTICLES = ("a ", "an ", "the ", "something ")
 
 
-def condition(literals: Sequence[Literal]) -> str:
-    """For example "height is between 2 and 4, and legs is not wheels"."""
+def condition(literals: Sequence[Literal], columns: Mapping[str, Column] | None = None) -> str:
+    """A clause, such as "height is between 2 and 4, and legs is not wheels"."""
     about: dict[str, list[Literal]] = {}
+    shown = []
     for literal in literals:
-        about.setdefault(literal.attribute, []).append(literal)
-    clauses = [f"{name} {_predicate(tests)}" for name, tests in about.items()]
-    return listed(clauses)
+        if columns and (phrase := _phrase(literal, columns[literal.attribute], ())):
+            shown.append(phrase)
+        else:
+            about.setdefault(literal.attribute, []).append(literal)
+    clauses = [f"it shows {listed(shown)}"] if shown else []
+    return listed(clauses + [f"{name} {_predicate(tests)}" for name, tests in about.items()])
+
+
+def thing(
+    literals: Sequence[Literal], columns: Mapping[str, Column], repeated: Collection[str] = ()
+) -> str | None:
+    """What to put after "prefer", such as "wheels with a tall back", if the columns have phrases.
+
+    For the columns in `repeated`, which several rules speak of, it also says where the cut is.
+    """
+    phrases = [_phrase(literal, columns[literal.attribute], repeated) for literal in literals]
+    return " together with ".join(filter(None, phrases)) if all(phrases) else None
+
+
+def direction(literal: Literal, column: Column) -> str:
+    """A scale that has a level to itself, such as "prefer lower price" or "avoid clutter"."""
+    more, wording = literal.operator == "more", column.wording
+    if wording and (end := wording.high if more else wording.low):
+        return f"prefer {end}"
+    if wording and wording.high:
+        return f"avoid {wording.high}"
+    return f"prefer {'higher' if more else 'lower'} {column.name}"
+
+
+def steps(literal: Literal, column: Column) -> tuple[int, str]:
+    """The sign of a scale's points and what earns them, such as (-1, "each step of clutter")."""
+    sign, wording = (1 if literal.operator == "more" else -1), column.wording
+    if wording and wording.low and wording.high:
+        return 1, f"each step towards {wording.high if sign > 0 else wording.low}"
+    if wording and wording.high:
+        countable = wording.high.startswith(_ARTICLES)
+        return sign, f"each step {'towards' if countable else 'of'} {wording.high}"
+    if wording or column.order:
+        return sign, f"each step up in {column.name}"
+    return sign, f"each increase of {column.step} in {column.name}"
+
+
+def reading(column: Column, cell: str | None) -> str:
+    """An item's place on a scale, such as "price is 20" or "level 3 of clutter"."""
+    if cell is not None and column.wording and column.wording.high:
+        return f"level {cell} of {column.wording.high}"
+    return f"{column.name} is {cell or 'unknown'}"
+
+
+def signed(points: float) -> str:
+    """With a true minus sign."""
+    return f"{points:+g}".replace("-", "−")
 
 
 def listed(parts: Sequence[str]) -> str:
@@ -30,3 +81,21 @@ def _predicate(tests: Sequence[Literal]) -> str:
     if operators == ["!=", "!="]:
         return f"is neither {tests[0].value} nor {tests[1].value}"
     return " and ".join(f"{_VERBS[test.operator]} {test.value}" for test in tests)
+
+
+def _phrase(literal: Literal, column: Column, repeated: Collection[str]) -> str | None:
+    wording, (_, operator, value) = column.wording, literal
+    if wording is None:
+        return None
+    if wording.kind != "levels":
+        phrase = wording.phrases.get(value)
+        if wording.kind == "presence" and not phrase and wording.phrases.get("yes"):
+            phrase = f"the lack of {wording.phrases['yes']}"
+        return {"=": phrase, "!=": f"anything but {phrase}"}.get(operator) if phrase else None
+    if not wording.high or operator == "!=":
+        return None
+    if operator == "=":  # Only a concept of two levels is tested in this way.
+        operator = "<=" if value == "0" else ">="
+    low = wording.low or f"the lack of {wording.high}"
+    phrase, side = (wording.high, "more") if operator == ">=" else (low, "less")
+    return f"{phrase} (level {value} or {side})" if column.name in repeated else phrase

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dvae.symbolic.language import asp, english
-from dvae.symbolic.language.columns import Literal
+from dvae.symbolic.language.columns import Literal, number
 from dvae.symbolic.language.rule_set import RuleSet, body_holds
 from dvae.tables.items import ItemTable
+
+_ANSWERS = ("yes", "no", "true", "false", "y", "n")  # Like numbers, these describe no item.
 
 
 class LabelRule(NamedTuple):
@@ -25,12 +27,14 @@ class LabelRules(RuleSet):
     Attributes:
         rules: In the order in which they are tried.
         default: The class of an item that satisfies none.
+        subject: What the labels are of, such as their column's name, if it is known.
     """
 
     task = "labels"
     _shown = ("item", "label")
     rules: tuple[LabelRule, ...]
     default: str
+    subject: str = ""
 
     @property
     def length(self) -> int:
@@ -41,7 +45,7 @@ class LabelRules(RuleSet):
         return list(dict.fromkeys([*(rule.label for rule in self.rules), self.default]))
 
     def asp(self) -> list[str]:
-        columns, order = {column.name: column for column in self.columns}, self._order()
+        columns, order = self.by_name, self._order()
         unless = {label: ("earlier", label) for label in order[2:]}
         unless |= dict.fromkeys(order[1:2], ("label", order[0]))
         return [
@@ -49,25 +53,33 @@ class LabelRules(RuleSet):
             for literals, label in (*self.rules, ((), self.default))
         ]
 
-    def _background(self) -> list[str]:
+    def _statements(self) -> list[str]:
         order = self._order()
         if len(order) < 3:
-            return []
+            return self.asp()
         return [
+            *self.asp(),
+            "",
             "% A class gives way to those that are tried before it.",
             *(asp.normal_rule(("tried", label, n)) for n, label in enumerate(order, 1)),
             "earlier(C) :- tried(C,J), tried(D,I), I < J, label(D).",
         ]
 
     def english(self) -> list[str]:
+        coded = any(number(c) is not None or c.lower() in _ANSWERS for c in self._order())
+        subject = (self.subject or "The label") if coded else "An item"
         sentences = []
         for place, (literals, label) in enumerate(self.rules):
             if place and label == self.rules[place - 1].label:
                 opening = "Also"
             else:
-                opening = "Otherwise, it is" if place else "An item is"
-            sentences.append(f"{opening} {label} if {english.condition(literals)}.")
-        return [*sentences, f"{'Anything else' if self.rules else 'Every item'} is {self.default}."]
+                opening = "Otherwise, it is" if place else f"{subject} is"
+            sentences.append(f"{opening} {label} if {english.condition(literals, self.by_name)}.")
+        if coded:
+            last = "Otherwise, it is" if self.rules else f"{subject} is always"
+        else:
+            last = "Anything else is" if self.rules else "Every item is"
+        return [*sentences, f"{last} {self.default}."]
 
     def deciding_rules(self, items: ItemTable) -> np.ndarray:
         """For each item, the place of the first rule that it satisfies; the default comes last."""
@@ -80,7 +92,8 @@ class LabelRules(RuleSet):
         return [labels[k] for k in self.deciding_rules(items)]
 
     def reasons(self, items: ItemTable) -> list[str]:
-        reasons = [*(english.condition(rule.literals) for rule in self.rules), "no rule applies"]
+        reasons = [english.condition(rule.literals, self.by_name) for rule in self.rules]
+        reasons.append("no rule applies")
         return [reasons[k] for k in self.deciding_rules(items)]
 
     def _answers(self, items: ItemTable) -> list[Any]:

@@ -1,17 +1,25 @@
 """Preference rules: weak constraints over the columns of an item table."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dvae.errors import DvaeError
 from dvae.symbolic.language import asp, english
-from dvae.symbolic.language.columns import Column, Literal
+from dvae.symbolic.language.columns import Cells, Column, Literal
 from dvae.symbolic.language.rule_set import RuleSet, body_holds, mentioned
 from dvae.symbolic.language.vocabulary import Vocabulary
 from dvae.symbolic.ranking.task import Candidates, Hypothesis, dense_ranks
 from dvae.tables.items import ItemTable
+
+FIRM = 0.9  # A rule that is less probable than this is marked as a guess.
+_FINEST = 100  # A scale earns its points in hundredths of a step, or in its own units if larger.
+_Z90 = 1.645
 
 
 class Preference(NamedTuple):
@@ -19,8 +27,8 @@ class Preference(NamedTuple):
 
     Attributes:
         literals: A conjunction of conditions, or a single "more" or "less" literal.
-        weight: -1 prefers the items that satisfy the literals, and 1 avoids them. It is -1 for
-            "more" and "less".
+        weight: A cost, as in ASP: a negative one prefers the items that satisfy the literals, and
+            a positive one avoids them. For "more" and "less" it is negative, and counts a step.
         level: As in ASP: the highest level decides, and a lower one only breaks its ties.
     """
 
@@ -28,13 +36,16 @@ class Preference(NamedTuple):
     weight: int
     level: int
 
-    def phrase(self) -> str:
-        """The rule without its priority, such as "avoid items where legs is wheels"."""
-        first = self.literals[0]
-        if first.graded:
-            return f"prefer {'higher' if first.operator == 'more' else 'lower'} {first.attribute}"
-        verb = "prefer" if self.weight < 0 else "avoid"
-        return f"{verb} items where {english.condition(self.literals)}"
+
+@dataclass(frozen=True)
+class RatingModel:
+    """A regression of ratings on each rule's cost, with its spread and the scale's ends."""
+
+    intercept: float
+    slopes: tuple[float, ...]
+    spread: float
+    lowest: float
+    highest: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,12 +54,20 @@ class PreferenceRules(RuleSet):
 
     Attributes:
         rules: The most important first.
+        form: "points" if the rules add up on one level, and else "priorities".
+        probabilities: For each rule, how probable it is that it belongs. Empty if unknown.
+        verdict: "clear", "weak" or "none", if the rules were judged.
+        rating: How to predict a rating, if the rules were learnt from ratings.
         tie_breaker: The record of a second model, which is no part of the rules. It is kept in
             their file so that ranking can break ties on request.
     """
 
     task = "preferences"
     rules: tuple[Preference, ...]
+    form: str = field(default="priorities", repr=False)
+    probabilities: tuple[float, ...] = field(default=(), repr=False, compare=False)
+    verdict: str | None = field(default=None, repr=False, compare=False)
+    rating: RatingModel | None = field(default=None, repr=False, compare=False)
     tie_breaker: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @classmethod
@@ -73,27 +92,39 @@ class PreferenceRules(RuleSet):
     def length(self) -> int:
         return sum(len(rule.literals) for rule in self.rules)
 
-    def asp(self) -> list[str]:
-        columns = {column.name: column for column in self.columns}
-        return [asp.weak_constraint(*rule, n, columns) for n, rule in enumerate(self.rules, 1)]
+    @property
+    def guesses(self) -> list[bool]:
+        """For each rule, whether it is too doubtful to be stated as firm."""
+        doubtful = [p < FIRM or self.verdict == "none" for p in self.probabilities]
+        return doubtful or [False] * len(self.rules)
 
-    def english(self) -> list[str]:
+    def asp(self) -> list[str]:
+        pairs = enumerate(zip(self.rules, self._rates(), strict=True), 1)
+        return [asp.weak_constraint(*rule, n, self.by_name, rate) for n, (rule, rate) in pairs]
+
+    def phrases(self) -> list[str]:
+        """Each rule without its points or priority, such as "avoid items where legs is wheels"."""
+        phrases = []
+        for literals, weight, _ in self.rules:
+            if literals[0].graded:
+                phrases.append(english.direction(literals[0], self.by_name[literals[0].attribute]))
+            else:
+                what = self._thing(literals) or f"items where {self._clause(literals)}"
+                phrases.append(f"{'prefer' if weight < 0 else 'avoid'} {what}")
+        return phrases
+
+    def english(self, *, marked: bool = True) -> list[str]:
+        """One sentence for each rule. Unless `marked` is off, a guess says that it is one."""
         if not self.rules:
             return ["No rule explains enough of the choices, so all items tie."]
-        sentences = []
-        for place, rule in enumerate(self.rules):
-            if place == 0:
-                opening = "First, " if rule.level != self.rules[-1].level else ""
-            elif rule.level == self.rules[place - 1].level:
-                opening = "Just as much, "
-            else:
-                opening = "If still tied, "
-            sentence = f"{opening}{rule.phrase()}."
-            sentences.append(sentence[0].upper() + sentence[1:])
-        return sentences
+        sentences = self._as_points() if self.form == "points" else self._as_priorities()
+        marks = [" (a guess)" * (guess and marked) for guess in self.guesses]
+        return [f"{s[0].upper()}{s[1:]}{mark}." for s, mark in zip(sentences, marks, strict=True)]
 
     def rule_costs(self, items: ItemTable) -> np.ndarray:
-        """The cost [rule, item]. For "more" and "less", only its order has a meaning."""
+        """The cost [rule, item]. For a scale among priorities, only its order has a meaning."""
+        if self.form == "points":
+            return self.asp_costs(items)
         cells = self._cells(items)
         costs = np.zeros((len(self.rules), len(items.ids)))
         for row, (literals, weight, _) in zip(costs, self.rules, strict=True):
@@ -105,30 +136,147 @@ class PreferenceRules(RuleSet):
                 row += weight * body_holds(literals, cells)
         return costs
 
+    def asp_costs(self, items: ItemTable) -> np.ndarray:
+        """The cost [rule, item] in the whole numbers that clingo computes."""
+        cells = self._cells(items)
+        costs = np.zeros((len(self.rules), len(items.ids)))
+        for row, (literals, weight, _), rate in zip(costs, self.rules, self._rates(), strict=True):
+            first = literals[0]
+            if first.graded:  # clingo's division rounds towards zero.
+                amount = np.trunc(_excess(first, cells[first.attribute]) / rate.denominator)
+            else:
+                amount = body_holds(literals, cells)
+            row += weight * rate.numerator * amount
+        return costs
+
     def costs(self, items: ItemTable) -> np.ndarray:
         """The cost [level, item], the highest level first."""
+        return self.by_level(self.rule_costs(items))
+
+    def by_level(self, costs: np.ndarray) -> np.ndarray:
+        """Adds up costs [rule, ...] to [level, ...], the highest level first."""
         levels = np.array([rule.level for rule in self.rules], int)
-        return (np.unique(levels)[::-1, None] == levels) @ self.rule_costs(items)
+        return (np.unique(levels)[::-1, None] == levels) @ costs
 
     def ranks(self, items: ItemTable) -> np.ndarray:
         """Each item's rank: 1 is best, ties are equal, and no rank is skipped."""
         return dense_ranks(self.costs(items))
 
+    def points(self, items: ItemTable) -> np.ndarray:
+        """The points [rule, item] of rules in that form. A scale gives 0 at its median."""
+        return 0 - self.asp_costs(items) / self._resolution()
+
+    def ratings(self, items: ItemTable) -> np.ndarray:
+        """[3, item]: the predicted rating, and the ends of its 90% range."""
+        if self.rating is None:
+            raise DvaeError("These rules were not learnt from ratings, so they predict none.")
+        model = self.rating
+        middle = model.intercept + np.array(model.slopes) @ self.asp_costs(items)
+        middle = np.clip(middle, model.lowest, model.highest)
+        reach = _Z90 * model.spread * np.array([[0], [-1], [1]])
+        return np.clip(middle + reach, model.lowest, model.highest)
+
     def reasons(self, items: ItemTable) -> list[str]:
         """What speaks for and against each item, the most important first."""
+        items = self.completed(items)
         parts: list[list[str]] = [[] for _ in items.ids]
-        for rule, costs in zip(self.rules, self.rule_costs(items), strict=True):
-            name, operator, _ = rule.literals[0]
-            if rule.literals[0].graded:
-                better = "higher" if operator == "more" else "lower"
-                for said, cell in zip(parts, items.columns[name], strict=True):
-                    said.append(f"{name} is {cell or 'unknown'} ({better} is better)")
-                continue
-            verdict = "preferred" if rule.weight < 0 else "avoided"
-            for said, cost in zip(parts, costs, strict=True):
-                if cost:
-                    said.append(f"{english.condition(rule.literals)} ({verdict})")
+        gains = self.points(items) if self.form == "points" else -self.rule_costs(items)
+        for (literals, _, _), own, guess in zip(self.rules, gains, self.guesses, strict=True):
+            name, operator, _ = literals[0]
+            graded, mark = literals[0].graded, ", a guess" * guess
+            what = "" if graded else self._thing(literals) or self._clause(literals)
+            for said, gain, cell in zip(parts, own.tolist(), items.columns[name], strict=True):
+                if self.form == "points":
+                    note = english.signed(gain)
+                elif graded:
+                    note = f"{'higher' if operator == 'more' else 'lower'} is better"
+                else:
+                    note = "preferred" if gain > 0 else "avoided"
+                if graded:
+                    said.append(f"{english.reading(self.by_name[name], cell)} ({note}{mark})")
+                elif gain:
+                    said.append(f"{what} ({note}{mark})")
         return ["; ".join(dict.fromkeys(said)) or "no rule applies" for said in parts]
+
+    def facts(self, items: ItemTable) -> str:
+        if self.form == "points" and np.abs(self.asp_costs(items)).sum(axis=0).max() >= 2**31:
+            raise DvaeError(
+                f"{items.source}: some item's points are too large for clingo's integers. Look "
+                "for a value far outside the usual range, or do without the facts."
+            )
+        return super().facts(items)
+
+    def _as_priorities(self) -> list[str]:
+        sentences = []
+        for place, (rule, phrase) in enumerate(zip(self.rules, self.phrases(), strict=True)):
+            if place == 0:
+                opening = "First, " if rule.level != self.rules[-1].level else ""
+            elif rule.level == self.rules[place - 1].level:
+                opening = "Just as much, "
+            else:
+                opening = "If still tied, "
+            sentences.append(opening + phrase)
+        return sentences
+
+    def _as_points(self) -> list[str]:
+        sentences = []
+        for literals, weight, _ in self.rules:
+            if literals[0].graded:
+                sign, what = english.steps(literals[0], self.by_name[literals[0].attribute])
+                sentences.append(f"{english.signed(-sign * weight)} for {what}")
+            elif thing := self._thing(literals):
+                sentences.append(f"{english.signed(-weight)} for {thing}")
+            else:
+                sentences.append(f"{english.signed(-weight)} if {self._clause(literals)}")
+        return sentences
+
+    def _thing(self, literals: Sequence[Literal]) -> str | None:
+        uses = Counter(test.attribute for rule in self.rules for test in rule.literals)
+        return english.thing(literals, self.by_name, [name for name in uses if uses[name] > 1])
+
+    def _clause(self, literals: Sequence[Literal]) -> str:
+        return english.condition(literals, self.by_name)
+
+    def _steps(self) -> list[int]:
+        """Each rule's step in ASP's units. It is 1 except for a scale that earns points."""
+        steps = []
+        for rule in self.rules:
+            column = self.by_name[rule.literals[0].attribute]
+            counted = self.form == "points" and rule.literals[0].graded and not column.order
+            steps.append(max(1, asp.scaled(column, column.step)) if counted else 1)
+        return steps
+
+    def _resolution(self) -> int:
+        """What one point costs in ASP, which has no fractions for a part of a step."""
+        return math.gcd(_FINEST, math.lcm(*self._steps()))
+
+    def _rates(self) -> list[Fraction]:
+        return [Fraction(self._resolution(), step) for step in self._steps()]
+
+    def _statements(self) -> list[str]:
+        lines = []
+        for place, (line, guess) in enumerate(zip(self.asp(), self.guesses, strict=True)):
+            lines += (
+                [f"% A guess, of probability {self.probabilities[place]:.2f}:"] if guess else []
+            )
+            lines.append(line)
+        return lines
+
+    def _notes(self) -> list[str]:
+        notes = ["No clear pattern was found, so all of this is a guess."] * (
+            self.verdict == "none"
+        )
+        if self.form == "points":
+            notes.append(
+                f"The most points win. In ASP, a point is a cost of -{self._resolution()}."
+            )
+        return notes
 
     def _answers(self, items: ItemTable) -> list[Any]:
         return list(self.ranks(items))
+
+
+def _excess(literal: Literal, cells: Cells) -> np.ndarray:
+    """[item]: how far each value lies from the median, on the preferred side, in ASP's units."""
+    values = np.array([asp.scaled(cells.column, cell) for cell in (*cells.values, literal.value)])
+    return (values[cells.codes] - values[-1]) * (1 if literal.operator == "more" else -1)

@@ -2,6 +2,7 @@
 
 import html
 import json
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -15,7 +16,9 @@ from dvae.symbolic.language import asp
 from dvae.symbolic.language.columns import Cells, Column, Literal
 from dvae.tables.items import ItemTable, no_such_column
 
-FORMAT_VERSION = 1
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 2
 RECORD_PREFIX = "% dvae: "
 
 
@@ -27,6 +30,7 @@ class RuleSet(ABC):
         rules: Named tuples, each with its `literals`.
         columns: How the columns that the rules mention were read.
         fingerprint: Of the discovered concepts that the rules speak of, if any.
+        background: The user's own ASP, which defines the derived columns.
     """
 
     task: ClassVar[str]
@@ -34,6 +38,11 @@ class RuleSet(ABC):
     rules: tuple[Any, ...]
     columns: tuple[Column, ...] = field(repr=False)
     fingerprint: str | None = field(default=None, repr=False)
+    background: str = field(default="", repr=False)
+
+    @property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
 
     @abstractmethod
     def asp(self) -> list[str]:
@@ -47,7 +56,12 @@ class RuleSet(ABC):
     def _answers(self, items: ItemTable) -> list[Any]:
         """What the rules say about each item."""
 
-    def _background(self) -> list[str]:
+    def _statements(self) -> list[str]:
+        """The rules as they stand in the saved file, with any comments and auxiliary rules."""
+        return self.asp()
+
+    def _notes(self) -> list[str]:
+        """What a reader of the saved file should know beside the rules."""
         return []
 
     def program(self) -> str:
@@ -56,6 +70,7 @@ class RuleSet(ABC):
             f"Rules for {self.task}, learnt by dvae.",
             "",
             *self.english(),
+            *self._notes(),
             "",
             "Describe one item by facts value(Attribute,Value), leaving out what is unknown.",
             *(f"{c.name} is written times 10^{c.decimals}." for c in self.columns if c.decimals),
@@ -63,8 +78,11 @@ class RuleSet(ABC):
         ]
         # Every line of a name stays behind a "% ", which cannot open a block comment.
         comments = [f"% {part}".rstrip() for line in lines for part in line.splitlines() or [""]]
-        record = json.dumps({"format_version": FORMAT_VERSION, "task": self.task, **asdict(self)})
-        parts = [comments, self.asp(), self._background(), [RECORD_PREFIX + record]]
+        record = {"format_version": FORMAT_VERSION, "task": self.task, **asdict(self)}
+        for column in record["columns"]:
+            column["wording"] = column["wording"] and column["wording"]._asdict()
+        background = self.background.splitlines()
+        parts = [comments, self._statements(), background, [RECORD_PREFIX + json.dumps(record)]]
         return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
 
     def save(self, path: PathLike) -> None:
@@ -73,10 +91,12 @@ class RuleSet(ABC):
     def facts(self, items: ItemTable) -> str:
         """The items as a program for plain clingo, with one answer set for each."""
         expected = self._answers(items)
-        columns = {column.name: column for column in self.columns}
+        columns, given = self.by_name, [c for c in self.columns if not c.derived]
         cells = {
-            name: tuple(cell and _rounded(column, cell) for cell in items.columns[name])
-            for name, column in columns.items()
+            column.name: tuple(
+                cell and _rounded(column, cell) for cell in items.columns[column.name]
+            )
+            for column in given
         }
 
         def as_written(test: Literal) -> Literal:
@@ -89,15 +109,41 @@ class RuleSet(ABC):
                 f"{items.source}: clingo's integers hold {', '.join(units)}, up to 9 digits, and "
                 "that is too coarse for these items. Round the table, or do without the facts."
             )
-        return "\n".join(asp.item_program(items, self.columns, self._shown)) + "\n"
+        return "\n".join(asp.item_program(items, given, self._shown)) + "\n"
 
-    def _cells(self, items: ItemTable) -> dict[str, Cells]:
+    def warn_of_idle_rules(self, items: ItemTable) -> None:
+        """Logs each condition that no item meets because of an empty column or another spelling."""
+        cells = self._cells(items)
+        for test in dict.fromkeys(test for rule in self.rules for test in rule.literals):
+            own = cells[test.attribute]
+            alike = [v for v in own.values if v.strip().casefold() == test.value.casefold()]
+            if not own.values:
+                why = "the column is empty. Fill it in"
+            elif own.column.ordered or own.column.derived or test.value in alike:
+                continue
+            elif alike:
+                why = f"the table says {alike[0]!r} where the rule says {test.value!r}. Respell it"
+            else:
+                some = ", ".join(map(repr, own.values[:5])) + ", ..." * (len(own.values) > 5)
+                why = f"no item has {test.value!r}, only {some}. Check the spelling"
+            effect = "applies to every item" if own.values and test.operator == "!=" else None
+            logger.warning(
+                "%s: the rule on %r %s, because %s.",
+                *(items.source, test.attribute, effect or "never applies", why),
+            )
+
+    def completed(self, items: ItemTable) -> ItemTable:
+        """The items with every column that the rules need, the derived ones included."""
         for column in self.columns:
-            if column.name not in items.columns:
+            if column.name not in items.columns and not column.derived:
                 raise DvaeError(
                     f"{no_such_column(items, column.name)} The rules need that column, so give "
                     "a table like the one that they were learnt from."
                 )
+        return items
+
+    def _cells(self, items: ItemTable) -> dict[str, Cells]:
+        items = self.completed(items)
         return {column.name: Cells(column, items) for column in self.columns}
 
     def __str__(self) -> str:

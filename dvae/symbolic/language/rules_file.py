@@ -12,8 +12,9 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.symbolic.language.columns import Column, Literal
 from dvae.symbolic.language.label_rules import LabelRule, LabelRules
-from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
+from dvae.symbolic.language.preference_rules import Preference, PreferenceRules, RatingModel
 from dvae.symbolic.language.rule_set import FORMAT_VERSION, RECORD_PREFIX
+from dvae.tables.items import Wording
 
 
 def load_rules(path: PathLike) -> PreferenceRules | LabelRules:
@@ -46,6 +47,15 @@ def load_rules(path: PathLike) -> PreferenceRules | LabelRules:
     return rules
 
 
+def is_unedited(path: PathLike) -> bool:
+    """Whether the file holds rules just as dvae saved them."""
+    try:
+        load_rules(path)
+    except DvaeError:
+        return False
+    return True
+
+
 def _statements(text: str) -> list[tuple[int, str]]:
     """The numbered lines that clingo does not skip. A block comment counts as an edit."""
     lines = enumerate((line.strip() for line in text.split("\n")), 1)
@@ -53,18 +63,19 @@ def _statements(text: str) -> list[tuple[int, str]]:
 
 
 def _from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:
-    columns = tuple(Column(**{**c, "order": tuple(c["order"])}) for c in record["columns"])
+    """Version 1 lacks the fields that have defaults."""
+    fields = {k: v for k, v in record.items() if k not in ("format_version", "task")}
+    fields["columns"] = tuple(map(_column, record["columns"]))
     rules = [(tuple(Literal(*test) for test in body), *rest) for body, *rest in record["rules"]]
     if record["task"] == LabelRules.task:
-        return LabelRules(
-            columns=columns,
-            fingerprint=record["fingerprint"],
-            rules=tuple(LabelRule._make(rule) for rule in rules),
-            default=record["default"],
-        )
-    return PreferenceRules(
-        columns=columns,
-        fingerprint=record["fingerprint"],
-        rules=tuple(Preference._make(rule) for rule in rules),
-        tie_breaker=record["tie_breaker"],
-    )
+        return LabelRules(**fields | {"rules": tuple(map(LabelRule._make, rules))})
+    fields["rules"] = tuple(map(Preference._make, rules))
+    fields["probabilities"] = tuple(record.get("probabilities", ()))
+    if rating := record.get("rating"):
+        fields["rating"] = RatingModel(**rating | {"slopes": tuple(rating["slopes"])})
+    return PreferenceRules(**fields)
+
+
+def _column(record: dict[str, Any]) -> Column:
+    wording = Wording(**record["wording"]) if record.get("wording") else None
+    return Column(**record | {"order": tuple(record["order"]), "wording": wording})

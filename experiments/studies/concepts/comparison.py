@@ -102,7 +102,9 @@ def _score(entry: _Entry) -> dict[str, Any]:
     seed, rules, networks = entry.job.options["seed"], [], []
     for training, test in simulated_tasks(truth, _PREFERENCES, seed, (split.seen, split.unseen)):
         if concepts:
-            ranks = learn_preferences(items, as_choices(items.ids, training)).rules.ranks(items)
+            ranks = learn_preferences(items, as_choices(items.ids, training), folds=0).rules.ranks(
+                items
+            )
         rules.append(agreement(ranks, test)[0] if concepts else 0.5)
         if entry.setting == "beta_vae":
             networks += mlp_accuracies(encoded.code.values[..., 0], training, [test])

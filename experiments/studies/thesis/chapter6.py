@@ -100,7 +100,9 @@ def _unwritten(
     for fold in np.array_split(np.arange(len(pairs)), FOLDS):
         training, tests = np.delete(pairs, fold, axis=0), (pairs[fold], fresh)
         for name, items in tables.items():
-            ranks = learn_preferences(items, as_choices(items.ids, training)).rules.ranks(items)
+            ranks = learn_preferences(
+                items, as_choices(items.ids, training), objective="score"
+            ).rules.ranks(items)
             scores[name].append([agreement(ranks, test)[0] for test in tests])
         scores["MLP"].append(mlp_accuracies(means, training, tests))
     return {name: np.mean(folds, axis=0).tolist() for name, folds in scores.items()}

@@ -1,3 +1,6 @@
+"""The thesis's objective: length plus penalty."""
+
+import functools
 import itertools
 import json
 import signal
@@ -6,8 +9,7 @@ import numpy as np
 import pytest
 
 from dvae.errors import DvaeError
-from dvae.learning.people import learn_for_each
-from dvae.learning.preferences import learn_preferences
+from dvae.learning import people, preferences
 from dvae.learning.rank import rank
 from dvae.symbolic.language.rules_file import load_rules
 from dvae.symbolic.ranking import search as ranking_search
@@ -16,6 +18,9 @@ from dvae.tables.items import ItemTable
 from dvae.tables.read import read_items
 from dvae.tables.read_choices import read_choices
 from experiments.studies.planted_rules import planted_task
+
+learn_preferences = functools.partial(preferences.learn_preferences, objective="score")
+learn_for_each = functools.partial(people.learn_for_each, objective="score")
 
 
 def grid(**values):

@@ -1,4 +1,4 @@
-"""One fit of preference rules, whose size is chosen on the same training choices."""
+"""The thesis's objective: priorities of least length plus penalty, with a proof where possible."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,8 +22,11 @@ from dvae.tables.items import ItemTable, take_items
 MOST_RULES = 5
 
 
-class PreferenceFit:
-    """Searches when it is made. Items outside `orderings` play no part."""
+class ScoreFit:
+    """Fits preference rules by their score, choosing their size by cross-validation.
+
+    Items outside `orderings` play no part.
+    """
 
     def __init__(
         self,
@@ -36,7 +39,7 @@ class PreferenceFit:
         seen, ends = np.unique([orderings.better, orderings.worse], return_inverse=True)
         better, worse = ends.reshape(2, -1)
         self._orderings = Orderings(
-            better, worse, orderings.weights * settings.penalty, orderings.ties
+            better, worse, orderings.weights * settings.example_cost, orderings.ties
         )
         self._columns, self._settings = columns, settings
         self._vocabulary = Vocabulary(take_items(items, seen), columns)

@@ -1,0 +1,99 @@
+"""Whether the judgements show any pattern, and how probable each condition of a rule is.
+
+Evidence is a Bayes factor in which every condition has paid for being picked from many. Under
+pure noise, a factor of 20 or more comes at most 1 time in 20 (Markov's inequality).
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dvae.learning.dense import Dense, Width, fit_dense
+from dvae.learning.observations import Chosen
+from dvae.learning.posterior import Posterior
+from dvae.symbolic.language.preference_rules import FIRM
+from dvae.symbolic.ranking.likelihoods import Comparisons, Likelihood, sigmoid
+from dvae.symbolic.ranking.points import fit_models
+from dvae.symbolic.ranking.terms import Rule
+
+SOME, STRONG = math.log(20), math.log(150)  # Kass and Raftery's "strong" and "very strong".
+_FEW_ITEMS = 300
+
+
+class Evidence(NamedTuple):
+    """Log Bayes factors for a taste that the attributes explain.
+
+    Attributes:
+        over_chance: Against answers given at random.
+        over_items: Against items that are liked for reasons of their own.
+    """
+
+    over_chance: float
+    over_items: float
+
+
+def weigh(posterior: Posterior, refit: Callable[[Likelihood], Dense]) -> Evidence:
+    """Counts the evidence by items and people. `refit` fits the black box to weakened choices."""
+    observations, likelihood = posterior.observations, posterior.observations.likelihood
+
+    def evidence(dispersion: float) -> float:
+        sparse, dense = posterior.sparse_evidence(dispersion), posterior.dense.evidence
+        if sparse > 4 * STRONG or dense < 0:  # The black box could change no verdict.
+            dense = min(dense, dense / dispersion)
+        elif isinstance(likelihood, Comparisons) and dispersion > 1.05:
+            dense = refit(likelihood.tempered(dispersion)).evidence
+        else:
+            dense = dense / dispersion - math.log(dispersion)
+        return float(np.logaddexp(sparse, dense + math.log(posterior.dense_prior)))
+
+    over_chance = evidence(posterior.dispersion)
+    if not isinstance(observations, Chosen) or over_chance < 0:
+        return Evidence(over_chance, over_chance)
+    # A score test, with the variance that items would have if no attribute mattered.
+    nothing, people = np.zeros(len(observations)), posterior.dispersions[1]
+    over_items = evidence(1 + observations.dispersions(nothing, nothing)[0] + people)
+    items, ends = np.unique(observations.items, return_inverse=True)
+    if over_items < STRONG and len(items) <= _FEW_ITEMS and len(items) < 2 * len(observations):
+        # That test has little power on few items, so give each a worth of its own and compare.
+        own = replace(observations, items=ends.reshape(2, -1)).likelihood.tempered(1 + people)
+        rival = fit_dense(np.eye(len(items), dtype=np.float32), own, width=Width(4.0, 2.5))
+        over_items = max(over_items, evidence(1 + people) - max(0.0, rival.evidence))
+    return Evidence(over_chance, min(over_chance, over_items))
+
+
+def probabilities(
+    posterior: Posterior, rule: Rule, evidence: Evidence, rows: np.ndarray
+) -> np.ndarray:
+    """For each term, the probability that the taste has it, in this direction.
+
+    Among the sparse models that is its inclusion probability. The black box gives every term
+    some weight, so there a term must pay for its place, given the terms before it.
+    """
+    if not rule.terms:
+        return np.zeros(0)
+    dense, signs = posterior.shares["dense"], np.sign(rule.weights)
+    chances = (1 - dense) * posterior.inclusion(rule.terms, signs, rows)
+    if dense > 1e-3:
+        own, likelihood = (
+            posterior.terms.take(np.array(rule.terms)),
+            posterior.observations.likelihood,
+        )
+        design, before, weights = likelihood.design(own.values), 0.0, np.zeros(0)
+        for k, sign in enumerate(signs):
+            start = np.append(weights, 0)[None]
+            (model,) = fit_models(own, design, likelihood, [tuple(range(k + 1))], start)
+            now, weights = model.log_weight(posterior.dispersion), model.weights
+            chances[k] += dense * sigmoid(np.array(now - before)) * (weights[k] * sign > 0)
+            before = now
+    return np.minimum(1, chances * sigmoid(np.array(evidence.over_chance)))
+
+
+def verdict(evidence: Evidence, chances: np.ndarray, new_items: bool) -> str:
+    """ "clear", "weak" or "none". With `new_items`, consistent choices alone are not enough."""
+    needed = SOME if new_items else 1.0
+    if not len(chances) or evidence.over_chance < SOME or evidence.over_items < needed:
+        return "none"
+    return "clear" if evidence.over_items >= STRONG and chances.max() >= FIRM else "weak"

@@ -1,0 +1,236 @@
+"""The conditions that a preference rule may use, as numbers on a table's items, with a prior."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+from dvae.symbolic.language.columns import Column, Literal, numbers, with_decimals
+from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
+from dvae.symbolic.ranking.terms import Body, Rule, Terms
+from dvae.tables.items import ItemTable
+
+_THRESHOLDS = 9  # For each ordered column, or fewer if the table is very large.
+_CELLS = 12_000_000  # Conditions times items, beyond which thresholds are thinned.
+_FEW_VALUES = 16  # A column with at most so many is cut everywhere, and tested for each value.
+_MOST_VALUES = 200  # A nominal column is tested for so many of its commonest values.
+_CONJUNCTIONS = 300
+_CONJUNCTION_PRICE = math.log(10)  # Nats, beyond the prices of its parts.
+
+
+class _Atom(NamedTuple):
+    literal: Literal
+    opposite: Literal | None  # Holds for the other items whose value is known.
+    values: np.ndarray
+    share: float  # Of its column's prior probability.
+
+
+class Conditions:
+    """Tests and scales of single columns, from which bodies are made.
+
+    A body is a tuple of atoms that must all hold, where `~atom` stands for an atom's opposite.
+
+    Attributes:
+        columns: With the step of each scale.
+        owners: int [atom], the place of each atom's column.
+        terms: Every atom as a body of its own.
+    """
+
+    def __init__(self, items: ItemTable, columns: Sequence[Column]) -> None:
+        self._items = items
+        room = _CELLS // max(1, len(items.ids) * sum(column.ordered for column in columns))
+        thresholds = max(1, min(_THRESHOLDS, room))
+        self.columns, atoms, owners, known = list(columns), list[_Atom](), list[int](), []
+        for place, column in enumerate(columns):
+            cells = items.columns[column.name]
+            if column.ordered:
+                values = numbers(column, items)
+                self.columns[place] = column = replace(column, step=_step(column, values))
+                own = list(_ordered_atoms(column, cells, values, thresholds))
+            else:
+                own = list(_nominal_atoms(column, cells))
+            total = sum(atom.share for atom in own)
+            atoms += [atom._replace(share=atom.share / total) for atom in own]
+            owners += [place] * len(own)
+            known.append(np.not_equal(cells, None) if None in cells else None)  # type: ignore[call-overload]
+        self._known, self.owners = known, np.array(owners, int)
+        self._literals = [(atom.literal, atom.opposite) for atom in atoms]
+        matrix = np.array([atom.values for atom in atoms], np.float32)
+        matrix = matrix.reshape(len(atoms), len(items.ids))
+        graded = np.array([atom.literal.graded for atom in atoms], bool)
+        # A scale's prior is that of a test with the same spread (Gelman and others, 2008).
+        units = np.ones(len(atoms), np.float32)
+        units[graded] = 2 * matrix[graded].std(axis=1) + 1e-12
+        self.terms = Terms(
+            bodies=[(k,) for k in range(len(atoms))],
+            columns=[frozenset([owner]) for owner in owners],
+            values=np.ascontiguousarray(matrix.T) / units,
+            units=units,
+            graded=graded,
+            prices=np.log([len(set(owners)) / atom.share for atom in atoms]),
+            lengths=np.ones(len(atoms), int),
+        )
+
+    def allowed(self, forbidden: Collection[str]) -> np.ndarray:
+        """bool [atom]: whether an atom is of none of these columns."""
+        return np.array([column.name not in forbidden for column in self.columns])[self.owners]
+
+    def conjunctions(self, promise: np.ndarray, most_literals: int) -> Terms:
+        """Conjunctions of the most promising tests [atom] and of their opposites."""
+        taken, per_column = [], np.zeros(len(self.columns), int)
+        room = max(2, -(-12 // max(1, len(self.columns))))
+        for atom in np.argsort(-promise, kind="stable")[:500].tolist():
+            owner = self.owners[atom]
+            if promise[atom] >= 0 and not self.terms.graded[atom] and per_column[owner] < room:
+                per_column[owner] += 1
+                taken += [atom, ~atom]
+        bodies: list[Body] = []
+        for size in range(2, most_literals + 1):
+            count = len(taken)
+            while math.comb(count, size) > _CONJUNCTIONS:
+                count -= 1
+            owner_of = {atom: self.owners[max(atom, ~atom)] for atom in taken[:count]}
+            bodies += [
+                body
+                for body in itertools.combinations(sorted(owner_of, key=owner_of.__getitem__), size)
+                if len({owner_of[atom] for atom in body}) == size
+            ]
+        holds = {atom: self._holds(atom) for atom in {atom for body in bodies for atom in body}}
+        values = np.ones((len(bodies), len(self._items.ids)), bool)
+        for row, body in zip(values, bodies, strict=True):
+            for atom in body:
+                row &= holds[atom]
+        prices, owners = self.terms.prices.tolist(), self.owners.tolist()
+        return Terms(
+            bodies=bodies,
+            columns=[frozenset(owners[max(a, ~a)] for a in body) for body in bodies],
+            values=values.T.astype(np.float32),
+            units=np.ones(len(bodies), np.float32),
+            graded=np.zeros(len(bodies), bool),
+            prices=np.array(
+                [_CONJUNCTION_PRICE + sum(prices[max(a, ~a)] for a in b) for b in bodies]
+            ),
+            lengths=np.array([len(body) for body in bodies], int),
+        )
+
+    def rules(self, terms: Terms, rule: Rule) -> PreferenceRules:
+        """A rule over `terms`, with each condition put in its most natural way."""
+        preferences = []
+        for place, (term, weight) in enumerate(zip(rule.terms, rule.weights, strict=True)):
+            body = terms.bodies[term]
+            if len(body) == 1 and self._reads_better_reversed(body[0], weight):
+                body, weight = (~body[0],), -weight
+            literals = tuple(self._literals[max(atom, ~atom)][atom < 0] for atom in body)
+            if terms.graded[term]:
+                literals = (literals[0]._replace(operator="more" if weight > 0 else "less"),)  # type: ignore[union-attr]
+                weight = abs(weight)
+            level = 1 if rule.form == "points" else len(rule.terms) - place
+            preferences.append(Preference(literals, -weight, level))  # type: ignore[arg-type]
+        used = sorted({place for term in rule.terms for place in terms.columns[term]})
+        scales = {p.literals[0].attribute for p in preferences if p.literals[0].graded}
+        columns = []
+        for place in used:
+            column = self.columns[place]
+            counted = rule.form == "points" and column.name in scales
+            columns.append(
+                with_decimals(column if counted else replace(column, step="1"), self._items)
+            )
+        return PreferenceRules(rules=tuple(preferences), columns=tuple(columns), form=rule.form)
+
+    def _holds(self, atom: int) -> np.ndarray:
+        holds = self.terms.values[:, max(atom, ~atom)] > 0
+        if atom >= 0:
+            return holds
+        known = self._known[self.owners[~atom]]
+        return ~holds if known is None else ~holds & known
+
+    def _reads_better_reversed(self, atom: int, weight: int) -> bool:
+        literal, opposite = self._literals[atom]
+        column = self.columns[self.owners[atom]]
+        if opposite is None or opposite.operator == "!=":
+            return False
+        if self._known[self.owners[atom]] is not None:  # Unknown values meet neither.
+            return False
+        if column.wording and column.wording.kind == "presence":
+            return literal.value == "no"
+        if column.wording and column.wording.kind == "levels":
+            if literal.operator == "=":
+                return weight < 0 and bool(column.wording.low)
+            return bool(self.terms.values[:, atom].mean() > 0.55)  # A phrase is true of its end.
+        return weight < 0
+
+
+def _nominal_atoms(column: Column, cells: Sequence[str | None]) -> Iterator[_Atom]:
+    name, values = column.name, sorted({cell for cell in cells if cell is not None})
+    places = {value: k for k, value in enumerate(values)}
+    codes = np.array([places.get(cell, -1) for cell in cells])  # type: ignore[arg-type]
+    counts = np.bincount(codes + 1)[1:]
+    if len(values) == 2:
+        yield from _two_values(name, values, codes)
+    elif len(values) > 2 or None in cells:
+        for k in np.sort(np.argsort(-counts, kind="stable")[:_MOST_VALUES]).tolist():
+            yield _Atom(
+                Literal(name, "=", values[k]), Literal(name, "!=", values[k]), codes == k, 1
+            )
+
+
+def _two_values(name: str, values: Sequence[str], codes: np.ndarray) -> Iterator[_Atom]:
+    """One test is enough, unless some values are unknown and so meet neither."""
+    low, high = (Literal(name, "=", value) for value in values)
+    yield _Atom(high, low, codes == 1, 1)
+    if (codes < 0).any():
+        yield _Atom(low, high, codes == 0, 1)
+
+
+def _ordered_atoms(
+    column: Column, cells: Sequence[str | None], values: np.ndarray, thresholds: int
+) -> Iterator[_Atom]:
+    name, known = column.name, np.flatnonzero(~np.isnan(values))
+    distinct, first, inverse = np.unique(values[known], return_index=True, return_inverse=True)
+    codes = np.full(len(values), -1)
+    codes[known], rows = inverse, known[first]
+
+    def cell(code: int) -> str:
+        return cells[rows[code]] or ""
+
+    if len(distinct) <= 2:
+        spelt = [cell(code) for code in range(len(distinct))]
+        if len(distinct) == 2:
+            yield from _two_values(name, spelt, codes)
+        elif spelt and len(known) < len(values):
+            yield _Atom(Literal(name, "=", spelt[0]), Literal(name, "!=", spelt[0]), codes == 0, 1)
+        return
+    ranked = np.sort(inverse)
+    median = ranked[len(ranked) // 2]
+    step = float(column.step)
+    steps = np.nan_to_num(values / step - distinct[median] / step)
+    yield _Atom(Literal(name, "more", cell(median)), None, steps, 1)
+    cuts = list(range(1, len(distinct)))
+    few = len(distinct) <= _FEW_VALUES and thresholds == _THRESHOLDS
+    if len(cuts) > thresholds and not few:
+        places = np.arange(1, thresholds + 1) * len(ranked) // (thresholds + 1)
+        cuts = sorted(set(np.maximum(ranked[places], 1).tolist()))
+    sides = 1 if len(known) == len(values) else 2
+    for cut in cuts:
+        above, below = Literal(name, ">=", cell(cut)), Literal(name, "<=", cell(cut - 1))
+        yield _Atom(above, below, codes >= cut, 0.7 / len(cuts) / sides)
+        if sides == 2:
+            yield _Atom(below, above, (codes >= 0) & (codes < cut), 0.7 / len(cuts) / sides)
+    for code in range(1, len(distinct) - 1) if few and not column.wording else ():
+        equal, other = (Literal(name, operator, cell(code)) for operator in ("=", "!="))
+        yield _Atom(equal, other, codes == code, 0.3 / len(cuts))
+
+
+def _step(column: Column, values: np.ndarray) -> str:
+    """1, 2 or 5 times a power of ten: about the column's spread, and no less than its gaps."""
+    distinct = np.unique(values[~np.isnan(values)])
+    if column.order or column.wording or len(distinct) <= 2:
+        return "1"
+    largest = np.abs(distinct).max()  # Squares of large numbers would overflow.
+    size = max(np.nanstd(values / largest), np.diff(distinct / largest).min()) * largest
+    _, (digit, *_), _ = (rounded := Decimal(f"{size:.1e}")).as_tuple()
+    return f"{Decimal(max(d for d in (1, 2, 5) if d <= digit)).scaleb(rounded.adjusted()):f}"
