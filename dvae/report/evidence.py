@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dvae.report.tiles import Gallery, Tile
+from dvae.tables.judgements import Reading
 
 MOST_MISSES = 24
 _MOST_ALTERNATIVES = 8
@@ -73,6 +74,7 @@ class Evidence:
     records: list[Record]
     held_out: HeldOut | None
     columns: dict[str, str]
+    reading: list[str]
     alternatives: list[tuple[list[str], list[str]]]
     alternative_count: int
     misses: list[Miss]
@@ -101,6 +103,7 @@ def read_evidence(result: Mapping[str, Any], gallery: Gallery) -> Evidence:
         ],
         held_out=_held_out(result["cv"]) if result["cv"] else None,
         columns=dict(result["columns"]),
+        reading=Reading(**result["reading"]).lines() if result.get("reading") else [],
         alternatives=[
             (list(other["english"]), list(other["rules"]))
             for other in alternatives[:_MOST_ALTERNATIVES]
