@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dvae.concepts.concept import Concept, Concepts
+from dvae.concepts.concept import Concepts
 from dvae.concepts.stored import make_current
 from dvae.errors import DvaeError
-from dvae.symbolic.language.columns import Column, Literal
+from dvae.symbolic.language import renaming
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.names import clean_name
 
@@ -83,22 +83,11 @@ def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:
 
 def named_rules(rules: PreferenceRules, concepts: Concepts) -> PreferenceRules:
     """Rules over ids and class numbers, as the same rules over the table of `concepts`."""
-    by_id = {concept.id: concept for concept in concepts.concepts}
-    compared = {t.attribute for rule in rules.rules for t in rule.literals if t.operator != "="}
-
-    def named(test: Literal) -> Literal:
-        concept = by_id[test.attribute]
-        return Literal(concept.column, test.operator, concept.cells[int(test.value)])
-
-    def reading(column: Column, concept: Concept) -> Column:
-        if not concept.values:
-            return replace(column, name=concept.column)
-        ordered = concept.id in compared
-        return Column(concept.column, ordered, order=concept.values if ordered else ())
-
-    return replace(
+    own = concepts.concepts
+    return renaming.renamed(
         rules,
-        rules=tuple(r._replace(literals=tuple(map(named, r.literals))) for r in rules.rules),
-        columns=tuple(reading(column, by_id[column.name]) for column in rules.columns),
-        fingerprint=concepts.fingerprint,
+        {concept.id: concept.column for concept in own},
+        {concept.id: {str(k): cell for k, cell in enumerate(concept.cells)} for concept in own},
+        {concept.column: concept.wording for concept in own},
+        concepts.fingerprint,
     )

@@ -3,6 +3,7 @@
 import functools
 import io
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,22 @@ from dvae.concepts.encode import Encoded
 from dvae.data.pixels import from_array
 from dvae.elicit.answers import Item
 from dvae.elicit.contrasts import Contrasts, clearest_contrasts, redraw
-from dvae.elicit.language import Language
 from dvae.elicit.originals import large_images
 from dvae.errors import DvaeError
+from dvae.learning.learner import Learner
+from dvae.learning.settings import Settings
+from dvae.symbolic.language.columns import column_kinds
+from dvae.tables.items import ItemTable
 
 MAX_VALUES = 1024
 _SAMPLE = 20_000
-_TYPICAL_PAIRS = 1000
+
+
+class Prepared(NamedTuple):
+    """A learner whose first rows are the catalogue's sample, and the row of each of its items."""
+
+    learner: Learner
+    rows: dict[Item, int]
 
 
 class Catalogue:
@@ -27,7 +37,6 @@ class Catalogue:
         classes: int [item, concept].
         doubt: [item, concept], minus the log probability of each class.
         sample: The rows that are asked about and shown, in a fixed random order.
-        typical: Classes [pair, side, concept] of random pairs.
         contrasts: For each concept, if the model can draw.
     """
 
@@ -44,32 +53,39 @@ class Catalogue:
         self.readings = {key: encoded.read(concept) for key, concept in self.concepts.items()}
         self.classes = np.stack([own.classes for own in self.readings.values()], 1).astype(np.int8)
         self.doubt = -np.log(np.stack([own.sureness for own in self.readings.values()], 1))
-        self._taken = {
-            c: np.unique(self.classes[:, k]).tolist() for k, c in enumerate(self.concepts)
-        }
-        if max(map(len, self._taken.values())) < 2:
+        if not np.ptp(self.classes, axis=0).any():
             raise DvaeError(f"{encoded.data}: no concept tells these images apart. Add images.")
         self._rows = {item: row for row, item in enumerate(self.ids)}
         self._places = {concept: k for k, concept in enumerate(self.concepts)}
         self._fingerprint = encoded.fingerprint
         random = np.random.default_rng(0)
         self.sample = random.permutation(len(self.ids))[:_SAMPLE]
-        self.typical = self.classes[self.random_pairs(_TYPICAL_PAIRS, random)]
         self.contrasts: dict[str, Contrasts] = {}
         if encoded.trained.can_decode:
             self.contrasts = {k: clearest_contrasts(encoded, c) for k, c in self.concepts.items()}
         self._large = large_images(encoded)
         self.picture = functools.lru_cache(1024)(self._picture)
+        self._prepared = functools.lru_cache(4)(self._prepare)
 
-    def language(self, hidden: Collection[str] = ()) -> Language:
-        shown = {c: taken for c, taken in self._taken.items() if c not in hidden}
-        return Language(list(self.concepts), shown, self.classes[self.sample])
+    def prepared(self, items: Collection[Item] = ()) -> Prepared:
+        """The learner for the sample, the generated pairs, and any of these items besides."""
+        usual = self._prepared(())
+        others = tuple(item for item in dict.fromkeys(items) if item not in usual.rows)
+        return self._prepared(others) if others else usual
+
+    def generated_pairs(self) -> dict[tuple[Item, Item], float]:
+        """Pictures that differ in one concept only, with the size of their difference."""
+        return {
+            (self.redrawn(row, concept, first), self.redrawn(row, concept, second)): size
+            for concept, contrasts in self.contrasts.items()
+            for row, (first, second), size in contrasts.differences
+        }
 
     def random_pairs(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """Rows [pair, side], never one item twice."""
+        """Places [pair, side] in the sample, never one item twice."""
         size = len(self.sample)
         first = random.integers(size, size=count)
-        return self.sample[np.stack([first, (first + random.integers(1, size, count)) % size], 1)]
+        return np.stack([first, (first + random.integers(1, size, count)) % size], 1)
 
     def real(self, row: int | np.integer) -> Item:
         return Item(self.ids[row])
@@ -94,14 +110,13 @@ class Catalogue:
     def places(self, concepts: Collection[str]) -> list[int]:
         return [self._places[concept] for concept in concepts]
 
-    def pair_classes(self, pairs: Sequence[Sequence[Item]]) -> np.ndarray:
-        """int [pair, side, concept]."""
-        items = [item for pair in pairs for item in pair]
+    def classes_of(self, items: Sequence[Item]) -> np.ndarray:
+        """int [item, concept]."""
         classes = self.classes[[self._rows[item.id] for item in items]]
         for own, item in zip(classes, items, strict=True):
             if item.concept is not None:
                 own[self._places[item.concept]] = item.value
-        return classes.reshape(len(pairs), 2, len(self.concepts))
+        return classes
 
     def pixels(self, item: Item, large: bool = False) -> np.ndarray:
         """uint8 [row, column, channel]. Generated pictures have only the model's own size."""
@@ -112,6 +127,22 @@ class Catalogue:
         if row in kept.rows:
             return kept.pictures[kept.rows.index(row), item.value]
         return redraw(self.encoded, self.concepts[item.concept], [row])[0, item.value]
+
+    def _prepare(self, others: tuple[Item, ...]) -> Prepared:
+        drawn = dict.fromkeys(item for pair in self.generated_pairs() for item in pair)
+        items, real = [*map(self.real, self.sample), *drawn, *others], self.encoded.items
+        cells = np.array([*map(str, range(128))], object)[self.classes_of(items).T]
+        rows = [self._rows[item.id] for item in items]
+        table = ItemTable(
+            tuple(f"{i.id} {i.concept}={i.value}" if i.concept else i.id for i in items),
+            dict(zip(self.concepts, map(tuple, cells), strict=True)),
+            "the concepts",
+            wordings=real.wordings,
+            # A generated picture is known only by its classes.
+            features=None if drawn or real.features is None else real.features[rows],
+        )
+        learner = Learner(table, column_kinds(table), Settings(), np.arange(len(self.sample)))
+        return Prepared(learner, {item: row for row, item in enumerate(items)})
 
     def _picture(self, item: Item, large: bool) -> tuple[bytes, str]:
         """An image file and its media type."""

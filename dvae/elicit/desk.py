@@ -12,7 +12,6 @@ from dvae.concepts.stored import FILE_NAME, read_concepts
 from dvae.elicit.answers import Answer, AnswerLog, file_stem
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview
-from dvae.elicit.language import Language
 from dvae.errors import DvaeError
 from dvae.tables.names import clean_name
 
@@ -27,7 +26,6 @@ class Desk:
         self.catalogue, self.lock = catalogue, threading.Lock()
         self._folder, self._generate = folder, generate
         self.concepts, self._stamp = catalogue.encoded.concepts, (0, 0)
-        self._language = self._shown_language()
         self.refresh()
         self._logs: dict[str, AnswerLog] = {}
         for path in sorted((folder / ANSWERS_FOLDER).glob("[!.]*.jsonl")):
@@ -49,7 +47,7 @@ class Desk:
 
     def interview(self, person: str) -> Interview:
         log = self._log(person)
-        return self._interview(log.person, log.answers, self._language)
+        return self._interview(log.person, log.answers, self._hidden())
 
     def answer(self, person: str, answer: Answer) -> None:
         """Notes what the rule predicted, and returns once the answer is on disk."""
@@ -72,18 +70,13 @@ class Desk:
         stat = (self._folder / FILE_NAME).stat()
         if (stamp := (stat.st_ino, stat.st_mtime_ns)) == self._stamp:
             return
-        before, self._stamp = self._hidden(), stamp
+        self._stamp = stamp
         now = latest(read_concepts(self._folder), self.concepts)
         served = tuple(concept for concept in now.concepts if concept.id in self.catalogue.concepts)
         self.concepts = replace(now, concepts=served)
-        if self._hidden() != before:
-            self._language = self._shown_language()
 
-    def _hidden(self) -> list[str]:
-        return [concept for concept, naming in self.names.items() if naming.hidden]
-
-    def _shown_language(self) -> Language:
-        return self.catalogue.language(self._hidden())
+    def _hidden(self) -> frozenset[str]:
+        return frozenset(concept for concept, naming in self.names.items() if naming.hidden)
 
     def _log(self, person: str) -> AnswerLog:
         person = clean_name(person) or DEFAULT_PERSON
@@ -91,6 +84,6 @@ class Desk:
         return self._logs.get(person) or AnswerLog(path, person)
 
     def _make_interview(
-        self, person: str, answers: tuple[Answer, ...], language: Language
+        self, person: str, answers: tuple[Answer, ...], hidden: frozenset[str]
     ) -> Interview:
-        return Interview(self.catalogue, language, person, answers, generate=self._generate)
+        return Interview(self.catalogue, person, answers, forbid=hidden, generate=self._generate)

@@ -6,20 +6,14 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from dvae.concepts.concept import Concepts
 from dvae.concepts.names import named_rules
 from dvae.elicit.answers import Item
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
 from dvae.files import atomic_writer, write_text
-from dvae.learning.baselines import DenseInputs
-from dvae.learning.dense import fit_dense
-from dvae.learning.observations import Chosen, index_choices
-from dvae.learning.rank import rank
+from dvae.learning.rank import rank, tie_breaker
 from dvae.learning.write_task import write_task
-from dvae.symbolic.language.columns import read_columns
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.write import write_choices, write_items, write_table
@@ -82,12 +76,7 @@ def _write(folder: Path, interview: Interview, concepts: Concepts) -> None:
     write_choices(folder / "pairs_with_generated.csv", choices)
     write_task(folder / "task.las", items, choices)
 
-    seen, orderings = index_choices(items, choices)
-    inputs, ones = DenseInputs(seen, read_columns(items)), 0 * orderings.weights
-    chosen = Chosen(
-        orderings.weights, ones, ones, np.array([orderings.better, orderings.worse]), orderings.ties
-    )
-    second = inputs.tie_breaker(fit_dense(inputs.of_columns, chosen.likelihood).weights)
+    second = tie_breaker(items, choices)
     rules = replace(named_rules(interview.rules, concepts), tie_breaker=second.to_json())
     rules.save(folder / "rules.lp")
     write_table(folder / "ranking.csv", *rank(rules, real))

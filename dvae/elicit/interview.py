@@ -1,17 +1,18 @@
 """Where one person's answers stand: their rule, and the pair to ask next."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from dvae.elicit.answers import VERDICTS, Answer, Item, Question
-from dvae.elicit.belief import Belief
 from dvae.elicit.catalogue import Catalogue
-from dvae.elicit.language import Language
 from dvae.learning.cross_validation import Estimate, estimate
+from dvae.learning.crowd import CrowdPrior
+from dvae.learning.learner import Fit
+from dvae.learning.observations import Chosen
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.symbolic.ranking.task import dense_ranks, first_verdict
 
@@ -24,61 +25,67 @@ _RECENT = 30
 class Interview:
     """A function of the answers alone, so that a reload or an undo brings back the same pair.
 
-    Attributes:
-        answers: Those whose items the catalogue knows.
+    Args:
+        catalogue: The items.
+        person: Seeds the choice of pairs.
+        answers: Those about items that the catalogue does not know are set aside.
+        forbid: The ids of the concepts that the rule may not use.
+        prior: What other people's answers lead one to expect.
+        generate: Whether generated pairs may be asked.
     """
 
     def __init__(
         self,
         catalogue: Catalogue,
-        language: Language,
         person: str,
         answers: Sequence[Answer],
         *,
+        forbid: Collection[str] = (),
+        prior: CrowdPrior | None = None,
         generate: bool = True,
     ) -> None:
-        self.catalogue, self.language, self.person = catalogue, language, person
+        self.catalogue, self.person = catalogue, person
         self.answers = [a for a in answers if all(map(catalogue.knows, a.ordered))]
-        self._generate = generate
+        self._forbid, self._prior, self._generate = forbid, prior, generate
         self._asked = {frozenset(answer.ordered) for answer in self.answers}
-        self._pairs = catalogue.pair_classes([answer.ordered for answer in self.answers])
-        self._ties = np.array([answer.choice == "tie" for answer in self.answers], bool)
+        self._learner, self._rows = catalogue.prepared([i for a in self.answers for i in a.ordered])
+        ties = np.array([answer.choice == "tie" for answer in self.answers], bool)
+        ones = np.ones(len(ties), np.int64)
+        pairs = self._pair_rows([answer.ordered for answer in self.answers])
+        self._chosen = Chosen(ones, 0 * ones, 0 * ones, pairs, ties)
 
     @cached_property
-    def _belief(self) -> Belief:
-        return Belief(self.language, self._pairs, self._ties, self.catalogue.typical)
+    def fit(self) -> Fit:
+        return self._learner.fit(self._chosen, prior=self._prior, forbid=self._forbid)
 
     @cached_property
     def rules(self) -> PreferenceRules:
-        rules = self.language.rules(self._belief.hypothesis)
-        return replace(rules, fingerprint=self.catalogue.encoded.fingerprint)
+        """Over the concepts' ids, with each rule's probability and the verdict."""
+        return replace(self.fit.rules(), fingerprint=self.catalogue.encoded.fingerprint)
 
     def rule_costs(self) -> np.ndarray:
-        """The cost [rule, item] of the catalogue's sample, as in `PreferenceRules.rule_costs`."""
-        apart = tuple((term,) for level in self._belief.hypothesis for term in level)
-        return self.language.on_sample.costs(apart)
-
-    def support(self) -> list[float]:
-        """For each rule, how probable it is that the person's own rule uses its concepts."""
-        stakes = self._belief.stakes
-        return [min(stakes[test.attribute] for test in r.literals) for r in self.rules.rules]
+        """The cost [rule, item] of the catalogue's sample. Only differences have a meaning."""
+        return -self.fit.rule.gains(self.fit.posterior.terms)[:, : len(self.catalogue.sample)]
 
     def ranks(self) -> np.ndarray:
         """Of the catalogue's sample."""
-        return dense_ranks(self.language.on_sample.costs(self._belief.hypothesis))
+        return dense_ranks(self.fit.costs[:, : len(self.catalogue.sample)])
 
     def predict(self, question: Question) -> str | None:
-        """The rule's verdict, unless it has already learnt from this pair."""
+        """The rule's verdict, unless it has learnt from this pair or could not have asked it."""
         if frozenset(question[:2]) in self._asked:
             return None
-        verdict = self._verdicts(self.catalogue.pair_classes([question[:2]]))[0]
+        if not all(item in self._rows for item in question[:2]):
+            return None
+        verdict = self._verdicts(self._pair_rows([question[:2]]))[0]
         return next(name for name, value in VERDICTS.items() if value == verdict)
 
     def unexplained(self) -> list[tuple[Answer, int]]:
         """Answers that the rule does not respect, with its verdict on their ordered items."""
-        verdicts = self._verdicts(self._pairs)
+        verdicts = self._verdicts(self._chosen.items)
         return [
-            (self.answers[k], int(verdicts[k])) for k in np.flatnonzero(verdicts != ~self._ties)
+            (self.answers[k], int(verdicts[k]))
+            for k in np.flatnonzero(verdicts != ~self._chosen.ties)
         ]
 
     def credits(self, kind: str) -> list[float]:
@@ -107,35 +114,35 @@ class Interview:
         rows = self.catalogue.random_pairs(_TRIED_PAIRS, random)
         if kind == "chosen":
             rows = rows[np.argsort(-self._worth(rows), kind="stable")]
-        for left, right in rows:
+        for left, right in self.catalogue.sample[rows]:
             pair = self.catalogue.real(left), self.catalogue.real(right)
             if frozenset(pair) not in self._asked:
                 return Question(*pair, kind)
         return None
 
-    def _worth(self, rows: np.ndarray) -> np.ndarray:
-        """Disagreement, discounted where the model is unsure of the concepts at stake."""
-        stakes = self._belief.stakes
-        doubt = self.catalogue.doubt[rows][..., self.catalogue.places(stakes)].sum(axis=1)
-        clear = np.exp(-doubt @ np.array(list(stakes.values())))
-        return clear * self._belief.disagreement(self.catalogue.classes[rows])
+    def _worth(self, places: np.ndarray) -> np.ndarray:
+        """Expected information gain, less where the model is unsure of the concepts in question."""
+        posterior, catalogue = self.fit.posterior, self.catalogue
+        inclusion = posterior.column_inclusion(len(catalogue.concepts))
+        clear = np.exp(-catalogue.doubt[catalogue.sample[places]].sum(axis=1) @ inclusion)
+        return clear * posterior.information_gain(places.T)
 
     def _generated(self) -> tuple[Item, Item] | None:
-        """The most disputed generated pair, counted by how plain its difference is to see."""
-        catalogue, sizes = self.catalogue, dict[tuple[Item, Item], float]()
-        for column in self.language.columns if catalogue.contrasts else ():
-            for row, values, size in catalogue.contrasts[column.name].differences:
-                first, second = (catalogue.redrawn(row, column.name, value) for value in values)
-                if frozenset((first, second)) not in self._asked:
-                    sizes[first, second] = size
+        """The most informative generated pair, counted by how plain its difference is to see."""
+        sizes = {
+            pair: size
+            for pair, size in self.catalogue.generated_pairs().items()
+            if frozenset(pair) not in self._asked and pair[0].concept not in self._forbid
+        }
         if not sizes:
             return None
         pairs = list(sizes)
-        worth = self._belief.disagreement(catalogue.pair_classes(pairs)) * list(sizes.values())
+        worth = self.fit.posterior.information_gain(self._pair_rows(pairs)) * list(sizes.values())
         return pairs[int(worth.argmax())]
 
-    def _costs(self, classes: np.ndarray) -> np.ndarray:
-        return self.language.candidates(classes).costs(self._belief.hypothesis)
+    def _pair_rows(self, pairs: Sequence[Sequence[Item]]) -> np.ndarray:
+        """The learner's rows [side, pair]."""
+        return np.array([self._rows[item] for pair in pairs for item in pair], int).reshape(-1, 2).T
 
     def _verdicts(self, pairs: np.ndarray) -> np.ndarray:
-        return first_verdict(self._costs(pairs[:, 1]) - self._costs(pairs[:, 0]))
+        return first_verdict(self.fit.costs[:, pairs[1]] - self.fit.costs[:, pairs[0]])

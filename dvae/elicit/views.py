@@ -38,11 +38,11 @@ def state_view(desk: Desk, person: str) -> dict[str, Any]:
         "rules": [
             {
                 "english": sentence,
-                "tentative": support < 0.5,
+                "tentative": guess,
                 **_rule_pictures(catalogue, rule, own),
             }
-            for sentence, rule, own, support in zip(
-                named.english(), rules.rules, costs, interview.support(), strict=False
+            for sentence, rule, own, guess in zip(
+                named.english(marked=False), rules.rules, costs, rules.guesses, strict=False
             )
         ],
         "asp": named.asp(),

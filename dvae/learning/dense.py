@@ -44,7 +44,7 @@ def _span(matrix: np.ndarray) -> np.ndarray:
     if len(matrix) >= matrix.shape[1]:
         return np.linalg.eigh(matrix.T @ matrix)[1]
     variances, vectors = np.linalg.eigh(matrix @ matrix.T)
-    kept = variances > 1e-5 * max(variances[-1], 1e-20)
+    kept = variances > 1e-5 * variances.max(initial=1e-20)
     return matrix.T @ (vectors[:, kept] / np.sqrt(variances[kept]))
 
 

@@ -32,7 +32,7 @@ def number_groups(keys: Sequence[Hashable]) -> np.ndarray:
 def pair_groups(orderings: Orderings) -> np.ndarray:
     """Gives a pair one number however often, and whichever way round, it was answered."""
     ends = np.sort([orderings.better, orderings.worse], axis=0)
-    return np.unique(ends[0] * (ends.max() + 1) + ends[1], return_inverse=True)[1]
+    return np.unique(ends[0] * (ends.max(initial=0) + 1) + ends[1], return_inverse=True)[1]
 
 
 def group_folds(

@@ -15,7 +15,7 @@ from dvae.errors import DvaeError
 from dvae.learning.baselines import DenseInputs
 from dvae.learning.crowd import AROUND_THE_CROWD, CrowdPrior
 from dvae.learning.dense import Dense, fit_dense
-from dvae.learning.observations import Observations
+from dvae.learning.observations import Observations, decides
 from dvae.learning.posterior import Posterior
 from dvae.learning.settings import MOST_CONDITIONS, Settings
 from dvae.learning.verdict import Evidence, probabilities, verdict, weigh
@@ -79,7 +79,7 @@ class Learner:
         """Learns from judgements of the table's rows.
 
         Args:
-            observations: At least one choice or rating.
+            observations: Choices or ratings. With none, the rule is the prior's.
             prior: What other people's judgements lead one to expect.
             forbid: Further columns that the rules may not use.
             deadline: When to settle for the best so far.
@@ -90,7 +90,7 @@ class Learner:
         searched = self._screened(terms, len(likelihood), dense, deadline)
         some = terms if searched is None else terms.take(searched)
         models, form = {}, self.settings.form
-        if len(some):
+        if len(some) and len(likelihood):
             design = likelihood.design(some.values)
             if form != "priorities":
                 models["points"] = points.search(some, design, likelihood, self.size, deadline)
@@ -175,12 +175,13 @@ class Fit:
     def rule(self) -> Rule:
         learner, shares = self.learner, self.posterior.shares
         form = learner.settings.form
-        if not self.posterior.models:
+        in_turn = [member[1:] for member in self.posterior.members if member[0] == "priorities"]
+        if not len(self.posterior.terms) or not (
+            self.prior or decides(self.posterior.observations)
+        ):
             return Rule("priorities")
-        if form == "priorities" or max(shares, key=shares.__getitem__) == "priorities":
-            models, weights = zip(
-                *[m[1:] for m in self.posterior.members if m[0] == "priorities"], strict=True
-            )
+        if in_turn and (form == "priorities" or max(shares.values()) == shares["priorities"]):
+            models, weights = zip(*in_turn, strict=True)
             return priorities.choose(
                 self.posterior.terms,
                 models,
@@ -189,7 +190,7 @@ class Fit:
                 learner.size,
                 _LEAST_GAIN["priorities"],
             )
-        if not self._path:
+        if form == "priorities" or not self._path or self._path[0][0].explained < 1e-6:
             return Rule("priorities")
         rule = self._projection.rounded(
             max(self._path, key=lambda options: self._worth(options[0]))

@@ -1,16 +1,22 @@
 """Applies learnt rules to items."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.learning.baselines import BradleyTerry
+from dvae.learning.baselines import BradleyTerry, DenseInputs
+from dvae.learning.dense import fit_dense
+from dvae.learning.observations import observe
+from dvae.symbolic.language.columns import column_kinds
 from dvae.symbolic.language.label_rules import LabelRules
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.symbolic.ranking.task import dense_ranks
+from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
+from dvae.tables.judgements import Judgements
 
 
 class Verdicts(NamedTuple):
@@ -61,3 +67,9 @@ def broken_ties(rules: PreferenceRules, items: ItemTable) -> np.ndarray:
     except (LookupError, TypeError) as error:
         raise DvaeError("These rules hold no model for breaking ties. Learn them again.") from error
     return dense_ranks(np.vstack([rules.costs(items), -second.utilities(items)]))
+
+
+def tie_breaker(items: ItemTable, choices: Sequence[Choice]) -> BradleyTerry:
+    """Fits the model that `broken_ties` needs, for rules that were learnt under other names."""
+    inputs, chosen = DenseInputs(items, column_kinds(items)), observe(Judgements(items, choices))
+    return inputs.tie_breaker(fit_dense(inputs.of_columns, chosen.likelihood).weights)

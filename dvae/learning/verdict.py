@@ -4,6 +4,7 @@ Evidence is a Bayes factor in which every condition has paid for being picked fr
 pure noise, a factor of 20 or more comes at most 1 time in 20 (Markov's inequality).
 """
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +17,7 @@ from dvae.learning.observations import Chosen
 from dvae.learning.posterior import Posterior
 from dvae.symbolic.language.preference_rules import FIRM
 from dvae.symbolic.ranking.likelihoods import Comparisons, Likelihood, sigmoid
-from dvae.symbolic.ranking.points import fit_models
+from dvae.symbolic.ranking.points import EMPTY, Model, fit_models
 from dvae.symbolic.ranking.terms import Rule
 
 SOME, STRONG = math.log(20), math.log(150)  # Kass and Raftery's "strong" and "very strong".
@@ -70,7 +71,7 @@ def probabilities(
     """For each term, the probability that the taste has it, in this direction.
 
     Among the sparse models that is its inclusion probability. The black box gives every term
-    some weight, so there a term must pay for its place, given the terms before it.
+    some weight, so there a term must pay for its place, beside the terms before it or beside all.
     """
     if not rule.terms:
         return np.zeros(0)
@@ -81,13 +82,22 @@ def probabilities(
             posterior.terms.take(np.array(rule.terms)),
             posterior.observations.likelihood,
         )
-        design, before, weights = likelihood.design(own.values), 0.0, np.zeros(0)
-        for k, sign in enumerate(signs):
-            start = np.append(weights, 0)[None]
-            (model,) = fit_models(own, design, likelihood, [tuple(range(k + 1))], start)
-            now, weights = model.log_weight(posterior.dispersion), model.weights
-            chances[k] += dense * sigmoid(np.array(now - before)) * (weights[k] * sign > 0)
-            before = now
+        design, places = likelihood.design(own.values), tuple(range(len(signs)))
+
+        @functools.cache
+        def fitted(some: tuple[int, ...]) -> Model:
+            return (
+                fit_models(own, design, likelihood, [some], np.zeros((1, len(some))))[0]
+                if some
+                else EMPTY
+            )
+
+        def chance(k: int, some: tuple[int, ...]) -> float:
+            both = fitted(some), fitted(tuple(j for j in some if j != k))
+            with_it, without = (model.log_weight(posterior.dispersion) for model in both)
+            return float(sigmoid(np.array(with_it - without)) * (both[0].weights[k] * signs[k] > 0))
+
+        chances += [dense * max(chance(k, places[: k + 1]), chance(k, places)) for k in places]
     return np.minimum(1, chances * sigmoid(np.array(evidence.over_chance)))
 
 

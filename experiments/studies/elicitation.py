@@ -129,17 +129,17 @@ def _one_preference(
     utilities, fresh = hidden.utilities(factors), hidden.utilities(true_factors(unseen))
     test = choose(fresh, np.arange(len(fresh)), TEST_PAIRS, random)
     decided = as_choices(items.ids, choose(utilities, catalogue.sample, steps[-1], random, NOISE))
-    chooser, language = Chooser(utilities, eyes, random, forced), catalogue.language()
+    chooser = Chooser(utilities, eyes, random, forced)
 
     def any_pair(_: Interview) -> Question:
-        left, right = catalogue.random_pairs(1, random)[0]
+        left, right = catalogue.sample[catalogue.random_pairs(1, random)[0]]
         return Question(catalogue.real(left), catalogue.real(right), "random")
 
     def curve(ask: Callable[[Interview], Question | None]) -> list[float]:
         answers: list[Answer] = []
         scores = []
         for count in range(steps[-1] + 1):
-            interview = Interview(catalogue, language, str(seed), answers)
+            interview = Interview(catalogue, str(seed), answers)
             if count in steps:
                 scores.append(agreement(interview.rules.ranks(unseen.items), test)[0])
             if question := ask(interview):

@@ -14,6 +14,7 @@ from dvae.learning.labels import learn_labels
 from dvae.learning.people import learn_for_each
 from dvae.learning.preferences import learn_preferences
 from dvae.symbolic.language.columns import read_columns
+from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable, no_such_column, take_items
 from dvae.tables.read import read_items, read_labels
 from dvae.tables.read_choices import read_choices
@@ -22,8 +23,8 @@ CAR_HEADER = ("learnt for", "seed", "rules alone", "ties broken", "Bradley–Ter
 FRUIT_HEADER = ("task", "classes", "rules", "tree", "MLP", "commonest class", "rules a fit")
 
 
-def car_table(folder: Path, seeds: Sequence[int]) -> Iterator[tuple[str, ...]]:
-    """Ten folds of pairs without the control questions: for each person, then everyone pooled."""
+def read_cars(folder: Path) -> tuple[ItemTable, list[Choice]]:
+    """Without the control questions."""
     items = read_items(folder / "items1.csv", id_column="Item ID")
     choices = read_choices(
         folder / "prefs1.csv",
@@ -33,9 +34,17 @@ def car_table(folder: Path, seeds: Sequence[int]) -> Iterator[tuple[str, ...]]:
         where=["Is Control=0"],
         by="User ID",
     )
-    for name, seed in [*(("each person", seed) for seed in seeds), ("everyone", seeds[0])]:
+    return items, choices
+
+
+def car_table(folder: Path, seeds: Sequence[int]) -> Iterator[tuple[str, ...]]:
+    """Ten folds of pairs: for each person, for each without the others' help, and for everyone."""
+    items, choices = read_cars(folder)
+    others = [("each person, by the score", seeds[0]), ("everyone", seeds[0])]
+    for name, seed in [*(("each person", seed) for seed in seeds), *others]:
         learn = learn_preferences if name == "everyone" else learn_for_each
-        cv = learn(items, choices, folds=10, resamples=0, seed=seed).cv
+        objective = "score" if name.endswith("score") else "evidence"
+        cv = learn(items, choices, folds=10, resamples=0, seed=seed, objective=objective).cv
         assert cv is not None
         cells = [_cell(e.accuracy, e.interval) for e in cv.models.values()]
         yield name, str(seed), *cells, f"{cv.ties:.1%}"

@@ -32,7 +32,7 @@ def taste(catalogue):
     """A simulated chooser who wants c02 to be 1, and then c04 to be 0."""
 
     def choice(question):
-        classes = catalogue.pair_classes([question[:2]])[0]
+        classes = catalogue.classes_of(question[:2])
         left, right = classes[:, catalogue.places(["c02", "c04"])] @ [2, -1]
         return "left" if left > right else "right" if right > left else "tie"
 

@@ -69,7 +69,9 @@ def test_the_whole_flow(run, taste):
                 assert page.locator("#pair .mark").count() == (2 if count == 13 else 0)
                 page.keyboard.press(KEYS[taste(shown(page))])
                 settled(page, count + 1)
-            expect(page.locator("#rules h3").first).to_contain_text("prefer items where c02 is 1")
+            expect(page.locator("#rules h3").first).to_contain_text(
+                "prefer more of unnamed feature 2"
+            )
             expect(page.locator("#accuracy")).to_contain_text("%")
             expect(page.locator("#best img")).to_have_count(10)
 

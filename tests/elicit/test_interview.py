@@ -11,7 +11,10 @@ from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview
 from dvae.elicit.views import concepts_view, state_view
 
-RULE = ["First, prefer items where c02 is 1.", "If still tied, prefer items where c04 is 0."]
+RULE = [
+    "First, prefer more of unnamed feature 2.",
+    "If still tied, prefer less of unnamed feature 4.",
+]
 
 
 def test_a_few_answers_give_the_rule_and_a_slip_is_listed(desk, converse, taste, catalogue):
@@ -45,7 +48,7 @@ def test_each_answer_is_predicted_before_it_is_learnt_from(desk, converse, catal
     interview = converse(desk, 24, choose=lambda _: str(coin.choice(["left", "right"])))
     answers, credit = interview.answers, []
     for k in range(3, 24, 4):
-        before = Interview(catalogue, interview.language, "", answers[:k]).rules
+        before = Interview(catalogue, "", answers[:k]).rules
         ranks = before.ranks(catalogue.encoded.items)
         winner, loser = (ranks[int(item.id)] for item in answers[k].ordered)
         credit.append((np.sign(loser - winner) + 1) / 2)
@@ -58,7 +61,7 @@ def test_each_answer_is_predicted_before_it_is_learnt_from(desk, converse, catal
 def test_generated_pairs_differ_in_one_concept_that_the_encoder_sees(desk, converse, catalogue):
     question = converse(desk, 13).question
     assert question.kind == "generated"
-    left, right = catalogue.pair_classes([question[:2]])[0]
+    left, right = catalogue.classes_of(question[:2])
     assert np.flatnonzero(left != right).tolist() == catalogue.places([question.left.concept])
     read = catalogue.encoded.trained.encode(np.stack([catalogue.pixels(i) for i in question[:2]]))
     latent = catalogue.concepts[question.left.concept].latent
@@ -83,7 +86,7 @@ def test_answers_about_other_concepts_or_images_are_kept_but_not_used(desk, conv
     old = Question(Item("1", "c02", 0, "older"), Item("1", "c02", 1, "older"), "generated")
     gone = Question(Item("1"), Item("deleted.png"), "random")
     given = [*answers, Answer("a", old, "left"), Answer("b", gone, "left")]
-    assert Interview(catalogue, catalogue.language(), "", given).answers == answers
+    assert Interview(catalogue, "", given).answers == answers
 
 
 def test_a_small_folder_is_shown_large_and_runs_out_of_pairs(tmp_path, converse):

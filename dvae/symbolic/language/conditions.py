@@ -71,7 +71,7 @@ class Conditions:
             values=np.ascontiguousarray(matrix.T) / units,
             units=units,
             graded=graded,
-            prices=np.log([len(set(owners)) / atom.share for atom in atoms]),
+            prices=np.log(len(set(owners)) / np.array([atom.share for atom in atoms])),
             lengths=np.ones(len(atoms), int),
         )
 
@@ -226,11 +226,12 @@ def _ordered_atoms(
 
 
 def _step(column: Column, values: np.ndarray) -> str:
-    """1, 2 or 5 times a power of ten: about the column's spread, and no less than its gaps."""
+    """1, 2 or 5 times a power of ten: the nearest to the column's spread, or to its least gap."""
     distinct = np.unique(values[~np.isnan(values)])
     if column.order or column.wording or len(distinct) <= 2:
         return "1"
     largest = np.abs(distinct).max()  # Squares of large numbers would overflow.
     size = max(np.nanstd(values / largest), np.diff(distinct / largest).min()) * largest
-    _, (digit, *_), _ = (rounded := Decimal(f"{size:.1e}")).as_tuple()
-    return f"{Decimal(max(d for d in (1, 2, 5) if d <= digit)).scaleb(rounded.adjusted()):f}"
+    power = math.floor(math.log10(size))
+    digit = min((1, 2, 5, 10), key=lambda d: abs(math.log10(d) + power - math.log10(size)))
+    return f"{Decimal(digit).scaleb(power).normalize():f}"

@@ -38,6 +38,8 @@ class Model(NamedTuple):
 
     def log_weight(self, dispersion: float = 1.0) -> float:
         """The log of prior times evidence, where `dispersion` judgements count as one."""
+        if dispersion == 1:
+            return self.fit - self.occam - self.price
         occam = max(0.0, self.occam - len(self.terms) / 2 * math.log(dispersion))
         return self.fit / dispersion - occam - self.price
 
