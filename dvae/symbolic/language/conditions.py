@@ -217,12 +217,12 @@ def _ordered_atoms(
     sides = 1 if len(known) == len(values) else 2
     for cut in cuts:
         above, below = Literal(name, ">=", cell(cut)), Literal(name, "<=", cell(cut - 1))
-        yield _Atom(above, below, codes >= cut, 0.7 / len(cuts) / sides)
+        yield _Atom(above, below, codes >= cut, 0.4 / len(cuts) / sides)
         if sides == 2:
-            yield _Atom(below, above, (codes >= 0) & (codes < cut), 0.7 / len(cuts) / sides)
+            yield _Atom(below, above, (codes >= 0) & (codes < cut), 0.4 / len(cuts) / sides)
     for code in range(1, len(distinct) - 1) if few and not column.wording else ():
         equal, other = (Literal(name, operator, cell(code)) for operator in ("=", "!="))
-        yield _Atom(equal, other, codes == code, 0.3 / len(cuts))
+        yield _Atom(equal, other, codes == code, 0.15 / len(cuts))
 
 
 def _step(column: Column, values: np.ndarray) -> str:

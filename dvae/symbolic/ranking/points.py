@@ -48,9 +48,9 @@ EMPTY = Model((), np.zeros(0, np.float32), 0.0, 0.0, 0.0, np.zeros((0, 0)))
 
 
 def price(prices: np.ndarray) -> np.ndarray:
-    """Of sets with these terms' prices [..., term]. Each further term halves the prior."""
+    """Of sets with these terms' prices [..., term]. Every size up to five is equally probable."""
     size = prices.shape[-1]
-    return prices.sum(axis=-1) + size * math.log(2) - math.lgamma(size + 1)
+    return prices.sum(axis=-1) + math.log(5) - math.lgamma(size + 1)
 
 
 def search(
