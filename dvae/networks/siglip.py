@@ -1,6 +1,6 @@
 """The two towers of SigLIP (Zhai et al. 2023) and SigLIP 2, in Flax.
 
-Weights are read by the names that `transformers` gives them, and stay in its layout. A tower is
+Weights are read by the names that `transformers` gives them. A tower is
 run a layer at a time, so only one layer is compiled, and the batch is split over the local devices.
 """
 
@@ -19,13 +19,25 @@ Read = Callable[[str], np.ndarray]
 _DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12}
 
 
+class _Product(nn.Module):
+    """A dense layer that multiplies in its kernel's type, and adds up in float32."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), (x.shape[-1], self.width))
+        bias = self.param("bias", nn.initializers.zeros, (self.width,))
+        return jnp.dot(x.astype(kernel.dtype), kernel, preferred_element_type="float32") + bias[None]
+
+
 class _Mlp(nn.Module):
     hidden: int
 
     @nn.compact
     def __call__(self, x: Tokens) -> Tokens:
-        hidden = nn.gelu(nn.Dense(self.hidden, name="fc1")(x.reshape(-1, x.shape[-1])))
-        return nn.Dense(x.shape[-1], name="fc2")(hidden).reshape(x.shape)
+        hidden = nn.gelu(_Product(self.hidden, name="fc1")(x.reshape(-1, x.shape[-1])))
+        return _Product(x.shape[-1], name="fc2")(hidden).reshape(x.shape)
 
 
 class _Attention(nn.Module):
@@ -34,13 +46,13 @@ class _Attention(nn.Module):
     @nn.compact
     def __call__(self, queries: Tokens, x: Tokens) -> Tokens:
         def split(name: str, inputs: Tokens) -> Array:
-            projected = nn.Dense(x.shape[-1], name=name)(inputs.reshape(-1, x.shape[-1]))
+            projected = _Product(x.shape[-1], name=name)(inputs.reshape(-1, x.shape[-1]))
             return projected.reshape(*inputs.shape[:2], self.heads, -1).swapaxes(1, 2)
 
         query, key, value = split("q_proj", queries), split("k_proj", x), split("v_proj", x)
         weights = nn.softmax(query @ key.mT / np.sqrt(query.shape[-1]).item())
         mixed = (weights @ value).swapaxes(1, 2).reshape(-1, x.shape[-1])
-        return nn.Dense(x.shape[-1], name="out_proj")(mixed).reshape(queries.shape)
+        return _Product(x.shape[-1], name="out_proj")(mixed).reshape(queries.shape)
 
 
 class Block(nn.Module):
@@ -107,13 +119,13 @@ class Tower:
         return np.asarray(x)
 
 
-def image_tower(read: Read, config: Mapping[str, Any]) -> Tower:
+def image_tower(read: Read, config: Mapping[str, Any], precision: str) -> Tower:
     """Maps uint8 images of [image, row, column, 3] to their vectors."""
 
     def own(name: str) -> np.ndarray:
         return read(f"vision_model.{name}")
 
-    blocks = _blocks(own, config)
+    blocks = _blocks(own, config, precision)
     kernel = own("embeddings.patch_embedding.weight")
     patches = {
         "patch_embedding": _dense(own, "embeddings.patch_embedding"),
@@ -135,34 +147,35 @@ def image_tower(read: Read, config: Mapping[str, Any]) -> Tower:
     return Tower([(_Patches(kernel.shape[-1], len(kernel)), patches), *blocks, (last, pool)])
 
 
-def text_tower(read: Read, config: Mapping[str, Any]) -> Tower:
+def text_tower(read: Read, config: Mapping[str, Any], precision: str) -> Tower:
     """Maps embedded tokens of [phrase, token, width], places included, to their vectors."""
 
     def own(name: str) -> np.ndarray:
         return read(f"text_model.{name}")
 
     last = {"final_layer_norm": _norm(own, "final_layer_norm"), "head": _dense(own, "head")}
-    return Tower([*_blocks(own, config), (_LastToken(len(last["head"]["bias"])), last)])
+    return Tower([*_blocks(own, config, precision), (_LastToken(len(last["head"]["bias"])), last)])
 
 
-def _blocks(read: Read, config: Mapping[str, Any]) -> list[tuple[Any, Any]]:
+def _blocks(read: Read, config: Mapping[str, Any], precision: str) -> list[tuple[Any, Any]]:
     config, blocks = _DEFAULTS | dict(config), []
     for depth in range(config["num_hidden_layers"]):
         at = f"encoder.layers.{depth}"
         projections = (f"{name}_proj" for name in ("q", "k", "v", "out"))
         params = {
             **{name: _norm(read, f"{at}.{name}") for name in ("layer_norm1", "layer_norm2")},
-            "self_attn": {name: _dense(read, f"{at}.self_attn.{name}") for name in projections},
-            "mlp": {name: _dense(read, f"{at}.mlp.{name}") for name in ("fc1", "fc2")},
+            "self_attn": {name: _dense(read, f"{at}.self_attn.{name}", precision) for name in projections},
+            "mlp": {name: _dense(read, f"{at}.mlp.{name}", precision) for name in ("fc1", "fc2")},
         }
         hidden = len(params["mlp"]["fc1"]["bias"])
         blocks.append((Block(config["num_attention_heads"], hidden), params))
     return blocks
 
 
-def _dense(read: Read, name: str) -> dict[str, Any]:
+def _dense(read: Read, name: str, precision: str = "float32") -> dict[str, Any]:
     weight = read(f"{name}.weight")
-    return {"kernel": jnp.asarray(weight.reshape(len(weight), -1).T), "bias": read(f"{name}.bias")}
+    kernel = jnp.asarray(weight.reshape(len(weight), -1), precision).T
+    return {"kernel": kernel, "bias": read(f"{name}.bias")}
 
 
 def _norm(read: Read, name: str) -> dict[str, Any]:

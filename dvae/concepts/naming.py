@@ -1,0 +1,90 @@
+"""Names a run's concepts from measures, words or labels, and adds a user's words. No training."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dvae.concepts.concept import Concepts
+from dvae.concepts.encode import Encoded
+from dvae.concepts.matching import Candidate, named_by_candidates, named_by_labels
+from dvae.concepts.names import latest
+from dvae.concepts.pictures import with_typical
+from dvae.concepts.stored import make_current
+from dvae.concepts.words.discovery import with_words
+from dvae.concepts.words.grounding import Grounding, choose_vocabulary
+from dvae.concepts.words.lists import Words
+from dvae.data.pixels import from_array, prepare
+from dvae.errors import DvaeError
+from dvae.files import PathLike
+from dvae.models.code import Images, take_code
+from dvae.models.measures import MEASURES, measure, usable
+from dvae.models.words.encoder import DEFAULT, SIDE, Encoder, fastest_precision
+from dvae.models.words.features import describe
+from dvae.supervision.label_table import gather_factors
+
+NO_ENCODER = "none"
+_JUDGED = 200
+
+logger = logging.getLogger(__name__)
+
+
+def add_words(encoded: Encoded, words: Words) -> Concepts:
+    """Makes concepts of these phrases, in a words run. `encoded` holds its training images."""
+    if encoded.config.model != "words":
+        raise DvaeError(
+            f"{encoded.folder}: a {encoded.config.model} run cannot look for new words. Use "
+            "--model=words, or let them name its concepts with `dvae name --auto --words=FILE`."
+        )
+    encoder = Encoder(encoded.config.options["encoder"], encoded.config.options["precision"])
+    grounding = Grounding(encoded.described.code, encoder.phrases)
+    encoder.phrases(words.phrases())  # Slow, so not under the lock.
+    return _changed(encoded, lambda concepts: with_words(concepts, grounding, words))
+
+
+def name_automatically(encoded: Encoded, encoder: str = DEFAULT, words: Words | None = None) -> Concepts:
+    """Names the unnamed concepts that a measure, or a phrase that is true of the set, follows."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(encoded.items.ids))[:_JUDGED])
+    images = encoded.images.images[rows]
+    values = measure(images)
+    candidates = [Candidate(*MEASURES[k][:3], "measure", values[:, k]) for k in usable(values)]
+    if encoder != NO_ENCODER:
+        try:
+            candidates += _phrases(images, Encoder(encoder, fastest_precision()), words)
+        except DvaeError as error:
+            logger.warning("Naming from measures alone. %s", error)
+    code = take_code(encoded.described.code, rows)
+    return _changed(encoded, lambda concepts: named_by_candidates(concepts, code, candidates))
+
+
+def name_from_labels(encoded: Encoded, labels: PathLike) -> Concepts:
+    """Names the concepts that follow the columns of a table of a few labelled images."""
+    factors, code = gather_factors(labels, encoded.items.ids), encoded.described.code
+
+    def change(concepts: Concepts) -> Concepts:
+        named, known = named_by_labels(concepts, code, factors), {c.id for c in concepts.concepts}
+        drawn = [c if c.id in known else with_typical(c, code) for c in named.concepts]
+        return replace(named, concepts=tuple(drawn)) if code.values.shape[1] else named
+
+    return _changed(encoded, change)
+
+
+def _phrases(images: Images, encoder: Encoder, own: Words | None) -> list[Candidate]:
+    large = np.stack([np.broadcast_to(prepare(from_array(image), SIDE, "stretch"), (SIDE, SIDE, 3)) for image in images])
+    logger.info("Looking at %d images for words that describe them.", len(images))
+    grounding = Grounding(describe(encoder, large), encoder.phrases)
+    shipped = choose_vocabulary(grounding.vectors, encoder.phrases).words
+    concepts = [] if own and own.alone else grounding.concepts(shipped)
+    concepts += grounding.concepts(own, checked=False) if own else []
+    candidates = []
+    for concept in concepts:
+        wording, scores = concept.wording, concept.read(grounding.code).scores
+        low = wording.low or wording.phrases.get("no") or f"less of {concept.name}"
+        candidates.append(Candidate(concept.name, low, concept.name, "words", scores))
+    return candidates
+
+
+def _changed(encoded: Encoded, change: Callable[[Concepts], Concepts]) -> Concepts:
+    return make_current(encoded.folder, lambda known: change(latest(known, encoded.concepts)))

@@ -1,0 +1,80 @@
+"""The concepts of a words run: its vocabulary's, its measures, and what neither covers."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dvae.concepts.concept import Concept, Concepts
+from dvae.concepts.words.grounding import MIXED, Embed, Grounding, choose_vocabulary
+from dvae.concepts.words.lists import Words
+from dvae.errors import DvaeError
+from dvae.models.code import Code
+
+_COMPONENTS = 12
+_COVERED = 0.7  # The share of a component's variance that a few named concepts must explain.
+_FEW = 5
+_WEAK_FIT = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+def word_concepts(code: Code, embed: Embed) -> tuple[str, list[Concept]]:
+    """The noun for one of the images, and their concepts."""
+    grounding = Grounding(code, embed)
+    if not grounding.centred.any():
+        raise DvaeError("The images all have the same features. Check what --data holds.")
+    subject, words = choose_vocabulary(grounding.vectors, embed)
+    named = list({c.name: c for c in (*grounding.concepts(words), *grounding.measured())}.values())
+    unnamed = uncovered(grounding, named)
+    logger.info(
+        "%s %d of %d phrases and measures describe them, and %d features have no name.",
+        "The images have no one subject." if subject == MIXED else f"The subject is: {subject}.",
+        len(named),
+        len(words.scales) + sum(map(len, words.groups.values())) + grounding.measures.shape[1] - 1,
+        len(unnamed),
+    )
+    return subject, [*named, *unnamed]
+
+
+def uncovered(grounding: Grounding, named: Sequence[Concept]) -> list[Concept]:
+    """The leading principal components that no few named concepts explain."""
+    count = min(_COMPONENTS, len(grounding.vectors) // 10)
+    scores = np.reshape([c.read(grounding.code).scores for c in named], (-1, len(grounding.vectors)))
+    axes = grounding.axes.T[::-1][:count][grounding.variances[::-1][:count] > 1e-9]
+    return [
+        grounding.levels(axis)
+        for axis in axes
+        if _explained(scores.T - scores.mean(1), grounding.centred @ axis) < _COVERED
+    ]
+
+
+def _explained(columns: np.ndarray, target: np.ndarray) -> float:
+    """The R² of forward selection of a few centred columns."""
+    left = target
+    for _ in range(min(_FEW, columns.shape[1])):
+        lengths = np.maximum(np.linalg.norm(columns, axis=0), 1e-6)
+        best = np.abs(left @ columns / lengths).argmax()
+        unit = columns[:, best] / lengths[best]
+        left, columns = left - unit * (unit @ left), columns - np.outer(unit, unit @ columns)
+    return float(1 - left.var() / target.var())
+
+
+def with_words(concepts: Concepts, grounding: Grounding, words: Words) -> Concepts:
+    """Adds a user's phrases. One that is there already replaces its namesake, and keeps its id."""
+    found = {concept.name: concept for concept in grounding.concepts(words, checked=False)}
+    for phrase in {p for rivals in words.groups.values() for p in rivals} - found.keys():
+        logger.warning("%r is left out: it beats its rivals in too few images, or in all.", phrase)
+    for concept in found.values():
+        if (concept.fit or 0) < _WEAK_FIT:
+            logger.warning("%r may not be true of these images. Look at its pictures.", concept.name)
+    if words.alone and not found:
+        raise DvaeError("None of these words describes the images. Add others, or remove [only].")
+    kept = [
+        replace(found.pop(old.name), id=old.id)
+        if old.name in found
+        else replace(old, hidden=old.hidden or words.alone)
+        for old in concepts.concepts
+    ]
+    return concepts.with_concepts([*kept, *found.values()])

@@ -1,0 +1,137 @@
+"""Turns phrases into concepts of one set of images, and keeps those that are true of it.
+
+A phrase's vector is a noisy direction among images: most of it points where the set does not vary.
+So it is grounded: shrunk along the set's minor principal components, as a Wiener filter would. The
+result must then pass for its name again, at both of its ends.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dvae.concepts.concept import PRESENCE, Concept, measured_concept
+from dvae.concepts.cuts import Space
+from dvae.concepts.words.lists import Scale, Words, shipped_words, subjects
+from dvae.models.code import Code, features_of
+from dvae.models.measures import MEASURES, usable
+from dvae.models.words.features import vectors_and_measures
+
+Embed = Callable[[Sequence[str]], np.ndarray]
+
+LEVELS = 10
+MIXED = "scene"  # The noun for an image of a set that has no one subject.
+_KEPT_COMPONENTS = 10  # A component with the variance of this one is shrunk by half.
+_ONE_SUBJECT, _SIDE_SUBJECT = 0.6, 0.05  # Shares of the images.
+# The spread of unit vectors along a scale. Under this, its ends were seldom true of the images.
+_LEAST_SPREAD = 0.033
+_LEAST_FIT = 0.7
+_LEAST_SHARE, _LEAST_IMAGES, _MOST_SHARE = 0.015, 4, 0.9
+_RIVAL_RANK = 2  # A thing must be among so many phrases that best tell its images from the rest.
+
+
+class Vocabulary(NamedTuple):
+    """`subject` is the noun for one of the images."""
+
+    subject: str
+    words: Words
+
+
+def choose_vocabulary(vectors: np.ndarray, embed: Embed) -> Vocabulary:
+    """Finds the set's subject. A subject's own scales need most images to be of it."""
+    known = subjects()
+    owners = np.repeat(np.arange(len(known)), [len(subject.phrases) for subject in known])
+    told = embed([phrase for subject in known for phrase in subject.phrases])
+    shares = np.bincount(owners[(vectors @ told.T).argmax(1)], minlength=len(known)) / len(vectors)
+    noun = known[shares.argmax()].noun if shares.max() >= _ONE_SUBJECT else MIXED
+    words = shipped_words("general", noun)
+    if noun == MIXED:
+        words.add(shipped_words("scenes", noun))
+        del words.groups["colour"]  # A scene has no one colour. The measures have its hue.
+    for subject, share in zip(known, shares, strict=True):
+        if share >= _SIDE_SUBJECT:
+            words.add(shipped_words(subject.name, subject.noun), scales=share >= _ONE_SUBJECT)
+    return Vocabulary(noun, words)
+
+
+class Grounding:
+    """Fits concepts to the code of a run's images."""
+
+    def __init__(self, code: Code, embed: Embed) -> None:
+        self.code, self.embed, self.space = code, embed, Space(code, rescale=False)
+        self.vectors, self.measures = vectors_and_measures(features_of(code))
+        self.centred = self.space.points[:, : self.vectors.shape[1]]
+        variances, self.axes = np.linalg.eigh(self.centred.T @ self.centred / len(self.centred))
+        self.variances = np.maximum(variances, 0)
+        knee = max(self.variances[-min(_KEPT_COMPONENTS + 1, len(variances))], 1e-9)
+        self.gains = self.variances / (self.variances + knee)
+
+    def concepts(self, words: Words, *, checked: bool = True) -> list[Concept]:
+        """Unless `checked`, scales are kept whatever their fit, which they still carry."""
+        told = dict(zip(words.phrases(), self.embed(words.phrases()), strict=True))
+        found = [self._scale(scale, told, checked) for scale in words.scales]
+        for rivals in words.groups.values():
+            found += self._things(rivals, np.array([told[phrase] for phrase in rivals]))
+        return list({concept.name: concept for concept in found if concept}.values())
+
+    def measured(self) -> list[Concept]:
+        concepts = []
+        for k in usable(self.measures):
+            direction = np.eye(1, self.space.points.shape[1], self.vectors.shape[1] + k)[0]
+            name, low, high, _ = MEASURES[k]
+            concept = measured_concept(self.code, self.space.quantiles(direction, self._levels()))
+            concepts.append(replace(concept, name=name, phrases=(low, high), origin="measure", fit=1))
+        return concepts
+
+    def levels(self, direction: np.ndarray) -> Concept:
+        """An unnamed concept along a direction among the images' vectors."""
+        return measured_concept(self.code, self.space.quantiles(self._whole(direction), self._levels()))
+
+    def _levels(self) -> int:
+        return int(np.clip(len(self.vectors) // 4, 3, LEVELS))
+
+    def _scale(self, scale: Scale, told: dict[str, np.ndarray], checked: bool) -> Concept | None:
+        """The fit is the correlation with the phrases' own score, times the share of the images at
+        the weaker end that are nearer to that end's phrase than to the other's."""
+        low = told[scale.low] if scale.low else self.embed(["a picture"])[0]
+        raw = (told[scale.high] - low) / max(np.linalg.norm(told[scale.high] - low), 1e-9)
+        direction = self.axes @ (self.gains * (raw @ self.axes))
+        own, scores = self.vectors @ raw, self.centred @ direction
+        if not scores.std() or (checked and own.std() < _LEAST_SPREAD):
+            return None
+        ends = np.array_split(own[np.argsort(scores)], min(LEVELS, len(own)))
+        agreement = min(np.mean(ends[0] < 0) if scale.low else 1, np.mean(ends[-1] > 0))
+        fit = round(float(np.corrcoef(own, scores)[0, 1] * agreement), 3)
+        if checked and fit < _LEAST_FIT:
+            return None
+        return replace(self.levels(direction), name=scale.high, phrases=scale, origin="words", fit=fit)
+
+    def _things(self, rivals: Sequence[str], told: np.ndarray) -> list[Concept]:
+        """A thing is present where it beats its rivals. A linear cut is fitted to those images.
+
+        The fit is the F1 score of that cut against them.
+        """
+        similar, apart = self.vectors @ told.T, told - told.mean(0)
+        apart /= np.maximum(np.linalg.norm(apart, axis=1, keepdims=True), 1e-9)
+        ridge, concepts = 10 * self.variances.mean() + 1e-9, []
+        for k, phrase in enumerate(rivals):
+            present = similar.argmax(1) == k
+            if not max(_LEAST_SHARE, _LEAST_IMAGES / len(present)) <= present.mean() <= _MOST_SHARE:
+                continue
+            gap = self.centred[present].mean(0)
+            if k not in np.argsort(-apart @ gap)[:_RIVAL_RANK]:
+                continue
+            direction = self.axes @ (gap @ self.axes / (self.variances + ridge))  # Shrunk LDA.
+            scores = self.centred @ direction
+            order = np.argsort(-scores)
+            f1 = 2 * np.cumsum(present[order]) / (present.sum() + np.arange(1, len(order) + 1))
+            last = int(f1[:-1].argmax())
+            if f1[last] >= _LEAST_FIT:
+                cut = self.space.thresholds(self._whole(direction), [scores[order[last:][:2]].mean()])
+                concept = replace(measured_concept(self.code, cut), name=phrase, values=PRESENCE)
+                concepts.append(replace(concept, origin="words", fit=round(float(f1[last]), 3)))
+        return concepts
+
+    def _whole(self, direction: np.ndarray) -> np.ndarray:
+        return np.pad(direction, (0, self.measures.shape[1]))

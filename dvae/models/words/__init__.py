@@ -1,0 +1,1 @@
+"""A vision-language encoder, whose features can be asked about in words."""
