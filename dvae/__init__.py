@@ -17,12 +17,14 @@ _HOMES = {
     "edit": "dvae.concepts.uses",
     "encode": "dvae.concepts.encode",
     "evaluate": "dvae.evaluation.evaluate",
+    "explain": "dvae.api.explain",
     "generate": "dvae.concepts.uses",
     "learn_labels": "dvae.learning.labels",
     "learn_preferences": "dvae.learning.preferences",
     "learn_task": "dvae.learning.tasks",
     "load_rules": "dvae.symbolic.language.rules_file",
     "name_concept": "dvae.api.name",
+    "name_concepts": "dvae.api.name",
     "novelty": "dvae.concepts.uses",
     "read_choices": "dvae.tables.read_choices",
     "read_items": "dvae.tables.read",
@@ -34,7 +36,9 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from dvae.api.explain import explain as explain
     from dvae.api.name import name_concept as name_concept
+    from dvae.api.name import name_concepts as name_concepts
     from dvae.api.train import train as train
     from dvae.concepts.encode import encode as encode
     from dvae.concepts.uses import edit as edit

@@ -7,7 +7,18 @@ import sys
 
 import experiments
 
-_FLOW = ("demo", "train", "learn", "report", "rank", "elicit", "name", "encode", "evaluate")
+_FLOW = (
+    "demo",
+    "explain",
+    "train",
+    "learn",
+    "report",
+    "rank",
+    "elicit",
+    "name",
+    "encode",
+    "evaluate",
+)
 
 
 def main() -> None:

@@ -18,11 +18,13 @@ SEED = command.define(flags.DEFINE_integer, "seed", 0, "Seeds the training and t
 
 
 def main() -> None:
-    from dvae.api.demo import NOISE, TASTE, UNSEEN, demo
+    from dvae.api.demo import LABELLED, NOISE, TASTE, UNSEEN, demo
 
     result = demo(WORKDIR.value, STEPS.value, SEED.value)
     print(f"A simulated chooser likes {TASTE}, and errs {NOISE:.0%} of the time.")
-    print("From its choices, and images without labels:\n")
+    print(
+        f"The concepts were found without labels, and then named from {LABELLED} labelled chairs.\n"
+    )
     print(result.learnt)
     print(f"\nOn unseen chairs, the rule follows that taste in {result.accuracy:.1%} of pairs:")
     print(*result.learnt.rules.english(), sep="\n")

@@ -1,7 +1,9 @@
-"""List a run's concepts, or name or hide one.
+"""List a run's concepts, name them, or hide one.
 
-Names flow into item tables, rules and the report. Saved rules keep their meaning. Example:
+Names flow into item tables, rules and the report. Saved rules keep their meaning. Examples:
 
+  python -m experiments.name --workdir=runs/demo --auto
+  python -m experiments.name --workdir=runs/demo --labels=factors.csv
   python -m experiments.name --workdir=runs/demo --concept=c07 --name=back --values=low,tall
 """
 
@@ -18,23 +20,33 @@ VALUES = command.define(flags.DEFINE_list, "values", None, "A word for each clas
 HIDE = command.define(
     flags.DEFINE_bool, "hide", None, "Keep it out of new rules. --nohide brings it back."
 )
+AUTO = command.define(
+    flags.DEFINE_bool, "auto", False, "Names the concepts that a measure or a phrase fits."
+)
+LABELS = command.define(
+    flags.DEFINE_string, "labels", None, "Names concepts from this table of a few labelled images."
+)
+WORDS = command.define(
+    flags.DEFINE_string, "words", None, "Further phrases: for --auto, or to add to a words run."
+)
+ENCODER = command.define(
+    flags.DEFINE_string, "encoder", None, "For --auto: another SigLIP, or none for measures alone."
+)
 
 
 def main() -> None:
-    from dvae.api.name import list_concepts, name_concept
+    from dvae.api.name import list_concepts, name_concept, name_concepts
 
+    if CONCEPT.value is None and (NAME.present or VALUES.present or HIDE.present):
+        raise DvaeError("Say which concept to change, as in --concept=c07.")
+    if any(flag.value for flag in (AUTO, LABELS, WORDS, ENCODER)):
+        name_concepts(WORKDIR.value, **{f.name: f.value for f in (AUTO, LABELS, WORDS, ENCODER)})
     if CONCEPT.value is not None:
-        concepts = name_concept(
+        name_concept(
             WORKDIR.value, CONCEPT.value, name=NAME.value, values=VALUES.value, hidden=HIDE.value
         )
-    elif NAME.present or VALUES.present or HIDE.present:
-        raise DvaeError("Say which concept to change, as in --concept=c07.")
-    else:
-        concepts = list_concepts(WORKDIR.value)
-    for concept in concepts.concepts:
-        shares = zip(concept.cells, concept.shares, strict=True)
-        said = ", ".join(f"{value} ({share:.0%})" for value, share in shares)
-        print(f"{concept.id} {concept.name}".strip() + f": {said}" + "; hidden" * concept.hidden)
+    for concept in list_concepts(WORKDIR.value).concepts:
+        print(concept)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dvae.api.name import name_concepts
 from dvae.api.train import train
 from dvae.concepts.encode import Encoded, encode
 from dvae.evaluation.rule_accuracy import TEST_PAIRS, TRAINING_PAIRS, as_choices
@@ -15,12 +16,23 @@ from dvae.learning.rank import rank
 from dvae.learning.results import Learnt
 from dvae.report.write import write_report
 from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.tables.items import ItemTable
 from dvae.tables.labels import Labels, table_labels
 from dvae.tables.write import write_choices, write_items, write_table
 
 TASTE = "wheels first, then a tall back"
 UNSEEN = "chairs:count=2000,seed=1"
 NOISE = 0.05
+LABELLED = 40
+# For each factor: its column in the table of labels, and what its values are called there.
+_LABELS = {
+    "leg_style": ("wheels", {"legs": "no", "wheels": "yes"}),
+    "armrests": ("armrests", {"none": "no", "arms": "yes"}),
+    "back_height": ("back", {"low": "a low back", "high": "a tall back"}),
+    "width": ("seat", {"low": "a narrow seat", "high": "a wide seat"}),
+    "hue": ("colour", {"low": "a warm colour", "high": "a cool colour"}),
+    "azimuth": ("facing", {"low": "a chair facing left", "high": "a chair facing right"}),
+}
 
 
 @dataclass(frozen=True)
@@ -33,8 +45,10 @@ class Demo:
 
 
 def demo(workdir: PathLike, steps: int | None = None, seed: int = 0) -> Demo:
-    """Trains, learns a rule from 100 choices, ranks unseen chairs and writes the report."""
+    """Trains, names the concepts, learns from 100 choices, ranks unseen chairs and reports."""
     folder = train(workdir, model="gmm_full", beta=250, steps=steps, seed=seed).workdir
+    write_items(folder / "labelled.csv", _labelled(encode(folder)))
+    name_concepts(folder, labels=folder / "labelled.csv")
     seen, random = encode(folder), np.random.default_rng(seed)
     pairs = choose(_taste(seen), np.arange(len(seen.items.ids)), TRAINING_PAIRS, random, NOISE)
     choices = as_choices(seen.items.ids, pairs)
@@ -51,9 +65,21 @@ def demo(workdir: PathLike, steps: int | None = None, seed: int = 0) -> Demo:
     return Demo(learnt, agreement(learnt.rules.ranks(unseen.items), fresh)[0], report)
 
 
-def _taste(encoded: Encoded) -> np.ndarray:
+def _factors(encoded: Encoded) -> dict[str, Labels]:
     assert encoded.images.factors is not None, "generated chairs come with their factors"
-    factors: dict[str, Labels] = table_labels(encoded.images.factors)
-    likes = (("leg_style", "wheels"), ("back_height", "high"))
+    return table_labels(encoded.images.factors)
+
+
+def _labelled(encoded: Encoded) -> ItemTable:
+    """The first few chairs, which are in random order, with the words that a person might give."""
+    factors, columns = _factors(encoded), {}
+    for factor, (name, words) in _LABELS.items():
+        classes, values = factors[factor]
+        columns[name] = tuple(words[values[k]] for k in classes[:LABELLED])
+    return ItemTable(encoded.items.ids[:LABELLED], columns)
+
+
+def _taste(encoded: Encoded) -> np.ndarray:
+    factors, likes = _factors(encoded), (("leg_style", "wheels"), ("back_height", "high"))
     indexed = tuple((name, factors[name].names.index(value)) for name, value in likes)
     return HiddenPreference(indexed).utilities(factors)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from dvae.concepts.concept import Concepts
 from dvae.concepts.names import Naming, rename
@@ -48,3 +49,35 @@ def name_concept(
         )
 
     return rename(Path(workdir).expanduser(), concepts, concept, change)
+
+
+def name_concepts(
+    workdir: PathLike,
+    *,
+    auto: bool = False,
+    labels: Any = None,
+    words: PathLike | None = None,
+    encoder: str | None = None,
+) -> Concepts:
+    """Names the concepts that have no name, without training again. Saved rules keep their meaning.
+
+    Args:
+        workdir: The run folder.
+        auto: Names those that a measure or a phrase fits. Phrases need the pretrained encoder.
+        labels: A table of `id` and factors, for a few images. It comes before `auto`.
+        words: A file of phrases. They become concepts of a words run, and names for `auto`.
+        encoder: For `auto`: another SigLIP, or "none" to use measures alone.
+    """
+    from dvae.concepts import naming
+    from dvae.concepts.encode import encode
+
+    if encoder and not auto:
+        raise DvaeError("--encoder is for --auto. Add that, or leave it out.")
+    encoded = encode(workdir, allow_empty=True)
+    if words and (encoded.config.model == "words" or not auto):
+        naming.add_words(encoded, words)
+    if labels is not None:
+        naming.name_from_labels(encoded, labels)
+    if auto:
+        naming.name_automatically(encoded, encoder or naming.DEFAULT, words)
+    return list_concepts(workdir)

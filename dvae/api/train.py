@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from dvae.concepts.concept import Concepts
-from dvae.concepts.encode import collapse_remedy, current
+from dvae.concepts.encode import collapse_remedy, current, encode
+from dvae.concepts.naming import add_words
 from dvae.concepts.stored import read_concepts
+from dvae.concepts.words.lists import read_words
 from dvae.data.image_set import ImageSet
+from dvae.data.in_memory import as_source
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike
@@ -52,11 +55,17 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
             and `steps`. In an existing run, those left out keep their values.
     """
     keep_freed_memory()
+    if options.get("data") is not None:
+        options["data"] = as_source(options["data"], workdir)
+    if words := options.pop("words", None):
+        read_words(words)  # A fault in the file is told before the long work.
     folder = Path(workdir).expanduser() if workdir else default_folder(make_request(options))
     with compilation_cache(), contextlib.ExitStack() as held:
         before = hosts.from_leader(lambda: _stored(folder))
         stored = RunConfig(**before) if before else None
         request = make_request(options, stored)
+        if words and request.model != "words":
+            raise DvaeError("--words goes with --model=words. Add that, or leave it out.")
         if stored:
             refuse_changes(folder, request, stored)
         images = load_images(request.data, request.preparation)
@@ -85,7 +94,7 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         config = RunConfig(**hosts.from_leader(claim))
         if hosts.largest(images.fingerprint != config.data_fingerprint) != [0]:
             raise DvaeError(f"{request.data}: the hosts hold different images. Give each a copy.")
-        logger.info("Training %s on %d images in %s", config.model, len(images.ids), folder)
+        logger.info("Running %s on %d images in %s", config.model, len(images.ids), folder)
         session = Session(
             folder,
             config.horizon,
@@ -97,6 +106,8 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         concepts = None
         if hosts.is_leader():
             concepts = current(folder, request.select, images)
+            if words:
+                concepts = add_words(encode(folder), words)
             _warn_of_collapse(config, len(concepts.concepts), bool(supervision))
         return Run(folder, config, concepts)
 
@@ -117,7 +128,7 @@ def _new(request: Request, images: ImageSet, supervision: Supervision) -> RunCon
         model.supervise(supervision)
     chosen = model.resolve(images.images)
     for name, value in chosen.items():
-        logger.info("Chose --%s=%g for these images.", name, value)
+        logger.info("Chose --%s=%s.", name, value if isinstance(value, str) else f"{value:g}")
     preparation = dataclasses.replace(
         request.preparation, colour="grey" if shape[2] == 1 else "rgb"
     )

@@ -93,6 +93,17 @@ class Concept:
             phrases = (f"less of {title}", f"more of {title}")
         return Wording(kind, dict(zip(self.cells, phrases, strict=False)), "", "", origin, self.fit)
 
+    def __str__(self) -> str:
+        shares = zip(self.cells, self.shares, strict=True)
+        said = ", ".join(f"{value} ({share:.0%})" for value, share in shares)
+        if self.kind == "levels" and self.phrases:
+            said = (
+                f"{len(self.shares)} levels, from {self.phrases[0] or 'none'} to {self.phrases[1]}"
+            )
+        notes = [f"origin {self.origin}"] * bool(self.origin) + ["hidden"] * self.hidden
+        notes += [] if self.fit is None else [f"fit {self.fit:.2f}"]
+        return "; ".join([f"{self.id} {self.name}".strip() + f": {said}", *notes])
+
     def read(self, code: Code) -> Reading:
         if self.cut is None:
             return own_class(code, self.latent, len(self.shares))
@@ -110,7 +121,7 @@ def measured_concept(code: Code, cut: Cut | None, latent: int = -1, count: int =
     return Concept(number, latent, round(reading.information, 4), reading.shares, cut=cut)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Concepts:
     """The concepts of one checkpoint, the most telling first.
 
@@ -136,6 +147,11 @@ class Concepts:
         names = sorted((c.id, c.name, c.values, c.hidden) for c in self.concepts)
         named = json.dumps(names) if any(any(entry[1:]) for entry in names) else ""
         return hashlib.sha256(f"{self.weights} {columns}{named}".encode()).hexdigest()[:16]
+
+    def __repr__(self) -> str:
+        return (
+            f"Concepts({len(self.concepts)} of step {self.step}, fingerprint={self.fingerprint!r})"
+        )
 
     @property
     def shown(self) -> list[Concept]:

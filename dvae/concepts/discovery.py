@@ -12,11 +12,13 @@ from dvae.concepts.latents import descriptive_latents
 from dvae.concepts.probes import probe, saying_something_else
 from dvae.concepts.twins import merge_twins
 from dvae.concepts.views import constrained_concepts
+from dvae.concepts.words.discovery import word_concepts
 from dvae.models.code import Code, Images, take_code
 from dvae.models.interface import Supervised
 from dvae.models.migration import has_stored_readout, unwrapped
 from dvae.models.trained import TrainedModel
 from dvae.models.vae import Vae
+from dvae.models.words.model import WordsModel
 
 _SAMPLE = 16_384
 _PIXELS = 2048 * 64 * 64 * 3
@@ -32,22 +34,26 @@ def discover(trained: TrainedModel, code: Code, images: Images, selection: str) 
     """The concepts of a checkpoint, from the code of all its training images."""
     config, told = trained.model.config, trained.supervision
     rows = np.random.default_rng(config.seed).permutation(len(images))[:_SAMPLE]
-    sample, threshold = take_code(code, rows), 0.0
+    sample, threshold, subject = take_code(code, rows), 0.0, ""
     categories = getattr(config, "categories", 2)
     # Such a model's first latents are the named factors.
     leads = isinstance(unwrapped(trained.model), Supervised) or has_stored_readout(trained.model)
-    if sample.values.shape[1]:
+    if isinstance(trained.model, WordsModel):
+        subject, found = word_concepts(sample, trained.model.encoder.phrases)
+    elif sample.values.shape[1]:
         threshold, found = descriptive_latents(
             sample, selection == "variance", categories, trained.class_counts(), told.named * leads
         )
     else:
         found = independent_components(sample, config.latents, categories, config.seed)
-    named, found = [c for c in found if c.name], [c for c in found if not c.name]
-    if selection == "merged":
+    named = [concept for concept in found if concept.origin == "labels"]
+    found = [concept for concept in found if concept.origin != "labels"]
+    if selection == "merged" and sample.values.shape[1]:
         found = merge_twins(sample, images[rows[: max(2, _PIXELS // images[0].size)]], found)
     if told and not leads:
         named = _supervised(trained, code, Space(sample), categories)
-        found = saying_something_else(found, named, sample)
+        names = {concept.name for concept in named} - {""}
+        found = [c for c in saying_something_else(found, named, sample) if c.name not in names]
     if trained.can_decode:
         named, found = ([pictures.with_typical(c, sample) for c in own] for own in (named, found))
         found = [
@@ -56,7 +62,7 @@ def discover(trained: TrainedModel, code: Code, images: Images, selection: str) 
             if (concept.cut is None and selection != "merged")
             or pictures.visible_share(trained, sample, concept) > _LEAST_VISIBLE
         ]
-    empty = Concepts(trained.step, trained.weights, selection, threshold, ())
+    empty = Concepts(trained.step, trained.weights, selection, threshold, (), subject)
     return empty.with_concepts([*named, *found], sample.values.shape[1])
 
 

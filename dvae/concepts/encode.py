@@ -2,11 +2,10 @@
 
 import functools
 import logging
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from dvae.concepts.names import latest
 from dvae.concepts.stored import make_current, read_concepts
 from dvae.data.generated import is_generated
 from dvae.data.image_set import ImageSet, Preparation
+from dvae.data.in_memory import as_source
 from dvae.data.load import canonical_source, load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike
@@ -127,7 +127,7 @@ class Encoded:
 
 def encode(
     workdir: PathLike,
-    data: PathLike | None = None,
+    data: Any = None,
     *,
     fingerprint: str | None = None,
     select: str | None = None,
@@ -138,7 +138,7 @@ def encode(
 
     Args:
         workdir: The run folder.
-        data: The images, prepared as in training. By default, those it was trained on.
+        data: The images, as a path, an array or a list. By default, those it was trained on.
         fingerprint: Use the concepts that a rule was learnt from, even if training has gone on.
         select: Choose the concepts anew: "merged" makes one concept of each set of twins, while
             "information" and "variance" keep every latent that passes that test.
@@ -157,7 +157,7 @@ def encode(
         raise DvaeError(f"{folder}: no concept was found. {collapse_remedy(config)}")
     if not fingerprint and concepts.step < (steps := config.options.get("steps", 0)):
         logger.warning("%s has trained for only %d of %d steps.", folder, concepts.step, steps)
-    source = config.data if data is None else canonical_source(os.fspath(data))
+    source = config.data if data is None else canonical_source(as_source(data))
     images = functools.cache(lambda: load_images(source, Preparation(**config.preparation)))
     trained = functools.cache(lambda: _open(folder, concepts))
     if embeddings is not None:

@@ -43,7 +43,9 @@ def concordance(classes: np.ndarray, scores: np.ndarray) -> float:
     return float((rankdata(scores)[upper].mean() - (upper.sum() + 1) / 2) / (~upper).sum())
 
 
-def named_by_candidates(concepts: Concepts, code: Code, candidates: Sequence[Candidate]) -> Concepts:
+def named_by_candidates(
+    concepts: Concepts, code: Code, candidates: Sequence[Candidate]
+) -> Concepts:
     """`code` is that of the images which the candidates have scored."""
     named, taken = list(concepts.concepts), {concept.name for concept in concepts.concepts}
     fits = [

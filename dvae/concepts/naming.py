@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from dvae.concepts.pictures import with_typical
 from dvae.concepts.stored import make_current
 from dvae.concepts.words.discovery import with_words
 from dvae.concepts.words.grounding import Grounding, choose_vocabulary
-from dvae.concepts.words.lists import Words
+from dvae.concepts.words.lists import Words, read_words
 from dvae.data.pixels import from_array, prepare
 from dvae.errors import DvaeError
 from dvae.files import PathLike
@@ -31,28 +30,32 @@ _JUDGED = 200
 logger = logging.getLogger(__name__)
 
 
-def add_words(encoded: Encoded, words: Words) -> Concepts:
-    """Makes concepts of these phrases, in a words run. `encoded` holds its training images."""
+def add_words(encoded: Encoded, path: PathLike) -> Concepts:
+    """Makes concepts of a file's phrases, in a words run. `encoded` holds its training images."""
     if encoded.config.model != "words":
         raise DvaeError(
             f"{encoded.folder}: a {encoded.config.model} run cannot look for new words. Use "
             "--model=words, or let them name its concepts with `dvae name --auto --words=FILE`."
         )
+    words = read_words(path, encoded.concepts.subject or "picture")
     encoder = Encoder(encoded.config.options["encoder"], encoded.config.options["precision"])
     grounding = Grounding(encoded.described.code, encoder.phrases)
     encoder.phrases(words.phrases())  # Slow, so not under the lock.
     return _changed(encoded, lambda concepts: with_words(concepts, grounding, words))
 
 
-def name_automatically(encoded: Encoded, encoder: str = DEFAULT, words: Words | None = None) -> Concepts:
+def name_automatically(
+    encoded: Encoded, encoder: str = DEFAULT, words: PathLike | None = None
+) -> Concepts:
     """Names the unnamed concepts that a measure, or a phrase that is true of the set, follows."""
+    own = read_words(words) if words else None
     rows = np.sort(np.random.default_rng(0).permutation(len(encoded.items.ids))[:_JUDGED])
     images = encoded.images.images[rows]
     values = measure(images)
     candidates = [Candidate(*MEASURES[k][:3], "measure", values[:, k]) for k in usable(values)]
     if encoder != NO_ENCODER:
         try:
-            candidates += _phrases(images, Encoder(encoder, fastest_precision()), words)
+            candidates += _phrases(images, Encoder(encoder, fastest_precision()), own)
         except DvaeError as error:
             logger.warning("Naming from measures alone. %s", error)
     code = take_code(encoded.described.code, rows)
@@ -72,7 +75,12 @@ def name_from_labels(encoded: Encoded, labels: PathLike) -> Concepts:
 
 
 def _phrases(images: Images, encoder: Encoder, own: Words | None) -> list[Candidate]:
-    large = np.stack([np.broadcast_to(prepare(from_array(image), SIDE, "stretch"), (SIDE, SIDE, 3)) for image in images])
+    large = np.stack(
+        [
+            np.broadcast_to(prepare(from_array(image), SIDE, "stretch"), (SIDE, SIDE, 3))
+            for image in images
+        ]
+    )
     logger.info("Looking at %d images for words that describe them.", len(images))
     grounding = Grounding(describe(encoder, large), encoder.phrases)
     shipped = choose_vocabulary(grounding.vectors, encoder.phrases).words

@@ -1,4 +1,4 @@
-"""Plain measures of pixels, for what a vision-language encoder cannot see. They download nothing."""
+"""Plain measures of pixels, for what pretrained encoders cannot see. They download nothing."""
 
 from typing import NamedTuple
 

@@ -57,6 +57,8 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
         told["constraints"] = files.pop("constraints")
     if model == "backbone" and not stored:
         values.setdefault("image_size", 128)
+    if model == "words" and not stored:
+        values = {"image_size": 224, "colour": "rgb", "fit": "stretch"} | values
     if "embeddings" in files:
         if model != "backbone" or values.setdefault("encoder", OWN_EMBEDDINGS) != OWN_EMBEDDINGS:
             raise DvaeError("--embeddings goes with --model=backbone, and without --encoder.")

@@ -21,6 +21,7 @@ MODELS = {
     "beta_vae": "dvae.models.beta_vae",
     "gumbel": "dvae.models.gumbel",
     "qlae": "dvae.models.qlae",
+    "words": "dvae.models.words.model",
     "backbone": "dvae.models.backbone.model",
     "pca": "dvae.models.pca",
     **survey.MODELS,

@@ -28,7 +28,9 @@ class _Product(nn.Module):
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", nn.initializers.lecun_normal(), (x.shape[-1], self.width))
         bias = self.param("bias", nn.initializers.zeros, (self.width,))
-        return jnp.dot(x.astype(kernel.dtype), kernel, preferred_element_type="float32") + bias[None]
+        return (
+            jnp.dot(x.astype(kernel.dtype), kernel, preferred_element_type="float32") + bias[None]
+        )
 
 
 class _Mlp(nn.Module):
@@ -164,7 +166,9 @@ def _blocks(read: Read, config: Mapping[str, Any], precision: str) -> list[tuple
         projections = (f"{name}_proj" for name in ("q", "k", "v", "out"))
         params = {
             **{name: _norm(read, f"{at}.{name}") for name in ("layer_norm1", "layer_norm2")},
-            "self_attn": {name: _dense(read, f"{at}.self_attn.{name}", precision) for name in projections},
+            "self_attn": {
+                name: _dense(read, f"{at}.self_attn.{name}", precision) for name in projections
+            },
             "mlp": {name: _dense(read, f"{at}.mlp.{name}", precision) for name in ("fc1", "fc2")},
         }
         hidden = len(params["mlp"]["fc1"]["bias"])

@@ -41,7 +41,9 @@ def word_concepts(code: Code, embed: Embed) -> tuple[str, list[Concept]]:
 def uncovered(grounding: Grounding, named: Sequence[Concept]) -> list[Concept]:
     """The leading principal components that no few named concepts explain."""
     count = min(_COMPONENTS, len(grounding.vectors) // 10)
-    scores = np.reshape([c.read(grounding.code).scores for c in named], (-1, len(grounding.vectors)))
+    scores = np.reshape(
+        [c.read(grounding.code).scores for c in named], (-1, len(grounding.vectors))
+    )
     axes = grounding.axes.T[::-1][:count][grounding.variances[::-1][:count] > 1e-9]
     return [
         grounding.levels(axis)
@@ -68,7 +70,9 @@ def with_words(concepts: Concepts, grounding: Grounding, words: Words) -> Concep
         logger.warning("%r is left out: it beats its rivals in too few images, or in all.", phrase)
     for concept in found.values():
         if (concept.fit or 0) < _WEAK_FIT:
-            logger.warning("%r may not be true of these images. Look at its pictures.", concept.name)
+            logger.warning(
+                "%r may not be true of these images. Look at its pictures.", concept.name
+            )
     if words.alone and not found:
         raise DvaeError("None of these words describes the images. Add others, or remove [only].")
     kept = [

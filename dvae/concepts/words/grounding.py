@@ -81,12 +81,16 @@ class Grounding:
             direction = np.eye(1, self.space.points.shape[1], self.vectors.shape[1] + k)[0]
             name, low, high, _ = MEASURES[k]
             concept = measured_concept(self.code, self.space.quantiles(direction, self._levels()))
-            concepts.append(replace(concept, name=name, phrases=(low, high), origin="measure", fit=1))
+            concepts.append(
+                replace(concept, name=name, phrases=(low, high), origin="measure", fit=1)
+            )
         return concepts
 
     def levels(self, direction: np.ndarray) -> Concept:
         """An unnamed concept along a direction among the images' vectors."""
-        return measured_concept(self.code, self.space.quantiles(self._whole(direction), self._levels()))
+        return measured_concept(
+            self.code, self.space.quantiles(self._whole(direction), self._levels())
+        )
 
     def _levels(self) -> int:
         return int(np.clip(len(self.vectors) // 4, 3, LEVELS))
@@ -105,7 +109,9 @@ class Grounding:
         fit = round(float(np.corrcoef(own, scores)[0, 1] * agreement), 3)
         if checked and fit < _LEAST_FIT:
             return None
-        return replace(self.levels(direction), name=scale.high, phrases=scale, origin="words", fit=fit)
+        return replace(
+            self.levels(direction), name=scale.high, phrases=scale, origin="words", fit=fit
+        )
 
     def _things(self, rivals: Sequence[str], told: np.ndarray) -> list[Concept]:
         """A thing is present where it beats its rivals. A linear cut is fitted to those images.
@@ -128,7 +134,9 @@ class Grounding:
             f1 = 2 * np.cumsum(present[order]) / (present.sum() + np.arange(1, len(order) + 1))
             last = int(f1[:-1].argmax())
             if f1[last] >= _LEAST_FIT:
-                cut = self.space.thresholds(self._whole(direction), [scores[order[last:][:2]].mean()])
+                cut = self.space.thresholds(
+                    self._whole(direction), [scores[order[last:][:2]].mean()]
+                )
                 concept = replace(measured_concept(self.code, cut), name=phrase, values=PRESENCE)
                 concepts.append(replace(concept, origin="words", fit=round(float(f1[last]), 3)))
         return concepts

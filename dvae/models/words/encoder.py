@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from tqdm import tqdm
 
-from dvae.data.cache import cache_root
+from dvae.data.cache import cache_root, keep_to_limit
 from dvae.errors import DvaeError
 from dvae.models.backbone.store import VectorStore, image_key
 from dvae.models.code import Images
@@ -51,6 +51,10 @@ class Encoder:
         with (self._folder / "model.safetensors").open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").digest()
 
+    def fetch(self) -> Path:
+        """The encoder's folder, which is downloaded if need be."""
+        return self._folder
+
     def images(self, images: Images) -> np.ndarray:
         """Unit vectors of RGB images."""
         keys = [image_key(image) for image in images]
@@ -67,7 +71,11 @@ class Encoder:
         return self._cached(keys, embed, _PHRASES_A_DEVICE, "phrases")
 
     def _cached(
-        self, keys: list[bytes], embed: Callable[[list[int]], np.ndarray], each: int, unit: str = ""
+        self,
+        keys: list[bytes],
+        embed: Callable[[list[int]], np.ndarray],
+        each: int,
+        unit: str = "images",
     ) -> np.ndarray:
         name = f"{self.digest.hex()[:24]}-{self.precision}.sqlite"
         store = VectorStore(cache_root() / "features" / name)
@@ -78,13 +86,13 @@ class Encoder:
 
             size = each * jax.local_device_count() * (1 if jax.default_backend() == "cpu" else 16)
             starts = range(0, len(missing), size)
-            shown = None if unit else True  # The caller shows the progress over images.
-            for start in tqdm(starts, f"Embedding {unit}", delay=2, leave=False, disable=shown):
+            for start in tqdm(starts, f"Embedding {unit}", delay=2, leave=False, disable=None):
                 rows = missing[start : start + size]
                 vectors = embed(np.resize(rows, size).tolist())[: len(rows)]
                 vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
                 store.add([keys[row] for row in rows], vectors)
                 found.update(zip((keys[row] for row in rows), vectors, strict=True))
+            keep_to_limit()
         return np.stack([found[key] for key in keys])
 
     @functools.cached_property
@@ -92,7 +100,9 @@ class Encoder:
         folder = Path(self.name).expanduser()
         folder = folder if folder.is_dir() else _download(self.name)
         if absent := [name for name in _FILES if not (folder / name).is_file()]:
-            raise DvaeError(f"--encoder={self.name}: has no {absent[0]}. It needs {', '.join(_FILES)}.")
+            raise DvaeError(
+                f"--encoder={self.name}: has no {absent[0]}. It needs {', '.join(_FILES)}."
+            )
         return folder
 
     @functools.cached_property
@@ -170,7 +180,8 @@ def _download(name: str) -> Path:
             return Path(str(kept[0])).parent
         size = f" ({gigabytes} GB)" if gigabytes else ""
         logger.info("Downloading the encoder %s%s from Hugging Face, once.", name, size)
-        return Path([hf_hub_download(name, file, revision=revision) for file in _FILES][0]).parent
+        paths = [hf_hub_download(name, file, revision=revision) for file in _FILES]
+        return Path(paths[0]).parent
     except Exception as error:  # The hub's client raises many types.
         cause = (str(error).splitlines() or [type(error).__name__])[0][:120]
         raise DvaeError(

@@ -11,7 +11,9 @@ _MEASURE_SCALE = 0.25
 
 
 def describe(encoder: Encoder, images: Images) -> Code:
-    return only_features(np.hstack([encoder.images(images), _MEASURE_SCALE * measures.measure(images)]))
+    return only_features(
+        np.hstack([encoder.images(images), _MEASURE_SCALE * measures.measure(images)])
+    )
 
 
 def vectors_and_measures(features: Features) -> tuple[Features, Features]:

@@ -1,0 +1,214 @@
+"""From images and judgements to a rule in words and its report, in one call."""
+
+import dataclasses
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dvae.api.inputs import Gathered
+from dvae.api.learn import Request, learn, save
+from dvae.concepts.encode import Encoded, encode
+from dvae.data.generated import is_generated
+from dvae.data.image_set import Preparation
+from dvae.data.in_memory import as_source
+from dvae.data.load import canonical_source, load_images
+from dvae.data.toys.sets import is_toy
+from dvae.errors import DvaeError
+from dvae.files import PathLike, local_path, refuse_overwrites
+from dvae.learning.people import LearntForEach
+from dvae.learning.rank import Verdicts, rank
+from dvae.learning.results import Learnt
+from dvae.models.measures import measure
+from dvae.models.request import default_folder, make_request
+from dvae.report.write import write_report
+from dvae.runs.config import FILE_NAME
+from dvae.tables.items import ItemTable
+from dvae.tables.read_choices import read_judgements
+from dvae.tables.roles import Roles
+from dvae.tables.write import write_table
+
+_ENOUGH_FOR_A_VAE = 10_000
+_GLANCE = Preparation(64, fit="pad")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """What `explain` made. Without judgements there is only the run and a report of its concepts.
+
+    Attributes:
+        encoded: The run's view of its images.
+        learnt: The rules, with their verdict and figures.
+        report: The HTML file.
+        rules: The saved rules.
+        predictions: A rank and a reason for each new image.
+    """
+
+    encoded: Encoded
+    report: Path
+    learnt: Learnt[Any] | LearntForEach | None = None
+    rules: Path | None = None
+    predictions: Verdicts | None = None
+
+    @property
+    def workdir(self) -> Path:
+        return self.encoded.folder
+
+    def __repr__(self) -> str:
+        return f"Explanation(workdir={str(self.workdir)!r}, report={str(self.report)!r})"
+
+    def __str__(self) -> str:
+        learnt = f"{self.learnt}\n\n" if self.learnt else ""
+        return f"{learnt}The report shows it in pictures: {self.report}"
+
+
+def explain(
+    data: Any = None,
+    pairs: Any = None,
+    *,
+    workdir: PathLike | None = None,
+    model: str | None = None,
+    encoder: str | None = None,
+    words: PathLike | None = None,
+    predict: Any = None,
+    report: PathLike | None = None,
+    **options: Any,
+) -> Explanation:
+    """Finds what is liked in some images, as a short rule in words. Work is reused between calls.
+
+    Args:
+        data: The images: a folder, an archive, an array or a list of images.
+        pairs: The choices or ratings, as a file or a DataFrame. Without them, it prepares the run.
+        workdir: The run folder. By default it is under `runs/`, named for the images.
+        model: By default, one that suits the images.
+        encoder: For the words model, a SigLIP on Hugging Face's hub or in a folder.
+        words: A file of further phrases and scales to look for.
+        predict: New images to rank. The ranking is also saved as `predictions.csv`.
+        report: Where to save the report. By default it is `report.html` in the run folder.
+        **options: The flags of `learn`, such as `out`, `json`, `by`, `rating` and `form`.
+
+    Example:
+        >>> found = explain("photos/", "ratings.csv")  # doctest: +SKIP
+        >>> found.learnt.verdict  # doctest: +SKIP
+        'clear'
+    """
+    own = {field.name for field in dataclasses.fields(Request)} - {"roles", "options"}
+    roles = {field.name for field in dataclasses.fields(Roles)}
+    request = Request(
+        pairs=pairs,
+        **{name: value for name, value in options.items() if name in own},
+        roles={name: value for name, value in options.items() if name in roles - own},
+        options={name: value for name, value in options.items() if name not in own | roles},
+    )
+    training = {"model": model, "encoder": encoder, "words": words}
+    return run_explain(data, request, workdir, training, predict, report)
+
+
+def run_explain(
+    data: Any,
+    request: Request,
+    workdir: PathLike | None,
+    training: dict[str, Any],
+    predict: Any = None,
+    report: PathLike | None = None,
+) -> Explanation:
+    """`explain`, for what a command has parsed. Bad input is refused before any long work."""
+    judged = request.pairs is not None or request.labels is not None
+    if not judged and (predict is not None or request.out or request.json):
+        raise DvaeError("--predict, --out and --json need a rule. Add --pairs, to learn one from.")
+    folder, training = planned_run(data, workdir, training)
+    report = local_path(report or folder / "report.html")
+    ranking = None if predict is None else report.with_name("predictions.csv")
+    out = request.out or folder / ("rules" if request.by else "rules.lp")
+    request = dataclasses.replace(request, out=out, json=request.json or folder / "rules.json")
+    inputs = {"pairs": request.pairs, "labels": request.labels, "words": training.get("words")}
+    outputs = {"out": request.out, "json": request.json, "report": report, "predict": ranking}
+    refuse_overwrites(inputs, outputs)
+    if judged:
+        request.check()
+        _check_inputs(training.get("data"), request, predict)
+
+    from dvae.api.train import train  # Imports JAX.
+
+    encoded = encode(train(folder, **training).workdir)
+    if not judged:
+        return Explanation(encoded, write_report(report, encoded=encoded))
+    outcome = learn(Gathered(encoded.items, encoded.fingerprint), request)
+    learnt, saved, predictions = outcome.result, save(outcome, request), None
+    if ranking:
+        new = encode(folder, predict, fingerprint=encoded.fingerprint)
+        predictions = rank(_crowds(learnt).rules, new.items)
+        write_table(ranking, *predictions)
+        logger.info("Ranked %d new images in %s.", len(predictions.rows), ranking)
+    write_report(report, learnt, encoded=encoded)
+    return Explanation(encoded, report, learnt, saved, predictions)
+
+
+def planned_run(
+    data: Any, workdir: PathLike | None, training: dict[str, Any]
+) -> tuple[Path, dict[str, Any]]:
+    """The run folder for these images, and the options that `train` needs to make or reuse it."""
+    training = {name: value for name, value in training.items() if value is not None}
+    if data is not None:
+        training["data"] = canonical_source(as_source(data, workdir))
+    if workdir and (local_path(workdir) / FILE_NAME).exists():
+        return local_path(workdir), training
+    if data is None:
+        raise DvaeError("No images. Give --data, such as a folder of photographs.")
+    if "model" not in training:
+        training["model"], reason = suitable_model(
+            training["data"], wants_words="words" in training
+        )
+        logger.info("Using --model=%s: %s.", training["model"], reason)
+    if workdir:
+        return local_path(workdir), training
+    # Changed images get a new run, for which the cache has the vectors of those that stayed.
+    named = default_folder(make_request({k: v for k, v in training.items() if k != "words"}))
+    stamp = load_images(training["data"], _GLANCE).fingerprint[:4]
+    return named.with_name(named.name + stamp), training
+
+
+def suitable_model(source: str, *, wants_words: bool = False) -> tuple[str, str]:
+    """A model for these images, and the reason."""
+    if wants_words:
+        return "words", "it can look for the phrases of --words"
+    if is_generated(source) or is_toy(source):
+        return "gmm_full", "these are drawings that vary in a few ways, which a VAE can find"
+    images = load_images(source, _GLANCE).images
+    sample = images[np.linspace(0, len(images) - 1, 200).astype(int)]
+    if len(images) >= _ENOUGH_FOR_A_VAE and np.mean(measure(sample)[:, -1] > 0.8) > 0.9:
+        return "gmm_full", (
+            f"{len(images):,} images on a plain background are enough to train a VAE, which is "
+            "quicker than embedding them. For concepts in words, give --model=words"
+        )
+    why = "too few" if len(images) < _ENOUGH_FOR_A_VAE else "too varied"
+    return "words", (
+        f"{len(images):,} images are {why} to train a VAE on, and a pretrained encoder can "
+        "describe them in words"
+    )
+
+
+def _check_inputs(source: str | None, request: Request, predict: Any) -> None:
+    """A misspelt id or column should not cost the minutes that embedding takes."""
+    if isinstance(predict, str | os.PathLike):
+        load_images(os.fspath(predict), _GLANCE)
+    if source is None or request.pairs is None or is_generated(source):
+        return
+    items = ItemTable(tuple(load_images(source, _GLANCE).ids), {}, f"the images of {source}")
+    logging.disable(logging.WARNING)  # `learn` gives the same notes.
+    try:
+        read_judgements(request.pairs, items, by=request.by or request.groups, **request.roles)
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _crowds(learnt: Learnt[Any] | LearntForEach) -> Learnt[Any]:
+    crowd = learnt.crowd if isinstance(learnt, LearntForEach) else learnt
+    if crowd is None:
+        raise DvaeError("--predict needs one rule for everybody. Leave out --by, or use `rank`.")
+    return crowd

@@ -1,0 +1,51 @@
+"""Find what is liked in your images, as a short rule in words with a report.
+
+It picks a model that suits the images, and reuses its work when run again. Example:
+
+  python -m experiments.explain --data=photos/ --pairs=ratings.csv
+"""
+
+from typing import Any
+
+from absl import flags
+
+from experiments._command import Command, suggest
+from experiments._learn_flags import LearnFlags
+
+command = Command(__doc__)
+
+
+def _text(name: str, help: str) -> Any:
+    return command.define(flags.DEFINE_string, name, None, help)
+
+
+DATA = _text("data", "A folder, archive or array of images.")
+WORKDIR = _text("workdir", "The run folder. Default: under runs/, named for the images.")
+PREDICT = _text("predict", "New images to rank by the rule, in predictions.csv beside the report.")
+REPORT = _text("report", "Where to save the report. Default: report.html in the run folder.")
+TRAINING = (
+    _text("words", "A text file of further phrases and scales to look for."),
+    _text("model", "Such as words or gmm_full. Default: one that suits the images."),
+    _text("encoder", "For words: a SigLIP on Hugging Face's hub, or in a folder."),
+)
+LEARN = LearnFlags(command)
+
+
+def main() -> None:
+    from dvae.api.explain import run_explain
+
+    training = {flag.name: flag.value for flag in TRAINING}
+    request = LEARN.request()
+    found = run_explain(DATA.value, request, WORKDIR.value, training, PREDICT.value, REPORT.value)
+    if found.learnt is None:
+        print(f"{len(found.encoded.items.columns)} concepts are ready, as {found.report} shows.")
+        print("A rule needs choices. Give --pairs, or make some on the choosing page.")
+        suggest("elicit", workdir=found.workdir)
+        return
+    print(found)
+    if found.predictions is None:
+        suggest("rank", workdir=found.workdir, rules=found.rules, data="NEW_IMAGES")
+
+
+if __name__ == "__main__":
+    command.run(main)
