@@ -19,8 +19,7 @@ from dvae.concepts.concept import Concept, measured_concept
 from dvae.concepts.cuts import Space
 from dvae.models.code import Code, Features, Images
 
-_ROUNDS = 30
-_RIDGE = 0.05
+_ROUNDS, _RIDGE, _SLOPE = 20, 0.02, 1.5
 _TWIN_CORRELATION, _FOLLOWS = 0.7, 0.4
 _LEAST_NEW = 0.3  # The share of a score's variance that earlier concepts must leave unexplained.
 _COMPARED = 4096
@@ -57,14 +56,15 @@ def _standard_scores(concepts: Sequence[Concept], code: Code) -> np.ndarray:
 
 
 def sharpen(points: Features, scores: np.ndarray) -> np.ndarray:
-    """From each column of scores, the w at a local maximum of E|x·w| / sqrt(E(x·w)² + ridge·|w|²).
+    """From each column of scores, a nearby direction with few images around its middle.
 
+    It is two-means with soft sides, or the fixed point of FastICA's log cosh contrast with a ridge.
     The cut stays at the mean. Left free, as in Lloyd's algorithm, it drifts off a factor's middle.
     """
     covariance = points.T @ points / len(points)
     regress = np.linalg.solve(covariance + _RIDGE * np.eye(len(covariance)), points.T) / len(points)
     for _ in range(_ROUNDS):
-        directions = regress @ np.sign(scores)
+        directions = regress @ np.tanh(_SLOPE * scores / np.maximum(scores.std(0), 1e-9))
         scores = points @ directions
     return directions
 
