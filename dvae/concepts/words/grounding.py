@@ -118,9 +118,11 @@ class Grounding:
 
         The fit is the F1 score of that cut against them.
         """
-        similar, apart = self.vectors @ told.T, told - told.mean(0)
+        # Some phrases are near every image. Halfway to centring evens that out, and keeps the
+        # phrases that fit no image from winning any.
+        similar, apart = (self.vectors + self.centred) @ told.T, told - told.mean(0)
         apart /= np.maximum(np.linalg.norm(apart, axis=1, keepdims=True), 1e-9)
-        ridge, concepts = 10 * self.variances.mean() + 1e-9, []
+        ridge, concepts = 5 * self.variances.mean() + 1e-9, []
         for k, phrase in enumerate(rivals):
             present = similar.argmax(1) == k
             if not max(_LEAST_SHARE, _LEAST_IMAGES / len(present)) <= present.mean() <= _MOST_SHARE:

@@ -58,7 +58,7 @@ class Encoder:
     def images(self, images: Images) -> np.ndarray:
         """Unit vectors of RGB images."""
         keys = [image_key(image) for image in images]
-        return self._cached(keys, lambda rows: self._image_tower(images[rows]), _IMAGES_A_DEVICE)
+        return self._cached(keys, lambda rows: self.image_tower(images[rows]), _IMAGES_A_DEVICE)
 
     def phrases(self, phrases: Sequence[str]) -> np.ndarray:
         """Unit vectors, in the images' space."""
@@ -67,7 +67,7 @@ class Encoder:
             return self._text_tower(self._tokens([phrases[row] for row in rows]))
 
         keys = [hashlib.sha256(f"phrase {phrase}".encode()).digest() for phrase in phrases]
-        self.__dict__.pop("_image_tower", None)  # The two towers are seldom needed by turns.
+        self.__dict__.pop("image_tower", None)  # The two towers are seldom needed by turns.
         return self._cached(keys, embed, _PHRASES_A_DEVICE, "phrases")
 
     def _cached(
@@ -106,7 +106,7 @@ class Encoder:
         return folder
 
     @functools.cached_property
-    def _image_tower(self) -> "Tower":
+    def image_tower(self) -> "Tower":
         from dvae.networks.siglip import image_tower
 
         config = self._json("config.json").get("vision_config", {})

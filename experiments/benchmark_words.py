@@ -1,0 +1,62 @@
+"""Measure rules in words on public sets of photographs with real people's judgements.
+
+It prints the tables of docs/results/words.md. Each set's folder holds images.zip, and ratings.csv,
+pairs.csv or factors.csv. Example:
+
+  python -m experiments.benchmark_words --photographs=data --parts=crowd,people
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+from dvae.errors import DvaeError
+from experiments._command import Command
+
+_PARTS = ("crowd", "people", "pairs", "fashion", "names", "discovery", "speed")
+_RATED = ("oasis_beauty", "paintings_abstract")
+
+command = Command(__doc__)
+WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/words", "Holds one run a set.")
+PHOTOGRAPHS = command.define(flags.DEFINE_string, "photographs", "data", "Holds the sets' folders.")
+PARTS = command.define(flags.DEFINE_list, "parts", ",".join(_PARTS[:5]), f"Of {', '.join(_PARTS)}.")
+ENCODER = command.define(flags.DEFINE_string, "encoder", None, "Another SigLIP.")
+FIRST_SEED = command.define(flags.DEFINE_integer, "first_seed", 0, "The first split's seed.", 0)
+SEEDS = command.define(flags.DEFINE_integer, "seeds", 5, "How many splits.", 1)
+COUNT = command.define(flags.DEFINE_integer, "count", 500, "For speed: how many photographs.", 2)
+
+
+def main() -> None:
+    from dvae.report.markdown import markdown_lines
+    from experiments.studies.machine import describe_machine
+    from experiments.studies.words import discovery, fashion, names, speed, taste
+
+    if unknown := set(PARTS.value) - set(_PARTS):
+        raise DvaeError(f"--parts: no part {min(unknown)!r}. Use {', '.join(_PARTS)}.")
+    sets = taste.Sets(Path(PHOTOGRAPHS.value).expanduser(), Path(WORKDIR.value), ENCODER.value)
+    seeds, scored = (
+        range(FIRST_SEED.value, FIRST_SEED.value + SEEDS.value),
+        ["", "rule", "black box"],
+    )
+    real = (("websites_pairs", False), ("food_choices", True))
+    tables = {
+        "crowd": (scored, (r for n in _RATED for r in taste.crowd(sets, n, seeds))),
+        "people": (scored, (r for n in _RATED for r in taste.one_rater(sets, n, seeds))),
+        "pairs": (scored, (r for n, e in real for r in taste.real_pairs(sets, n, seeds, each=e))),
+        "fashion": (["seed", f"right, of {fashion.TASTES}"], fashion.recovered_tastes(sets, seeds)),
+        "names": (
+            ["", "conditions", "unnamed", "second encoder agrees"],
+            names.checked_names(sets),
+        ),
+        "discovery": (["", *_RATED], discovery.discovery(sets, _RATED, seeds)),
+        "speed": (["", ""], speed.costs(sets, COUNT.value)),
+    }
+    print(describe_machine())
+    for part in PARTS.value:
+        for line in markdown_lines(*tables[part]):
+            print(line, flush=True)
+        print()
+
+
+if __name__ == "__main__":
+    command.run(main)

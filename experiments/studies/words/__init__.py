@@ -1,0 +1,1 @@
+"""Rules in words on real photographs and real people's judgements."""

@@ -1,0 +1,58 @@
+"""Do simulated tastes over a catalogue's own labels come back in the right words?"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+import dvae
+from dvae.evaluation.rule_accuracy import as_choices
+from dvae.evaluation.simulated import HiddenPreference, choose
+from dvae.tables.labels import table_labels
+from experiments.studies.words.taste import Row, Sets
+
+NAME, TASTES, CHOICES, NOISE = "fashion_products", 20, 200, 0.1
+# Model-written: the phrases that count as each of the catalogue's words, beside the word itself.
+_SYNONYMS = {
+    "backpacks": ("a backpack",),
+    "handbags": ("a handbag",),
+    "wallets": ("a wallet",),
+    "watches": ("a watch",),
+    "heels": ("high heels",),
+    "grey": ("a silver item",),
+    "silver": ("a grey item",),
+}
+
+logger = logging.getLogger("dvae")
+
+
+def says(word: str, detail: dict[str, Any]) -> bool:
+    """Whether a condition prefers just this type or colour."""
+    phrases = (word.replace("_", " "), f"a {word} item", *_SYNONYMS.get(word, ()))
+    (test, *more), reward = detail["literals"], detail["weight"] < 0
+    return not more and test["attribute"] in phrases and reward == (test["value"] == "yes")
+
+
+def recovered_tastes(sets: Sets, seeds: Sequence[int]) -> Iterator[Row]:
+    """For each seed, how many tastes gave both words, and no firm rule about anything else."""
+    items = sets.run(NAME).items
+    table = dvae.read_labels(sets.root / NAME / "factors.csv", items)
+    factors, ids = table_labels(table), table.ids
+    for seed in seeds:
+        random, count = np.random.default_rng(seed), 0
+        for _ in range(TASTES):
+            likes = [(f, int(random.integers(len(factors[f].names)))) for f in ("type", "colour")]
+            utilities = HiddenPreference(tuple(likes)).utilities(factors)
+            pairs = choose(utilities, np.arange(len(ids)), CHOICES, random, NOISE)
+            learnt = dvae.learn_preferences(items, as_choices(ids, pairs), folds=0)
+            sets.ranks(NAME, items, learnt)
+            words = [factors[factor].names[value] for factor, value in likes]
+            said = np.array([[says(word, d) for word in words] for d in learnt.details], bool)
+            firm = np.array([not detail["guess"] for detail in learnt.details], bool)
+            said = said.reshape(-1, 2)
+            count += (right := bool(said.any(0).all() and said[firm].any(1).all()))
+            logger.info(
+                "%s %s: %s", "right" if right else "WRONG", words, " ".join(learnt.rules.english())
+            )
+        yield [str(seed), str(count)]

@@ -1,0 +1,163 @@
+"""How well rules of at most five conditions predict taste on images that gave no judgement."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+
+import dvae
+from dvae.concepts.encode import Encoded
+from dvae.evaluation.rule_accuracy import as_choices
+from dvae.evaluation.simulated import Pairs, agreement, choose
+from dvae.learning.people import learn_for_each
+from dvae.models.words.features import vectors_and_measures
+from dvae.tables.judgements import Judgements
+from dvae.tables.read_choices import read_judgements
+
+PEOPLE, OWN_CHOICES = 20, 20
+_TRAINING_SHARE = 0.7
+Row = list[str]
+
+
+@dataclass
+class Sets:
+    """The words runs of the public sets. `used` gathers the columns that their rules mention."""
+
+    root: Path
+    folder: Path
+    encoder: str | None = None
+    used: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def run(self, name: str) -> Encoded:
+        if not (self.folder / name / "concepts.json").exists():
+            data = self.root / name / "images.zip"
+            dvae.train(self.folder / name, model="words", data=data, encoder=self.encoder)
+        return dvae.encode(self.folder / name)
+
+    def judged(self, name: str, items: dvae.ItemTable) -> Judgements:
+        (file,) = (p for p in self.root.glob(f"{name}/*.csv") if p.stem in ("ratings", "pairs"))
+        return read_judgements(file, items)
+
+    def ranks(self, name: str, items: dvae.ItemTable, learnt: Any) -> np.ndarray:
+        self.used[name] |= {t.attribute for rule in learnt.rules.rules for t in rule.literals}
+        return learnt.rules.ranks(items)
+
+
+def split(count: int, random: np.random.Generator) -> list[np.ndarray]:
+    return np.split(random.permutation(count), [round(_TRAINING_SHARE * count)])
+
+
+def decided_pairs(utilities: np.ndarray, rows: np.ndarray) -> Pairs:
+    """Every pair of these rows that has a winner."""
+    return rows[np.argwhere(utilities[rows, None] > utilities[rows])]
+
+
+def black_box(items: dvae.ItemTable, pairs: Pairs) -> np.ndarray:
+    """Ranks by Bradley–Terry on the encoder's whole vector, with its ridge chosen on the pairs."""
+    assert items.features is not None
+    vectors = vectors_and_measures(items.features)[0]
+    left, singular, _ = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)
+    points, signs = left * singular, np.resize([1, -1], len(pairs))
+    plain = LogisticRegression(fit_intercept=False, max_iter=300)
+    model = GridSearchCV(plain, {"C": [1, 3, 10, 30]}, scoring="neg_log_loss", cv=3)
+    model.fit((points[pairs[:, 0]] - points[pairs[:, 1]]) * signs[:, None], signs)
+    return -points @ model.best_estimator_.coef_[0]
+
+
+def mean_ratings(sets: Sets, name: str, items: dvae.ItemTable) -> np.ndarray:
+    rows, ratings = (
+        {item: row for row, item in enumerate(items.ids)},
+        sets.judged(name, items).ratings,
+    )
+    places = [rows[rating.item] for rating in ratings]
+    return np.bincount(places, [rating.value for rating in ratings]) / np.bincount(places)
+
+
+def crowd(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
+    """Pairs of training images are won by the higher mean rating."""
+    items = sets.run(name).items
+    means = mean_ratings(sets, name, items)
+    for count in (2000, 200, 40):
+        scores = []
+        for random in map(np.random.default_rng, seeds):
+            seen, unseen = split(len(means), random)
+            pairs, test = choose(means, seen, count, random), decided_pairs(means, unseen)
+            learnt = dvae.learn_preferences(items, as_choices(items.ids, pairs), folds=0)
+            rankings = sets.ranks(name, items, learnt), black_box(items, pairs)
+            scores.append([agreement(ranks, test)[0] for ranks in rankings])
+        yield row(f"`{name}`, the crowd, {count:,} pairs", scores)
+
+
+def one_rater(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
+    """The prior comes from the other people's ratings of the training images."""
+    items = sets.run(name).items
+    rows, ratings = (
+        {item: row for row, item in enumerate(items.ids)},
+        sets.judged(name, items).ratings,
+    )
+    everyone, scores = sorted({str(rating.group) for rating in ratings}), []
+    for random in map(np.random.default_rng, seeds):
+        seen, unseen = split(len(rows), random)
+        own = {
+            person: np.full(len(rows), np.nan) for person in random.permutation(everyone)[:PEOPLE]
+        }
+        for rating in (rating for rating in ratings if rating.group in own):
+            own[rating.group][rows[rating.item]] = rating.value
+        known = {items.ids[row] for row in seen}
+        others = [r for r in ratings if r.group not in own and r.item in known]
+        prior, each = dvae.crowd_prior(items, Judgements(items, ratings=others)), []
+        for utilities in own.values():
+            if len(test := decided_pairs(utilities, unseen)) and len(
+                decided_pairs(utilities, seen)
+            ):
+                pairs = choose(utilities, seen, OWN_CHOICES, random)
+                learnt = dvae.learn_preferences(
+                    items, as_choices(items.ids, pairs), folds=0, prior=prior
+                )
+                rankings = sets.ranks(name, items, learnt), black_box(items, pairs)
+                each.append([agreement(ranks, test)[0] for ranks in rankings])
+        scores.append(np.mean(each, axis=0))
+    yield row(f"`{name}`, one person, {OWN_CHOICES} choices", scores)
+
+
+def real_pairs(sets: Sets, name: str, seeds: Sequence[int], *, each: bool) -> Iterator[Row]:
+    """Where every image is in one pair, whole pairs are held out. Otherwise images are."""
+    items = sets.run(name).items
+    rows, choices = (
+        {item: row for row, item in enumerate(items.ids)},
+        sets.judged(name, items).choices,
+    )
+    pairs = np.array([(rows[choice.winner], rows[choice.loser]) for choice in choices])
+    people, couples = (
+        np.array([choice.group for choice in choices]),
+        np.unique(np.sort(pairs), axis=0),
+    )
+    units = couples if couples.size == len(np.unique(couples)) else np.arange(len(rows))
+    together, alone = [], []
+    for random in map(np.random.default_rng, seeds):
+        seen, unseen = (np.isin(pairs, units[part]).all(1) for part in split(len(units), random))
+        told = [choices[k] for k in np.flatnonzero(seen)]
+        learnt = dvae.learn_preferences(items, told, folds=0)
+        rankings = sets.ranks(name, items, learnt), black_box(items, pairs[seen])
+        together.append([agreement(ranks, pairs[unseen])[0] for ranks in rankings])
+        scores = []
+        for person, own in learn_for_each(items, told, folds=0).people.items() if each else ():
+            theirs = people == person
+            rankings = sets.ranks(name, items, own), black_box(items, pairs[seen & theirs])
+            scores.append([agreement(ranks, pairs[unseen & theirs])[0] for ranks in rankings])
+        alone += [np.mean(scores, axis=0)] if each else []
+    yield row(f"`{name}`, one rule for all", together)
+    yield from [row(f"`{name}`, each person", alone)] if each else []
+
+
+def row(label: str, scores: Sequence[Any]) -> Row:
+    """The mean of each column over the splits, with the least and the most."""
+    return [
+        label,
+        *(f"{s.mean():.3f} ({s.min():.3f} to {s.max():.3f})" for s in np.transpose(scores)),
+    ]
