@@ -14,7 +14,7 @@ from dvae.models.code import Code
 
 _COMPONENTS = 12
 _COVERED = 0.7  # The share of a component's variance that a few named concepts must explain.
-_FEW = 5
+_FEW = 8
 _WEAK_FIT = 0.5
 
 logger = logging.getLogger(__name__)

@@ -21,17 +21,19 @@ _SYNONYMS = {
     "watches": ("a watch",),
     "heels": ("high heels",),
     "grey": ("a silver item",),
-    "silver": ("a grey item",),
 }
+_HUES = {"red": ("hue", 1), "blue": ("hue", -1), "green": ("green", 1)}  # The measures' ends.
+_RISING = {"more": 1, ">=": 1, "less": -1, "<=": -1}
 
 logger = logging.getLogger("dvae")
 
 
-def says(word: str, detail: dict[str, Any]) -> bool:
-    """Whether a condition prefers just this type or colour."""
+def says(word: str, test: dict[str, Any], weight: int) -> bool:
+    """Whether a literal, in a weak constraint of this weight, speaks for the type or colour."""
     phrases = (word.replace("_", " "), f"a {word} item", *_SYNONYMS.get(word, ()))
-    (test, *more), reward = detail["literals"], detail["weight"] < 0
-    return not more and test["attribute"] in phrases and reward == (test["value"] == "yes")
+    way = _RISING.get(test["operator"]) or (1 if test["value"] == "yes" else -1)
+    said = test["attribute"], way if weight < 0 else -way
+    return said in (_HUES.get(word), *((phrase, 1) for phrase in phrases))
 
 
 def recovered_tastes(sets: Sets, seeds: Sequence[int]) -> Iterator[Row]:
@@ -48,9 +50,9 @@ def recovered_tastes(sets: Sets, seeds: Sequence[int]) -> Iterator[Row]:
             learnt = dvae.learn_preferences(items, as_choices(ids, pairs), folds=0)
             sets.ranks(NAME, items, learnt)
             words = [factors[factor].names[value] for factor, value in likes]
-            said = np.array([[says(word, d) for word in words] for d in learnt.details], bool)
-            firm = np.array([not detail["guess"] for detail in learnt.details], bool)
-            said = said.reshape(-1, 2)
+            tests = [(test, detail) for detail in learnt.details for test in detail["literals"]]
+            said = np.array([[says(w, t, d["weight"]) for w in words] for t, d in tests], bool)
+            said, firm = said.reshape(-1, 2), [not detail["guess"] for _, detail in tests]
             count += (right := bool(said.any(0).all() and said[firm].any(1).all()))
             logger.info(
                 "%s %s: %s", "right" if right else "WRONG", words, " ".join(learnt.rules.english())
