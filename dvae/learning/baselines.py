@@ -90,7 +90,7 @@ class DenseInputs:
     """
 
     def __init__(self, items: ItemTable, columns: Sequence[Column]) -> None:
-        self._features = choose_features(items, columns)
+        self._features = choose_features(items, [c for c in columns if not c.derived])
         matrix, self._scale = _normalised(feature_matrix(items, self._features))
         self._axes = principal_axes(matrix)
         self.everything = self.of_columns = matrix if self._axes is None else matrix @ self._axes

@@ -4,17 +4,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from dvae.errors import DvaeError
 from dvae.learning.labels import learn_labels
-from dvae.learning.observations import index_choices
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.observations import observe
+from dvae.learning.preferences import as_judgements, learn_preferences
 from dvae.learning.rank import broken_ties
 from dvae.symbolic.language.columns import Ordered
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
+from dvae.tables.judgements import Judgements, Rating
+from dvae.tables.read_choices import read_judgements
 
 
 class _RuleEstimator(BaseEstimator):
@@ -77,6 +80,12 @@ class _RuleEstimator(BaseEstimator):
                 options["nominal"] = [*options["nominal"], name]
         return options
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.target_tags.required = True
+        return tags
+
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         if not hasattr(self, "result_"):
             return {"text/plain": repr(self)}
@@ -91,6 +100,7 @@ class RuleRanker(_RuleEstimator):
 
     Item ids are the column `id` if there is one, and else the index. Choices have the columns
     `winner` and `loser`, and optionally `weight`, `tie` and `group`; or they are plain pairs.
+    Ratings are a table with a column `rating`, or one number for each row of the items.
 
     >>> items = {"id": list("abcd"), "price": [5, 9, 7, 3]}
     >>> ranker = RuleRanker().fit(items, [("a", "b"), ("c", "b"), ("d", "a")])
@@ -100,7 +110,8 @@ class RuleRanker(_RuleEstimator):
 
     def fit(self, items: Any, choices: Any) -> Self:
         table = _item_table(items, with_ids=True)
-        self.result_ = learn_preferences(table, _choices(choices), **self._options(items))
+        self.result_ = learn_preferences(table, _judgements(table, choices), **self._options(items))
+        self.n_features_in_ = len(table.columns)
         self.rules_ = self.result_.rules
         return self
 
@@ -113,7 +124,8 @@ class RuleRanker(_RuleEstimator):
     def score(self, items: Any, choices: Any) -> float:
         """The share of choices that the rules respect, where a tie counts as half."""
         check_is_fitted(self)
-        table, orderings = index_choices(_item_table(items, with_ids=True), _choices(choices))
+        table = _item_table(items, with_ids=True)
+        orderings = observe(_judgements(table, choices)).orderings
         return orderings.accuracy(orderings.outcomes(self.rules_.costs(table))) or 0.0
 
 
@@ -121,7 +133,14 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):
     """Learns normal rules for two or more classes. It works in pipelines and grid searches."""
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        table = _item_table(X, with_ids=False)
+        table = self._table(X, reset=True)
+        if y is None:
+            raise DvaeError("RuleClassifier requires y to be passed, but the target y is None.")
+        subject = getattr(y, "name", None)
+        y = column_or_1d(y, warn=True)
+        known = y[[_cell(label) is not None for label in y]]
+        if known.dtype.kind in "fc" and (not np.isfinite(known).all() or (known.real % 1).any()):
+            raise DvaeError("Unknown label type: y is continuous. Give classes, or use RuleRanker.")
 
         def by_id(values: Any, name: str) -> dict[str, str | None]:
             if np.shape(values) != (len(table.ids),):
@@ -130,17 +149,33 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):
 
         labels = by_id(y, "y")
         grouping = None if groups is None else by_id(groups, "groups")
-        self.result_ = learn_labels(table, labels, groups=grouping, **self._options(X))
+        self.result_ = learn_labels(
+            table, labels, groups=grouping, subject=str(subject or ""), **self._options(X)
+        )
         self.rules_ = self.result_.rules
-        self.classes_ = np.unique(np.asarray(y)[[label is not None for label in labels.values()]])
-        self.n_features_in_ = len(table.columns)
+        self.classes_ = np.unique(known)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         places = {_cell(label): k for k, label in enumerate(self.classes_)}
-        predicted = self.rules_.predict(_item_table(X, with_ids=False))
+        predicted = self.rules_.predict(self._table(X, reset=False))
         return self.classes_[[places[label] for label in predicted]]
+
+    def _table(self, X: Any, *, reset: bool) -> ItemTable:
+        """The columns must be as many as in `fit`. The rules then find theirs by name."""
+        table = _item_table(X, with_ids=False)
+        if reset:
+            self.n_features_in_ = len(table.columns)
+            vars(self).pop("feature_names_in_", None)
+            if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
+                self.feature_names_in_ = np.array(list(table.columns), object)
+        elif len(table.columns) != self.n_features_in_:
+            raise DvaeError(
+                f"X has {len(table.columns)} features, but RuleClassifier is expecting "
+                f"{self.n_features_in_} features as input. Give the columns that it was fitted on."
+            )
+        return table
 
 
 def _cell(value: Any) -> str | None:
@@ -155,15 +190,24 @@ def _cell(value: Any) -> str | None:
 
 
 def _columns(frame: Any) -> dict[str, tuple[str | None, ...]]:
-    if isinstance(frame, Mapping) or hasattr(frame, "columns"):
+    if (isinstance(frame, Mapping) or hasattr(frame, "columns")) and not issparse(frame):
         names = list(getattr(frame, "columns", frame))
         if len(set(map(str, names))) < len(names):
             raise DvaeError("Two columns have the same name. Rename one.")
         columns = {str(name): tuple(map(_cell, frame[name])) for name in names}
-    elif (array := np.asarray(frame, object)).ndim == 2:
-        columns = {f"x{k}": tuple(map(_cell, cells)) for k, cells in enumerate(array.T)}
     else:
-        raise DvaeError("Expected a DataFrame, a mapping of columns or a 2-D array.")
+        try:
+            array = (
+                frame
+                if isinstance(frame, np.ndarray) or issparse(frame)
+                else np.asarray(frame, object)
+            )
+            array = check_array(array, dtype=None, ensure_all_finite=False)
+        except (TypeError, ValueError) as error:
+            raise DvaeError(
+                f"Give a DataFrame, a mapping of columns or a 2-D array. {error}"
+            ) from error
+        columns = {f"x{k}": tuple(map(_cell, cells)) for k, cells in enumerate(array.T)}
     if len(set(map(len, columns.values()))) != 1:
         raise DvaeError("Expected one or more columns, all of the same length.")
     return columns
@@ -182,8 +226,36 @@ def _item_table(frame: Any, *, with_ids: bool) -> ItemTable:
     return ItemTable(ids, columns)
 
 
+def _judgements(items: ItemTable, given: Any) -> Judgements:
+    if given is None:
+        raise DvaeError(
+            "RuleRanker requires y to be passed, but the target y is None. Give choices."
+        )
+    if isinstance(given, Judgements):
+        return as_judgements(items, given)
+    if hasattr(given, "columns") and "rating" in given.columns and "winner" not in given.columns:
+        return read_judgements(given, items)
+    tabular = isinstance(given, Mapping) or hasattr(given, "columns")
+    if tabular or (array := np.asarray(given, object)).ndim != 1 or not len(array):
+        return Judgements(items, _choices(given))
+    if len(array) != len(items.ids) or len(array) == 1:
+        raise DvaeError(
+            f"Got {len(array)} sample(s) in y for {len(items.ids)} items. Give one rating for each "
+            "of two or more items."
+        )
+    try:
+        values = [
+            (i, float(c))
+            for i, c in zip(items.ids, map(_cell, array), strict=True)
+            if c is not None
+        ]
+    except ValueError as error:
+        raise DvaeError(f"Unknown label type: ratings must be numbers ({error}).") from error
+    return Judgements(items, ratings=[Rating(*rating) for rating in values])
+
+
 def _choices(frame: Any) -> list[Choice]:
-    if isinstance(frame, Sequence) and all(isinstance(row, Choice) for row in frame):
+    if isinstance(frame, Sequence) and frame and all(isinstance(row, Choice) for row in frame):
         return list(frame)
     columns = _columns(frame)
     ends = ("winner", "loser") if {"winner", "loser"} <= columns.keys() else ("x0", "x1")

@@ -106,7 +106,7 @@ def _labelled(
         raise DvaeError(f"{absent[0]!r} has a label, but is not an id in {items.source}.")
     known = {row: label for row, i in enumerate(items.ids) if (label := labels.get(i)) is not None}
     if len(set(known.values())) < 2:
-        raise DvaeError("The labels hold fewer than two classes. Label items of another class.")
+        raise DvaeError("The labels hold only one class, or none. Label items of another class.")
     if any("\0" in label for label in known.values()):
         raise DvaeError("A label holds a NUL character, which ASP cannot quote. Remove it.")
     if len(known) * settings.example_cost > MAX_TOTAL_WEIGHT:

@@ -85,7 +85,14 @@ class Posterior:
         chances = (1 - dense) * np.array([weight for _, _, weight in self.members])
         mean = values @ (chances @ weights) + dense * self.dense.utilities
         centred = values[rows] - values[rows].mean(axis=0)
-        squares = chances @ ((weights @ (centred.T @ centred / len(rows))) * weights).sum(axis=1)
+        covariance = centred.T @ centred / len(rows)
+        squares = chances @ ((weights @ covariance) * weights).sum(axis=1)
+        for chance, (_, model, _) in zip(chances, self.members, strict=True):
+            if model.precision is not None and chance > 0.02:
+                own = np.searchsorted(used, model.terms)
+                squares += (
+                    chance * np.linalg.solve(model.precision, covariance[own][:, own]).trace()
+                )
         if dense > 1e-3:
             squares += dense * (self.dense.utilities[rows].var() + self.dense.uncertainty(rows))
         return mean, max(0.0, float(squares - mean[rows].var()))

@@ -1,5 +1,6 @@
 """Learns preference rules from an item table and choices or ratings. Nothing here imports JAX."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,7 +23,8 @@ from dvae.learning.settings import FOLDS, Settings, deadline_for
 from dvae.learning.stability import reappearance
 from dvae.learning.vetting import vetted
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.language.columns import column_kinds, with_decimals
+from dvae.symbolic.language import user_programs
+from dvae.symbolic.language.columns import Column, column_kinds, with_decimals
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.symbolic.ranking.task import dense_ranks
 from dvae.tables.choices import Choice
@@ -127,6 +129,7 @@ class PreferenceTask:
         self.items = items if len(kept) == len(items.ids) else take_items(items, kept)
         self.observations = replace(observations, items=np.searchsorted(kept, observations.items))
         self.learner, self.notes = None, list[str]()
+        self._background, self._background_inputs = "", list[Column]()
         if settings.by_score:
             self._usable = [
                 with_decimals(c, items) for c in self.columns if c.name not in settings.forbid
@@ -134,7 +137,10 @@ class PreferenceTask:
             self._inputs = DenseInputs(self.items, self.columns)
         else:
             usable, self.notes = vetted(self.items, self.columns)
-            self.learner = Learner(self.items, usable, settings, np.searchsorted(kept, sample))
+            derived = self._define(os.fspath(settings.background)) if settings.background else []
+            self.learner = Learner(
+                self.items, usable + derived, settings, np.searchsorted(kept, sample)
+            )
 
     def folds(self, observations: Observations) -> list[Fold]:
         """Those that were asked for; by default, five if the judgements can fill them."""
@@ -201,10 +207,32 @@ class PreferenceTask:
             rules = replace(rules, verdict="weak")
         return replace(result, rules=rules, cv=cv, stopped=deadline.reason, comparison=comparison)
 
+    def _define(self, path: str) -> list[Column]:
+        """Adds the background's atoms to the items, and gives their columns."""
+        program = user_programs.read_program(path)
+        if program.weighs:
+            raise DvaeError(
+                f"{path}: background knowledge may not have weak constraints. Remove them."
+            )
+        inputs = user_programs.inputs(program.attributes, self.items, self.columns)
+        self.items, derived = user_programs.with_definitions(path, program.text, self.items, inputs)
+        self._background, self._background_inputs = program.text, inputs
+        if not derived:
+            self.notes.append(f"Nothing that {path} defines tells the items apart.")
+        return derived
+
+    def _completed(self, rules: PreferenceRules) -> PreferenceRules:
+        """With the fingerprint, and the background and its columns if the rules need them."""
+        rules = replace(rules, fingerprint=self._fingerprint)
+        if not any(column.derived for column in rules.columns):
+            return rules
+        more = [column for column in self._background_inputs if column.name not in rules.by_name]
+        return replace(rules, background=self._background, columns=(*rules.columns, *more))
+
     def _described(self, fit: Fit, rows: np.ndarray) -> Learnt[PreferenceRules]:
         learner, observations = fit.learner, fit.posterior.observations
         rules = replace(
-            fit.rules(new_items=self.hold_out == "items"),
+            self._completed(fit.rules(new_items=self.hold_out == "items")),
             tie_breaker=learner.inputs.tie_breaker(fit.tie_breaker.weights).to_json(),
         )
         if isinstance(observations, Rated):
@@ -291,7 +319,7 @@ class PreferenceTask:
             "people": people if people > 1 or self.judgements.reading.people else None,
         }
         return Learnt(
-            rules=replace(rules, fingerprint=self._fingerprint),
+            rules=self._completed(rules),
             length=rules.length,
             penalty=penalty,
             train_accuracy=pairs.accuracy(outcomes) or 0.0,
@@ -301,7 +329,7 @@ class PreferenceTask:
             examples=len(observations),
             columns=self.columns,
             details=description.details(rules, own, pairs, stability),
-            alternatives=[replace(other, fingerprint=self._fingerprint) for other in alternatives],
+            alternatives=list(map(self._completed, alternatives)),
             unexplained=unexplained,
             counts=counts,
             agreement=observations.agreement(),

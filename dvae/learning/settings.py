@@ -122,10 +122,10 @@ class Settings:
             raise DvaeError(
                 "prove and penalty belong to objective=score. Leave out one or the other."
             )
-        if self.by_score and (self.form == "points" or self.max_conditions):
+        if self.by_score and (self.form == "points" or self.max_conditions or self.background):
             raise DvaeError(
-                "form=points and max_conditions need objective=evidence, but the score was asked "
-                "for, perhaps through prove, penalty or emit_task. Leave out one or the other."
+                "form=points, max_conditions and background need objective=evidence, but the score "
+                "was asked for, perhaps through prove, penalty or emit_task. Leave out one of them."
             )
 
     @property

@@ -64,6 +64,7 @@ class Evidence:
     """For rules learnt a person at a time, the figures are means or sums over `people`."""
 
     task: str
+    summary: str | None
     examples: int
     train_accuracy: float
     length: int
@@ -90,6 +91,7 @@ def read_evidence(result: Mapping[str, Any], gallery: Gallery) -> Evidence:
     alternatives, misses = result.get("alternatives", []), result.get("unexplained", [])
     return Evidence(
         task=str(result["task"]),
+        summary=result.get("summary"),
         examples=int(result["examples"]),
         train_accuracy=float(result["train_accuracy"]),
         length=int(result["length"]),

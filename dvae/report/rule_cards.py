@@ -10,6 +10,7 @@ from dvae.report.evidence import Evidence, Record
 from dvae.report.tiles import Block, Gallery, Row, Tile, share_text
 from dvae.symbolic.language.label_rules import LabelRules
 from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.language.written_rules import Written
 from dvae.tables.items import ItemTable
 
 if TYPE_CHECKING:
@@ -52,8 +53,11 @@ def cards(
     if rules is None:
         plain = [Card(record.english, record.asp, record) for record in records.values()]
         return plain or [Card(words, "", None) for words in (evidence.english if evidence else ())]
+    if isinstance(rules, Written):
+        return [Card(rules.english()[0], rules.asp()[0], None)]
     if not rules.asp():
         return [Card(words, "", None) for words in rules.english()]
+    items = items and rules.completed(items)
     groups = _groups(rules, items) if items else [[] for _ in rules.asp()]
     bodies = [rule.literals for rule in rules.rules] + [()]  # Label rules end with a default.
     found = []
@@ -94,7 +98,10 @@ def _groups(
             good, bad = (costs <= best) & (costs < costs.max()), (costs >= worst) & (costs > best)
             labels = ["Most liked", "Least liked"]
         else:
-            good, labels = costs == min(rule.weight, 0), ["Preferred", "Less liked"]
+            good, labels = (
+                (costs < 0) if rule.weight < 0 else (costs == 0),
+                ["Preferred", "Less liked"],
+            )
             bad = ~good
         groups.append([(labels[0], np.flatnonzero(good)), (labels[1], np.flatnonzero(bad))])
     return groups

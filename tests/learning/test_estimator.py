@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 from dvae.errors import DvaeError
 from dvae.learning import estimator
@@ -55,3 +56,33 @@ def test_misuse_is_named():
 
 def test_the_docstring_example():
     assert tuple(doctest.testmod(estimator)) == (0, 3)
+
+
+def test_the_ranker_takes_ratings():
+    stars = [1, 3, 5, 1, 3, None]
+    table = pd.DataFrame({"id": range(10, 15), "rating": stars[:5]})
+    for ratings in (stars, table):
+        assert RuleRanker().fit(SHIRTS, ratings).predict(SHIRTS).tolist() == [3, 2, 1, 3, 2, 1]
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_the_classifier_refuses_another_number_of_columns(columns):
+    fitted = RuleClassifier().fit(np.eye(4)[:, :2], [0, 1, 0, 1])
+    with pytest.raises(DvaeError, match=f"X has {columns} features"):
+        fitted.predict(np.eye(4)[:, :columns])
+
+
+_BY_NAME = "a table needs only the columns that the rules name, so their number may change"
+_RELATIVE = "a rank is relative to the other rows"
+_RANKER_EXCEPTIONS = {
+    "check_fit_score_takes_y": "the second argument is called choices, as it was released",
+    "check_n_features_in_after_fitting": _BY_NAME,
+    "check_methods_subset_invariance": _RELATIVE,
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks():
+    check_estimator(RuleClassifier())
+    found = check_estimator(RuleRanker(folds=0), expected_failed_checks=_RANKER_EXCEPTIONS)
+    assert {c["check_name"] for c in found if c["status"] == "xfail"} == _RANKER_EXCEPTIONS.keys()

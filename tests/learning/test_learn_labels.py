@@ -74,7 +74,7 @@ def test_monks_problems_are_solved(shared_data, problem):
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [({"0": "a", "1": "a", "2": None}, "fewer than two classes"), ({"x": "a"}, "not an id")],
+    [({"0": "a", "1": "a", "2": None}, "only one class"), ({"x": "a"}, "not an id")],
 )
 def test_bad_labels_are_refused(labels, message):
     with pytest.raises(DvaeError, match=message):

@@ -1,16 +1,21 @@
 """Saved rules must mean the same to dvae and to plain clingo, whatever the table holds."""
 
+import math
+from dataclasses import replace
+
 import clingo
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dvae.errors import DvaeError
+from dvae.learning.rank import rank
 from dvae.symbolic.language.columns import Cells, Column, Literal, read_columns
 from dvae.symbolic.language.label_rules import LabelRule, LabelRules
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
+from dvae.symbolic.language.renaming import renamed
 from dvae.symbolic.language.rules_file import load_rules
-from dvae.tables.items import ItemTable
+from dvae.tables.items import ItemTable, Wording
 
 AWKWARD = ["cap-shape", "Not", "2nd", '"). #include "x', "a\nb :- c.", "%* open", "\\", "é\t☃", "*"]
 text = st.sampled_from(AWKWARD) | st.text(
@@ -61,6 +66,29 @@ def run_in_clingo(folder, rules, items):
             answers.append((dict(shown)["item"], (model.cost, labels)))
     assert len(answers) == len(items.ids)
     return [dict(answers)[item] for item in items.ids]
+
+
+@given(tables(), st.data())
+def test_plain_clingo_adds_up_the_same_points(tmp_path_factory, items, data):
+    columns, rules = list(read_columns(items)), []
+    for place, column in enumerate(columns):
+        if column.ordered:
+            largest = max(abs(float(cell)) for cell in items.columns[column.name] if cell)
+            step = data.draw(st.sampled_from([1, 2, 5])) * 10.0 ** math.floor(
+                math.log10(largest or 1) - 1
+            )
+            columns[place] = replace(column, step=f"{step:g}")
+            scale = Literal(
+                column.name,
+                data.draw(st.sampled_from(["more", "less"])),
+                Cells(column, items).median(),
+            )
+            rules.append(Preference((scale,), -data.draw(st.integers(1, 9)), 1))
+    for body in data.draw(st.lists(bodies(items), min_size=1, max_size=3)):
+        rules.append(Preference(body, data.draw(st.sampled_from([-7, -1, 2])), 1))
+    points = PreferenceRules(rules=tuple(rules), columns=tuple(columns), form="points")
+    found = run_in_clingo(tmp_path_factory.mktemp("points"), points, items)
+    assert [sum(cost) for cost, _ in found] == points.costs(items)[0].tolist()
 
 
 @given(tables(), st.data())
@@ -151,15 +179,16 @@ def test_a_table_that_does_not_fit_is_refused(columns, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("V1 >= 2", "V1 >= 3", r"line \d+: the rules were edited"),
-        ('\n:~ value("size"', '\n% :~ value("size"', "edited"),
-        ("% First", "%* First", "edited"),
         ('"format_version": 2', '"format_version": 3', "Upgrade"),
         ('"rules": [', '"rules": [[', "damaged"),
-        ("% dvae:", "%", "no '% dvae:' line"),
+        ("% First", "%* First", "line 3"),
+        ("V1 >= 2", "V2 >= 2", "unsafe variable V2"),
+        ("V1 >= 2", "V1 >= @f(2)", "would call code"),
+        ("% First", "#script (python)\nprint(1)\n#end.\n%", "would run code"),
+        ('value("size"', "value(size", "goes in quotes"),
     ],
 )
-def test_a_changed_file_is_refused(tmp_path, old, new, message):
+def test_a_file_that_cannot_be_used_is_refused(tmp_path, old, new, message):
     (tmp_path / "rules.lp").write_text(SHOP_RULES.program().replace(old, new))
     with pytest.raises(DvaeError, match=message):
         load_rules(tmp_path / "rules.lp")
@@ -180,3 +209,83 @@ def test_numbers_are_ordered_unless_declared_nominal():
     )
     with pytest.raises(DvaeError, match="both ordered and nominal"):
         read_columns(items, ordered=["n"], nominal=["n"])
+
+
+def test_an_edited_file_is_run_in_clingo(tmp_path):
+    items = ItemTable(tuple("abcd"), {"price": ("1.5", "2", "9.25", None), "size": tuple("SLSM")})
+    rules = PreferenceRules(
+        rules=(Preference((Literal("price", "less", "2"),), -1, 1),),
+        columns=read_columns(items)[:1],
+        fingerprint="f00",
+    )
+    added = ':~ value("size","L"). [-1@2]\n:- value("size","M").\n'
+    (tmp_path / "r.lp").write_text(rules.program() + added)
+    edited = load_rules(tmp_path / "r.lp")
+    assert (edited.ranks(items).tolist(), edited.fingerprint) == ([2, 1, 3, 4], "f00")
+    assert edited.reasons(items)[1::2] == ["costs -1 on level 2", "ruled out by a constraint"]
+
+    (tmp_path / "r.lp").write_text(
+        'label(big) :- value("size","L").\nlabel(not_big) :- not label(big).'
+    )
+    assert load_rules(tmp_path / "r.lp").predict(items) == ["not_big", "big", "not_big", "not_big"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (("Red", "Blue"), "never applies, because the table says 'Red' where the rule says 'red'"),
+        ((None, None), "never applies, because the column is empty"),
+        (("red", "blue"), None),
+    ],
+)
+def test_a_rule_that_never_applies_is_pointed_out(caplog, cells, message):
+    rule = Preference((Literal("colour", "=", "red"),), -1, 1)
+    rules = PreferenceRules(rules=(rule,), columns=(Column("colour", False),))
+    rank(rules, ItemTable(("a", "b"), {"colour": cells}))
+    assert message in caplog.text if message else not caplog.text
+
+
+def test_labels_that_are_codes_are_said_of_their_column():
+    rule = LabelRule((Literal("mouth", "=", "shut"),), "-1")
+    rules = LabelRules(
+        rules=(rule,), columns=(Column("mouth", False),), default="1", subject="Smiling"
+    )
+    assert rules.english() == ["Smiling is -1 if mouth is shut.", "Otherwise, it is 1."]
+
+
+def test_concepts_speak_in_their_phrases_after_saving_and_renaming(tmp_path):
+    wordings = {
+        "photo": Wording("levels", low="no photographs", high="a large photograph"),
+        "clutter": Wording("levels", high="clutter"),
+        "dog": Wording("presence", {"no": "no dog", "yes": "a dog"}),
+    }
+    items = ItemTable(
+        tuple("abc"),
+        {"photo": tuple("071"), "clutter": tuple("250"), "dog": ("no", "no", "yes")},
+        wordings=wordings,
+    )
+    tests = [("photo", ">=", "7"), ("clutter", "less", "2"), ("dog", "=", "yes")]
+    rules = PreferenceRules(
+        rules=tuple(
+            Preference((Literal(*t),), w, 1) for t, w in zip(tests, (-3, -2, 1), strict=True)
+        ),
+        columns=read_columns(items),
+        form="points",
+        probabilities=(1.0, 0.95, 0.4),
+    )
+    rules.save(tmp_path / "r.lp")
+    assert load_rules(tmp_path / "r.lp").english() == [
+        "+3 for a large photograph.",
+        "−2 for each step of clutter.",
+        "−1 for a dog (a guess).",
+    ]
+    assert '% A guess, of probability 0.40:\n:~ value("dog","yes"). [1@1,3]' in rules.program()
+    assert rules.points(items).sum(axis=0).tolist() == [0, -3, 3]
+
+    words = {str(k): f"level {k}" for k in range(8)}
+    other = renamed(
+        rules, {"clutter": "mess"}, {"clutter": words}, {"mess": Wording("levels", high="mess")}
+    )
+    cells = {**items.columns, "mess": tuple(words[cell] for cell in items.columns["clutter"])}
+    assert other.english()[1] == "−2 for each step of mess."
+    assert (other.costs(ItemTable(items.ids, cells)) == rules.costs(items)).all()

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from dvae.errors import DvaeError
 from dvae.symbolic.language.columns import Column, Literal
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.symbolic.language.rule_set import RuleSet
+from dvae.symbolic.language.written_rules import Written
 from dvae.tables.items import Wording
 
 Rules = TypeVar("Rules", bound=RuleSet)
@@ -30,6 +32,8 @@ def renamed(
         wordings: By a column's new name, how to speak of it.
         fingerprint: Of the renamed concepts.
     """
+    if isinstance(rules, Written) or rules.background:
+        raise DvaeError("Rules with ASP of your own cannot be renamed. Edit their file instead.")
     respelt = {
         name: spellings
         for name, spellings in (cells or {}).items()

@@ -14,6 +14,7 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike, write_text
 from dvae.symbolic.language import asp
 from dvae.symbolic.language.columns import Cells, Column, Literal
+from dvae.symbolic.language.user_programs import with_definitions
 from dvae.tables.items import ItemTable, no_such_column
 
 logger = logging.getLogger(__name__)
@@ -81,7 +82,7 @@ class RuleSet(ABC):
         record = {"format_version": FORMAT_VERSION, "task": self.task, **asdict(self)}
         for column in record["columns"]:
             column["wording"] = column["wording"] and column["wording"]._asdict()
-        background = self.background.splitlines()
+        background = self.background.split("\n") if self.background else []
         parts = [comments, self._statements(), background, [RECORD_PREFIX + json.dumps(record)]]
         return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
 
@@ -140,7 +141,11 @@ class RuleSet(ABC):
                     f"{no_such_column(items, column.name)} The rules need that column, so give "
                     "a table like the one that they were learnt from."
                 )
-        return items
+        atoms = [column.name for column in self.columns if column.derived]
+        if not atoms:
+            return items
+        given = [column for column in self.columns if not column.derived]
+        return with_definitions("The rules' background", self.background, items, given, atoms)[0]
 
     def _cells(self, items: ItemTable) -> dict[str, Cells]:
         items = self.completed(items)

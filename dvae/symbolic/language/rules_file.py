@@ -1,7 +1,7 @@
-"""Reads back a saved rules file.
+"""Reads a file of rules.
 
-The file's last comment records the rules as JSON, so a user's text is never given to clingo. The
-ASP above it must still be what that record says, or dvae and clingo would disagree.
+In a file that dvae saved, the last comment records the rules as JSON, and nothing is run. If the
+ASP above it is no longer what that record says, or there is no record, the ASP itself is used.
 """
 
 import json
@@ -14,52 +14,73 @@ from dvae.symbolic.language.columns import Column, Literal
 from dvae.symbolic.language.label_rules import LabelRule, LabelRules
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules, RatingModel
 from dvae.symbolic.language.rule_set import FORMAT_VERSION, RECORD_PREFIX
+from dvae.symbolic.language.user_programs import read_program
+from dvae.symbolic.language.written_rules import WrittenLabels, WrittenPreferences
 from dvae.tables.items import Wording
 
 
 def load_rules(path: PathLike) -> PreferenceRules | LabelRules:
-    """Reads the rules that `save` wrote."""
-    remedy = "Learn the rules again with --out, or run this file in clingo itself."
+    """Reads the rules that `save` wrote, perhaps edited since, or any ASP over `value/2`."""
+    text, saved = _read(path)
+    if saved is not None and _statements(text) == _statements(saved.program()):
+        return saved
+    checked = read_program(str(path))
+    fields: dict[str, Any] = {
+        "source": str(path),
+        "checked": checked,
+        "original": text,
+        "rules": (),
+    }
+    fields["columns"] = tuple(c for c in saved.columns if not c.derived) if saved else ()
+    fields["fingerprint"] = saved and saved.fingerprint
+    if checked.weighs:
+        return WrittenPreferences(**fields, tie_breaker=getattr(saved, "tie_breaker", None))
+    if "label" in checked.predicates:
+        return WrittenLabels(**fields, default="")
+    raise DvaeError(
+        f"{path}: it neither orders nor labels items. Add weak constraints, or label/1."
+    )
+
+
+def is_unedited(path: PathLike) -> bool:
+    """Whether the file holds rules just as dvae saved them."""
+    try:
+        text, saved = _read(path)
+    except DvaeError:
+        return False
+    return saved is not None and _statements(text) == _statements(saved.program())
+
+
+def _read(path: PathLike) -> tuple[str, PreferenceRules | LabelRules | None]:
+    """The text, and the rules of its record if it has one."""
     try:
         text = Path(path).expanduser().read_bytes().decode("utf-8-sig", errors="replace")
     except OSError as error:
         raise DvaeError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
     records = [line for line in text.split("\n") if line.startswith(RECORD_PREFIX)]
     if not records:
-        raise DvaeError(f"{path}: no {RECORD_PREFIX.strip()!r} line, which dvae writes. {remedy}")
+        return text, None
     try:
         record = json.loads(records[-1].removeprefix(RECORD_PREFIX))
-        newer = record["format_version"] > FORMAT_VERSION
-        rules = None if newer else _from_record(record)
-        expected = _statements(rules.program()) if rules else []
+        if record["format_version"] <= FORMAT_VERSION:
+            rules = _from_record(record)
+            rules.program()  # Fails here if the record contradicts itself.
+            return text, rules
     except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
-        raise DvaeError(f"{path}: its last comment is damaged ({error!r}). {remedy}") from error
-    if rules is None:
         raise DvaeError(
-            f"{path}: format version {record['format_version']}, and this dvae reads up to "
-            f"{FORMAT_VERSION}. Upgrade dvae."
-        )
-    found = _statements(text)
-    if [line for _, line in found] != [line for _, line in expected]:
-        known = {line for _, line in expected}
-        place = next((f", line {n}" for n, line in found if line not in known), "")
-        raise DvaeError(f"{path}{place}: the rules were edited after they were saved. {remedy}")
-    return rules
+            f"{path}: its last comment is damaged ({error!r}). Learn the rules again, or delete "
+            "that line to use the ASP as it stands."
+        ) from error
+    raise DvaeError(
+        f"{path}: format version {record['format_version']}, and this dvae reads up to "
+        f"{FORMAT_VERSION}. Upgrade dvae."
+    )
 
 
-def is_unedited(path: PathLike) -> bool:
-    """Whether the file holds rules just as dvae saved them."""
-    try:
-        load_rules(path)
-    except DvaeError:
-        return False
-    return True
-
-
-def _statements(text: str) -> list[tuple[int, str]]:
-    """The numbered lines that clingo does not skip. A block comment counts as an edit."""
-    lines = enumerate((line.strip() for line in text.split("\n")), 1)
-    return [(n, line) for n, line in lines if line and (line[0] != "%" or line[:2] == "%*")]
+def _statements(text: str) -> list[str]:
+    """The lines that clingo does not skip. A block comment counts as an edit."""
+    lines = (line.strip() for line in text.split("\n"))
+    return [line for line in lines if line and (line[0] != "%" or line[:2] == "%*")]
 
 
 def _from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:

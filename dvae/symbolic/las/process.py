@@ -30,7 +30,12 @@ def messages(
 
     "waiting" comes between them whenever the worker has long been silent.
     """
-    request = {"path": path, "limits": asdict(limits), "listing": listing}
+    return exchange({"path": path, "limits": asdict(limits), "listing": listing}, deadline)
+
+
+def exchange(request: dict[str, Any], deadline: Deadline) -> Generator[tuple[str, Any], None, None]:
+    """Gives a new worker one request, about the file `request["path"]`, and yields its messages."""
+    path = request["path"]
     search_path = os.pathsep.join([_ROOT, *filter(None, [os.environ.get("PYTHONPATH")])])
     with tempfile.TemporaryFile() as errors:
         # -P keeps the working directory, which may be a stranger's task folder, off the path.

@@ -16,6 +16,7 @@ from dataclasses import asdict
 from typing import Any
 
 from dvae.errors import DvaeError
+from dvae.symbolic.las.evaluation import evaluate
 from dvae.symbolic.las.reader import read_task
 from dvae.symbolic.las.scorer import Solution
 from dvae.symbolic.las.search import search
@@ -33,7 +34,10 @@ def main() -> None:
     gc.set_threshold(100_000)  # A rule space is a great many tuples, and holds no cycles.
     path = request["path"]
     try:
-        _work(path, SpaceLimits(**request["limits"]), request["listing"])
+        if "items" in request:
+            _send("done", evaluate(path, request["text"], request["items"]))
+        else:
+            _work(path, SpaceLimits(**request["limits"]), request["listing"])
     except DvaeError as error:
         _send("error", str(error))
     except MemoryError:
