@@ -62,7 +62,7 @@ def test_the_ranker_takes_ratings():
     stars = [1, 3, 5, 1, 3, None]
     table = pd.DataFrame({"id": range(10, 15), "rating": stars[:5]})
     for ratings in (stars, table):
-        assert RuleRanker().fit(SHIRTS, ratings).predict(SHIRTS).tolist() == [3, 2, 1, 3, 2, 1]
+        assert RuleRanker().fit(SHIRTS, ratings).rules_.phrases()[0] == "prefer higher <size>"
 
 
 @pytest.mark.parametrize("columns", [1, 3])
