@@ -22,6 +22,7 @@ from dvae.files import PathLike, local_path, refuse_overwrites
 from dvae.learning.people import LearntForEach
 from dvae.learning.rank import Verdicts, rank
 from dvae.learning.results import Learnt
+from dvae.learning.settings import Settings
 from dvae.models.measures import measure
 from dvae.models.request import default_folder, make_request
 from dvae.report.write import write_report
@@ -99,6 +100,8 @@ def explain(
     """
     own = {field.name for field in dataclasses.fields(Request)} - {"roles", "options"}
     roles = {field.name for field in dataclasses.fields(Roles)}
+    if unknown := options.keys() - own - roles - {f.name for f in dataclasses.fields(Settings)}:
+        raise DvaeError(f"explain has no option {min(unknown)!r}. See `dvae explain --help`.")
     request = Request(
         pairs=pairs,
         **{name: value for name, value in options.items() if name in own},

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from dvae.concepts.concept import Concept, Concepts
-from dvae.concepts.words.grounding import MIXED, Embed, Grounding, choose_vocabulary
+from dvae.concepts.words.grounding import LEAST_FIT, MIXED, Embed, Grounding, choose_vocabulary
 from dvae.concepts.words.lists import Words
 from dvae.errors import DvaeError
 from dvae.models.code import Code
 
-_COMPONENTS = 12
-_COVERED = 0.7  # The share of a component's variance that a few named concepts must explain.
+_CLUSTERS = 12
+_COVERED = 0.7  # The share of a score's variance that a few named concepts must explain.
 _FEW = 8
 _WEAK_FIT = 0.5
 
@@ -27,29 +27,45 @@ def word_concepts(code: Code, embed: Embed) -> tuple[str, list[Concept]]:
         raise DvaeError("The images all have the same features. Check what --data holds.")
     subject, words = choose_vocabulary(grounding.vectors, embed)
     named = list({c.name: c for c in (*grounding.concepts(words), *grounding.measured())}.values())
-    unnamed = uncovered(grounding, named)
+    concepts = [*named, *uncovered(grounding, named, words)]
+    unnamed = sum(not concept.name for concept in concepts)
     logger.info(
         "%s %d of %d phrases and measures describe them, and %d features have no name.",
         "The images have no one subject." if subject == MIXED else f"The subject is: {subject}.",
-        len(named),
+        len(concepts) - unnamed,
         len(words.scales) + sum(map(len, words.groups.values())) + grounding.measures.shape[1] - 1,
-        len(unnamed),
+        unnamed,
     )
-    return subject, [*named, *unnamed]
+    return subject, concepts
 
 
-def uncovered(grounding: Grounding, named: Sequence[Concept]) -> list[Concept]:
-    """The leading principal components that no few named concepts explain."""
-    count = min(_COMPONENTS, len(grounding.vectors) // 10)
-    scores = np.reshape(
-        [c.read(grounding.code).scores for c in named], (-1, len(grounding.vectors))
-    )
-    axes = grounding.axes.T[::-1][:count][grounding.variances[::-1][:count] > 1e-9]
-    return [
-        grounding.levels(axis)
-        for axis in axes
-        if _explained(scores.T - scores.mean(1), grounding.centred @ axis) < _COVERED
-    ]
+def uncovered(grounding: Grounding, named: Sequence[Concept], words: Words) -> list[Concept]:
+    """The directions of k-means centres that no few named concepts explain.
+
+    One takes a phrase's name if its score follows the phrase's, and most of its top level show it.
+    """
+    from sklearn.cluster import KMeans
+
+    points = grounding.centred
+    count = min(_CLUSTERS, len(np.unique(points[:, 0])) // 10)
+    if count < 2:
+        return []
+    centres = KMeans(count, n_init=3, random_state=0).fit(points).cluster_centers_
+    known = np.reshape([c.read(grounding.code).scores for c in named], (-1, len(points))).T
+    free, concepts = set(words.phrases()) - {concept.name for concept in named}, []
+    for centre in centres:
+        scores = points @ centre
+        if _explained(known - known.mean(0), scores) < _COVERED:
+            concept = grounding.levels(centre)
+            fit, phrase = max(grounding.likely_names(scores, words), default=(0.0, ""))
+            if fit >= LEAST_FIT and phrase in free:
+                concept = replace(
+                    concept, name=phrase, phrases=("", phrase), origin="words", fit=fit
+                )
+                free.remove(phrase)
+            concepts.append(concept)
+            known = np.column_stack([known, scores])
+    return concepts
 
 
 def _explained(columns: np.ndarray, target: np.ndarray) -> float:

@@ -5,7 +5,7 @@ So it is grounded: shrunk along the set's minor principal components, as a Wiene
 result must then pass for its name again, at both of its ends.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ _KEPT_COMPONENTS = 10  # A component with the variance of this one is shrunk by 
 _ONE_SUBJECT, _SIDE_SUBJECT = 0.6, 0.05  # Shares of the images.
 # The spread of unit vectors along a scale. Under this, its ends were seldom true of the images.
 _LEAST_SPREAD = 0.033
-_LEAST_FIT = 0.7
+LEAST_FIT = 0.7
 _LEAST_SHARE, _LEAST_IMAGES, _MOST_SHARE = 0.015, 4, 0.9
 _RIVAL_RANK = 2  # A thing must be among so many phrases that best tell its images from the rest.
 
@@ -92,6 +92,19 @@ class Grounding:
             self.code, self.space.quantiles(self._whole(direction), self._levels())
         )
 
+    def likely_names(self, scores: np.ndarray, words: Words) -> Iterator[tuple[float, str]]:
+        """From each group, the fit and the phrase that wins most images at the top of `scores`."""
+        top = np.array_split(np.argsort(scores), self._levels())[-1]
+        for rivals in words.groups.values():
+            similar = self.vectors @ self.embed(rivals).T
+            wins = np.bincount(similar[top].argmax(1)) / len(top)
+            own = similar[:, wins.argmax()] - similar.mean(1)
+            if own.std():
+                yield (
+                    round(float(wins.max() * np.corrcoef(own, scores)[0, 1]), 3),
+                    rivals[wins.argmax()],
+                )
+
     def _levels(self) -> int:
         return int(np.clip(len(self.vectors) // 4, 3, LEVELS))
 
@@ -107,7 +120,7 @@ class Grounding:
         ends = np.array_split(own[np.argsort(scores)], min(LEVELS, len(own)))
         agreement = min(np.mean(ends[0] < 0) if scale.low else 1, np.mean(ends[-1] > 0))
         fit = round(float(np.corrcoef(own, scores)[0, 1] * agreement), 3)
-        if checked and fit < _LEAST_FIT:
+        if checked and fit < LEAST_FIT:
             return None
         return replace(
             self.levels(direction), name=scale.high, phrases=scale, origin="words", fit=fit
@@ -135,7 +148,7 @@ class Grounding:
             order = np.argsort(-scores)
             f1 = 2 * np.cumsum(present[order]) / (present.sum() + np.arange(1, len(order) + 1))
             last = int(f1[:-1].argmax())
-            if f1[last] >= _LEAST_FIT:
+            if f1[last] >= LEAST_FIT:
                 cut = self.space.thresholds(
                     self._whole(direction), [scores[order[last:][:2]].mean()]
                 )

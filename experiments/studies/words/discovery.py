@@ -63,7 +63,9 @@ def mixture_logits(points: np.ndarray) -> np.ndarray:
 
 METHODS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "principal components": lambda x: PCA(COUNT, random_state=0).fit_transform(x),
-    "independent components": lambda x: FastICA(COUNT, random_state=0).fit_transform(x),
+    "independent components": lambda x: FastICA(
+        COUNT, max_iter=2000, tol=0.01, random_state=0
+    ).fit_transform(x),
     "k-means centres": lambda x: x @ KMeans(COUNT, random_state=0).fit(x).cluster_centers_.T,
     "`gmm_full`": mixture_logits,
 }

@@ -1,0 +1,99 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from dvae.data.image_set import Preparation
+from dvae.data.load import load_images
+from dvae.errors import DvaeError
+from dvae.models.words.encoder import DEFAULT, Encoder
+
+PHRASES = ["a dog", "A Chair on wheels", "a painting with soft, blended colours"]
+
+
+@pytest.fixture(scope="module")
+def images():
+    return np.array(load_images("chairs:count=5", Preparation(224)).images)
+
+
+def reference(folder, images, ids):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    model = transformers.AutoModel.from_pretrained(folder).eval()
+    pixels = torch.from_numpy(images / np.float32(127.5) - 1).permute(0, 3, 1, 2)
+    with torch.inference_mode():
+        outputs = model(input_ids=torch.tensor(ids), pixel_values=pixels)
+    return outputs.image_embeds.numpy(), outputs.text_embeds.numpy()
+
+
+@pytest.mark.encoder
+@pytest.mark.parametrize("name", [DEFAULT, "google/siglip-base-patch16-224"])
+def test_the_vectors_are_those_of_transformers(name, images):
+    transformers, folder = pytest.importorskip("transformers"), Encoder(name).fetch()
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+    ids = tokenizer([p.lower() for p in PHRASES], padding="max_length", max_length=64).input_ids
+    expected = reference(folder, images[:3], ids)
+    for precision, tolerance in (("float32", 1e-4), ("bfloat16", 0.02)):
+        encoder = Encoder(name, precision)
+        for ours, theirs in zip(
+            (encoder.images(images[:3]), encoder.phrases(PHRASES)), expected, strict=True
+        ):
+            assert np.linalg.norm(ours - theirs, axis=1).max() < tolerance
+
+
+def test_a_kill_loses_no_finished_vector_and_none_depends_on_its_batch(
+    tiny_siglip, images, monkeypatch, tmp_path
+):
+    whole = Encoder(str(tiny_siglip)).images(images[::-1])[::-1]
+    monkeypatch.setenv("DVAE_CACHE", str(tmp_path))
+    encoder, batches = Encoder(str(tiny_siglip)), []
+    tower = encoder.image_tower
+
+    def dying(batch):
+        batches.append(batch)
+        if len(batches) == 2:
+            raise KeyboardInterrupt
+        return tower(batch)
+
+    encoder.image_tower = dying
+    with pytest.raises(KeyboardInterrupt):
+        encoder.images(images)
+    np.testing.assert_allclose(encoder.images(images), whole, atol=1e-5)
+    assert len(batches) == 3
+    np.testing.assert_array_equal(batches[2][0], images[4])
+
+
+def test_several_devices_give_the_same_vectors(tiny_siglip, images, tmp_path):
+    np.save(tmp_path / "images.npy", images)
+    program = (
+        "import jax, numpy as np; from dvae.models.words.encoder import Encoder;"
+        "assert jax.local_device_count() == 3;"
+        f"np.save('vectors.npy', Encoder({str(tiny_siglip)!r}).images(np.load('images.npy')))"
+    )
+    changed = {"JAX_NUM_CPU_DEVICES": "3", "DVAE_CACHE": str(tmp_path), "PYTHONPATH": os.getcwd()}
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | changed, check=True
+    )
+    expected = Encoder(str(tiny_siglip)).images(images)
+    np.testing.assert_allclose(np.load(tmp_path / "vectors.npy"), expected, atol=1e-5)
+
+
+def test_missing_or_damaged_weights_say_what_to_do(tiny_siglip, images, tmp_path, monkeypatch):
+    import huggingface_hub
+
+    def offline(*_, **__):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    with pytest.raises(DvaeError, match=r"Offline, copy .*--encoder=FOLDER"):
+        Encoder().fetch()
+    folder = shutil.copytree(tiny_siglip, tmp_path / "copy")
+    (folder / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(DvaeError, match="damaged, or not SigLIP's"):
+        Encoder(str(folder)).images(images)
+    (folder / "tokenizer.json").unlink()
+    with pytest.raises(DvaeError, match=r"has no tokenizer\.json"):
+        Encoder(str(folder)).fetch()

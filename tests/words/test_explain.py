@@ -1,0 +1,82 @@
+import json
+
+import numpy as np
+import pytest
+
+import dvae
+from dvae.api.explain import planned_run, suitable_model
+from dvae.errors import DvaeError
+
+
+def ratings(path, values):
+    rows = [f"{k:03}.png,{value}" for k, value in enumerate(values)]
+    path.write_text("\n".join(["id,rating", *rows]))
+    return path
+
+
+def test_one_command_goes_from_pictures_to_a_rule_in_words(chairs, tiny_siglip, command, tmp_path):
+    photos, factors = chairs
+    ratings(tmp_path / "ratings.csv", [round(1 + 6 * float(v)) for v in factors["back_height"]])
+    flags = f"--data={photos}", "--pairs=ratings.csv", f"--encoder={tiny_siglip}"
+    result = command("explain", *flags, f"--predict={photos}", "--json=found.json", cwd=tmp_path)
+    assert "Using --model=words: 120 images are too few" in result.stderr
+    found = json.loads((tmp_path / "found.json").read_text())
+    assert found["verdict"] == "clear"
+    assert "a tall object" in found["english"][0]
+    assert '"height"' in found["rules"][0]
+    (run,) = (tmp_path / "runs").iterdir()
+    assert "a tall object" in (run / "report.html").read_text()
+    best = [row.split(",")[0] for row in (run / "predictions.csv").read_text().splitlines()[1:11]]
+    assert min(float(factors["back_height"][int(item[:3])]) for item in best) > 0.6
+
+    # Other ratings and a new phrase reuse the run, and the first rule still reads its own concepts.
+    rules, made = dvae.load_rules(run / "rules.lp"), (run / "checkpoints/0").stat().st_mtime_ns
+    (tmp_path / "words.txt").write_text("a hard seat | a padded seat\n")
+    pairs = ratings(tmp_path / "other.csv", [round(7 - 6 * float(v)) for v in factors["hue"]])
+    again = dvae.explain(photos, pairs, workdir=run, words=tmp_path / "words.txt", folds=0)
+    assert "a padded seat" in again.encoded.items.columns
+    assert "red hues" in " ".join(again.learnt.rules.english())
+    assert (run / "checkpoints/0").stat().st_mtime_ns == made
+    assert len(rules.ranks(dvae.encode(run, fingerprint=rules.fingerprint).items)) == 120
+
+
+def test_without_judgements_it_prepares_the_run(chairs, tiny_siglip, command, tmp_path):
+    flags = f"--data={chairs[0]}", f"--encoder={tiny_siglip}", "--workdir=run"
+    assert "elicit --workdir=run" in command("explain", *flags, cwd=tmp_path).stderr
+    assert (tmp_path / "run/report.html").exists()
+
+
+def test_bad_input_is_refused_before_any_embedding(chairs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pairs = tmp_path / "pairs.csv"
+    pairs.write_text("winner,loser\n001.png,nowhere.png\n")
+    for options, message in (
+        ({}, r"nowhere\.png"),
+        ({"out": pairs}, r"pairs\.csv"),
+        ({"predict": "no_such_folder"}, "no_such_folder"),
+        ({"flods": 3}, "flods"),
+    ):
+        with pytest.raises(DvaeError, match=message):
+            dvae.explain(chairs[0], pairs, encoder="never/fetched", **options)
+    assert [path.name for path in tmp_path.iterdir()] == ["pairs.csv"]
+
+
+def test_the_model_and_the_run_folder_follow_the_images(tmp_path):
+    assert suitable_model("chairs")[0] == "gmm_full"
+    folders = []
+    for seed in (0, 0, 1):
+        np.save(tmp_path / "a.npy", np.random.default_rng(seed).integers(256, size=(4, 8, 8, 3)))
+        folders.append(planned_run(tmp_path / "a.npy", None, {})[0])
+    assert folders[0] == folders[1] != folders[2]
+
+
+@pytest.mark.encoder
+def test_the_real_encoder_finds_wheels(chairs, tmp_path):
+    photos, factors = chairs
+    pairs = ratings(
+        tmp_path / "r.csv", [1 + 4 * (base == "wheels") for base in factors["leg_style"]]
+    )
+    found = dvae.explain(photos, pairs, workdir=tmp_path / "run")
+    assert found.encoded.concepts.subject == "piece of furniture"
+    assert "a chair on wheels" in found.learnt.rules.english()[0]
+    assert found.learnt.cv_accuracy > 0.95
