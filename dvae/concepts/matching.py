@@ -78,7 +78,9 @@ def named_by_labels(concepts: Concepts, code: Code, factors: Sequence[Factor]) -
     """
     found = list(concepts.concepts)
     for factor in factors:
-        found = [c.unnamed() if c.name == factor.name else c for c in found]
+        # An earlier probe was fitted to such labels, so they cannot judge it. It is made again.
+        old = [c for c in found if (c.name, c.origin, c.latent) == (factor.name, "labels", -1)]
+        found = [c.unnamed() if c.name == factor.name else c for c in found if c not in old]
         readings = {k: c.read(code) for k, c in enumerate(found) if not c.name}
         matches = [(*_match(reading, factor), k) for k, reading in readings.items()]
         accuracy, values, place = max(matches, default=(0.0, (), 0))
@@ -86,7 +88,7 @@ def named_by_labels(concepts: Concepts, code: Code, factors: Sequence[Factor]) -
             named = replace(found[place], name=factor.name, values=values, origin="labels")
             found[place] = replace(named, fit=round(accuracy, 3))
         elif _beats_chance((new := probe(factor, code, Space(code))).fit or 0, factor, 1):
-            found.append(new)
+            found.append(replace(new, id=old[0].id if old else ""))
         else:
             logger.warning(
                 "Nothing is named %r: the best guess is right on %.0f%% of its %d labels. Label "

@@ -67,8 +67,8 @@ def name_from_labels(encoded: Encoded, labels: PathLike) -> Concepts:
     factors, code = gather_factors(labels, encoded.items.ids), encoded.described.code
 
     def change(concepts: Concepts) -> Concepts:
-        named, known = named_by_labels(concepts, code, factors), {c.id for c in concepts.concepts}
-        drawn = [c if c.id in known else with_typical(c, code) for c in named.concepts]
+        named = named_by_labels(concepts, code, factors)
+        drawn = [with_typical(c, code) if c.typical is None else c for c in named.concepts]
         return replace(named, concepts=tuple(drawn)) if code.values.shape[1] else named
 
     return _changed(encoded, change)

@@ -53,7 +53,7 @@ def uncovered(grounding: Grounding, named: Sequence[Concept], words: Words) -> l
     centres = KMeans(count, n_init=3, random_state=0).fit(points).cluster_centers_
     known = np.reshape([c.read(grounding.code).scores for c in named], (-1, len(points))).T
     free, concepts = set(words.phrases()) - {concept.name for concept in named}, []
-    for centre in centres:
+    for centre in sorted(centres, key=lambda c: _explained(known - known.mean(0), points @ c)):
         scores = points @ centre
         if _explained(known - known.mean(0), scores) < _COVERED:
             concept = grounding.levels(centre)

@@ -141,7 +141,7 @@ def real_pairs(sets: Sets, name: str, seeds: Sequence[int], *, each: bool) -> It
     together, alone = [], []
     for random in map(np.random.default_rng, seeds):
         seen, unseen = (np.isin(pairs, units[part]).all(1) for part in split(len(units), random))
-        told = [choices[k] for k in np.flatnonzero(seen)]
+        told = [choices[k] for k in np.flatnonzero(seen).tolist()]
         learnt = dvae.learn_preferences(items, told, folds=0)
         rankings = sets.ranks(name, items, learnt), black_box(items, pairs[seen])
         together.append([agreement(ranks, pairs[unseen])[0] for ranks in rankings])
