@@ -14,7 +14,7 @@ from dvae.learning.results import CrossValidation
 from dvae.symbolic.deadline import Deadline
 
 # Folds share most of their training data, so their errors vary together (Bates and others, 2023).
-_SHARED_TRAINING = 1.4
+_SHARED_TRAINING = 1.9
 _MANY_PEOPLE = 10
 
 

@@ -192,8 +192,12 @@ class Fit:
             )
         if form == "priorities" or not self._path or self._path[0][0].explained < 1e-6:
             return Rule("priorities")
+        prices = [self._price(options[0]) for options in self._path]
+        worths = [own[0].accuracy - price for own, price in zip(self._path, prices, strict=True)]
+        near = [k for k, worth in enumerate(worths) if worth > max(worths) - 0.015]
         rule = self._projection.rounded(
-            max(self._path, key=lambda options: self._worth(options[0]))
+            [option for k in near for option in self._path[k]],
+            [prices[k] for k in near for _ in self._path[k]],
         )
         return rule if form == "points" else self._in_turn(rule)
 
@@ -264,14 +268,15 @@ class Fit:
         start = [model.terms for _, model, _ in self.posterior.members[:2]]
         return self._projection.path(self.learner.size, start, self.deadline)
 
-    def _worth(self, projected: Projected) -> float:
-        """Its expected accuracy, less a price for each condition that is not firm."""
+    def _price(self, projected: Projected) -> float:
+        """The accuracy that its conditions must add. Those that are firm need add none."""
         posterior, signs = self.posterior, np.sign(projected.weights)
         doubtful = np.ones(len(signs), bool)
         if posterior.shares["dense"] < 1 - FIRM:
             doubtful = posterior.inclusion(projected.terms, signs, self.learner.population) < FIRM
-        lengths = posterior.terms.lengths[list(projected.terms)]
-        return projected.accuracy - _LEAST_GAIN["points"] * float(lengths @ doubtful)
+        return _LEAST_GAIN["points"] * float(
+            posterior.terms.lengths[list(projected.terms)] @ doubtful
+        )
 
     def _in_turn(self, rule: Rule) -> Rule:
         """Points of which each outweighs all later ones are priorities, and read better so."""

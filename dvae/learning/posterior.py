@@ -110,11 +110,13 @@ class Posterior:
         values /= np.linalg.norm(values, axis=0) + 1e-12
         likeness = (values[:, : len(terms)] * signs).T @ values[:, len(terms) :]
         own, theirs = ([self.terms.columns[t] for t in which] for which in (terms, used))
-        needed = np.array([[0.5 if a <= b else 0.9 for b in theirs] for a in own])
+        parts = np.array([[a < b for b in theirs] for a in own])
+        needed = np.where(parts, 0.2, [[0.5 if a == b else 0.9 for b in theirs] for a in own])
         matches = likeness[None] * np.sign(weights)[:, None]  # [model, term, used]
         matches = np.where(matches >= needed, matches, 0)
-        # A model's term vouches only for the term that it is most like.
-        vouched = ((matches > 0) & (matches == matches.max(axis=1, keepdims=True))).any(axis=2)
+        # A model's term vouches for its own parts, and else only for the term that it is most like.
+        best = matches == matches.max(axis=1, keepdims=True)
+        vouched = ((matches > 0) & (best | parts)).any(axis=2)
         return np.array([weight for _, _, weight in self.members]) @ vouched
 
     def column_inclusion(self, count: int) -> np.ndarray:

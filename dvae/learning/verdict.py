@@ -22,6 +22,8 @@ from dvae.symbolic.ranking.terms import Rule
 
 SOME, STRONG = math.log(20), math.log(150)  # Kass and Raftery's "strong" and "very strong".
 _FEW_ITEMS = 300
+# Where the black box is right, a short rule is a wrong model, and its likelihood is tempered.
+_MISFIT = 1.5
 
 
 class Evidence(NamedTuple):
@@ -94,7 +96,7 @@ def probabilities(
 
         def chance(k: int, some: tuple[int, ...]) -> float:
             both = fitted(some), fitted(tuple(j for j in some if j != k))
-            with_it, without = (model.log_weight(posterior.dispersion) for model in both)
+            with_it, without = (model.log_weight(_MISFIT * posterior.dispersion) for model in both)
             return float(sigmoid(np.array(with_it - without)) * (both[0].weights[k] * signs[k] > 0))
 
         chances += [dense * max(chance(k, places[: k + 1]), chance(k, places)) for k in places]

@@ -271,7 +271,7 @@ def test_concepts_speak_in_their_phrases_after_saving_and_renaming(tmp_path):
         ),
         columns=read_columns(items),
         form="points",
-        probabilities=(1.0, 0.95, 0.4),
+        probabilities=(1.0, 0.97, 0.4),
     )
     rules.save(tmp_path / "r.lp")
     assert load_rules(tmp_path / "r.lp").english() == [

@@ -20,6 +20,7 @@ _FEW_VALUES = 16  # A column with at most so many is cut everywhere, and tested 
 _MOST_VALUES = 200  # A nominal column is tested for so many of its commonest values.
 _CONJUNCTIONS = 300
 _CONJUNCTION_PRICE = math.log(10)  # Nats, beyond the prices of its parts.
+_FAVOURS = {"": math.exp(-5), "measure": math.exp(-2)}
 
 
 class _Atom(NamedTuple):
@@ -45,6 +46,7 @@ class Conditions:
         room = _CELLS // max(1, len(items.ids) * sum(column.ordered for column in columns))
         thresholds = max(1, min(_THRESHOLDS, room))
         self.columns, atoms, owners, known = list(columns), list[_Atom](), list[int](), []
+        named, favours = any(c.wording and c.wording.origin for c in columns), 0.0
         for place, column in enumerate(columns):
             cells = items.columns[column.name]
             if column.ordered:
@@ -54,7 +56,9 @@ class Conditions:
             else:
                 own = list(_nominal_atoms(column, cells))
             total = sum(atom.share for atom in own)
-            atoms += [atom._replace(share=atom.share / total) for atom in own]
+            favour = _favour(column) if named else 1
+            atoms += [atom._replace(share=favour * atom.share / total) for atom in own]
+            favours += favour * bool(own)
             owners += [place] * len(own)
             known.append(np.not_equal(cells, None) if None in cells else None)  # type: ignore[call-overload]
         self._known, self.owners = known, np.array(owners, int)
@@ -71,7 +75,7 @@ class Conditions:
             values=np.ascontiguousarray(matrix.T) / units,
             units=units,
             graded=graded,
-            prices=np.log(len(set(owners)) / np.array([atom.share for atom in atoms])),
+            prices=np.log(favours / np.array([atom.share for atom in atoms])),
             lengths=np.ones(len(atoms), int),
         )
 
@@ -162,6 +166,11 @@ class Conditions:
                 return weight < 0 and bool(column.wording.low)
             return bool(self.terms.values[:, atom].mean() > 0.55)  # A phrase is true of its end.
         return weight < 0
+
+
+def _favour(column: Column) -> float:
+    """A column's prior weight among named concepts: people think in words more than in measures."""
+    return _FAVOURS.get(column.wording.origin, 1.0) if column.wording else 1.0
 
 
 def _nominal_atoms(column: Column, cells: Sequence[str | None]) -> Iterator[_Atom]:

@@ -24,12 +24,24 @@ def condition(literals: Sequence[Literal], columns: Mapping[str, Column] | None 
 def thing(
     literals: Sequence[Literal], columns: Mapping[str, Column], repeated: Collection[str] = ()
 ) -> str | None:
-    """What to put after "prefer", such as "wheels with a tall back", if the columns have phrases.
+    """What to put after "prefer", such as "a tall back", if the columns have phrases.
 
     For the columns in `repeated`, which several rules speak of, it also says where the cut is.
     """
+    if absent := lacking(literals, columns):
+        return f"neither {' nor '.join(absent)}"
     phrases = [_phrase(literal, columns[literal.attribute], repeated) for literal in literals]
     return " together with ".join(filter(None, phrases)) if all(phrases) else None
+
+
+def lacking(literals: Sequence[Literal], columns: Mapping[str, Column]) -> list[str]:
+    """If two or more literals all say that something is absent, the phrases for those things."""
+    phrases = []
+    for name, operator, value in literals:
+        wording = columns[name].wording
+        if wording and wording.kind == "presence" and (operator, value) == ("=", "no"):
+            phrases.append(wording.phrases.get("yes", ""))
+    return phrases if len(phrases) == len(literals) > 1 and all(phrases) else []
 
 
 def direction(literal: Literal, column: Column) -> str:

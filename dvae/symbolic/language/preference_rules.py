@@ -17,7 +17,7 @@ from dvae.symbolic.language.vocabulary import Vocabulary
 from dvae.symbolic.ranking.task import Candidates, Hypothesis, dense_ranks
 from dvae.tables.items import ItemTable
 
-FIRM = 0.9  # A rule that is less probable than this is marked as a guess.
+FIRM = 0.95  # A rule that is less probable than this is marked as a guess.
 _FINEST = 100  # A scale earns its points in hundredths of a step, or in its own units if larger.
 _Z90 = 1.645
 
@@ -108,6 +108,8 @@ class PreferenceRules(RuleSet):
         for literals, weight, _ in self.rules:
             if literals[0].graded:
                 phrases.append(english.direction(literals[0], self.by_name[literals[0].attribute]))
+            elif either := self._either(literals, weight):
+                phrases.append(f"prefer {either}")
             else:
                 what = self._thing(literals) or f"items where {self._clause(literals)}"
                 phrases.append(f"{'prefer' if weight < 0 else 'avoid'} {what}")
@@ -233,6 +235,11 @@ class PreferenceRules(RuleSet):
     def _thing(self, literals: Sequence[Literal]) -> str | None:
         uses = Counter(test.attribute for rule in self.rules for test in rule.literals)
         return english.thing(literals, self.by_name, [name for name in uses if uses[name] > 1])
+
+    def _either(self, literals: Sequence[Literal], weight: int) -> str | None:
+        """To avoid having neither of two things is to prefer one or the other."""
+        present = english.lacking(literals, self.by_name)
+        return " or ".join(present) if present and weight > 0 else None
 
     def _clause(self, literals: Sequence[Literal]) -> str:
         return english.condition(literals, self.by_name)

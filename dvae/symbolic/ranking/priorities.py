@@ -20,6 +20,7 @@ _FOLLOWED = (4.0, 1.0)  # The Beta prior on following the rule.
 _WIDTH, _KEPT = 4, 48
 _HOPELESS = 6.0
 _SHORTLIST = 5
+_SETTLED = 0.9  # A condition that is so probable is kept, however little it adds.
 _CONFLICTS = 2000
 _PARTS = 10_000  # Of an accuracy of 1, in clingo's whole numbers.
 
@@ -149,7 +150,7 @@ def choose(
     shortlist = (leader + rivals)[: max(_SHORTLIST, len(leader))]
     fallback = Rule("priorities", *zip(*leader, strict=True))
     signed = np.array([effects[:, place[term]] * sign for term, sign in shortlist], np.int8)
-    prices = [least_gain * terms.lengths[t] * (shares[t, s] < 0.9) for t, s in shortlist]
+    prices = [least_gain * terms.lengths[t] * (shares[t, s] < _SETTLED) for t, s in shortlist]
     facts = _facts(
         signed, votes, open_share, prices, [terms.lengths[t] for t, _ in shortlist], size
     )

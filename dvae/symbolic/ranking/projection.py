@@ -18,7 +18,7 @@ from dvae.symbolic.solver import Fact, minimise
 
 _WIDTH = 3
 _LARGEST = np.arange(1, 20.1, 0.25)  # What the largest weight may come to before rounding.
-_POINT_PRICE = 0.0006  # The accuracy that is given up to make the largest weight 1 smaller.
+_POINT_PRICE = 0.0008  # The accuracy that is given up to make the largest weight 1 smaller.
 _RAYS = 3
 _PARTS = 10**6  # Of an accuracy of 1, in clingo's whole numbers.
 
@@ -77,8 +77,9 @@ class Projection:
                 if set(found[0].terms) == set(leader.terms):
                     break
             distinct = {frozenset(p.terms): p for p in reversed(found)}
-            path.append(sorted(distinct.values(), key=self._loss)[:_WIDTH])
-            beam = [projected.terms for projected in path[-1]]
+            best = sorted(distinct.values(), key=self._loss)[:_WIDTH]
+            path.append([p for p in best if self._loss(p) <= self._loss(best[0]) + 1])
+            beam = [projected.terms for projected in best]
         return path
 
     def greedy(self, most: int) -> list[Projected]:
@@ -104,10 +105,13 @@ class Projection:
         weights = np.linalg.solve(self._gram(terms), moments)
         return Projected(terms, weights, float(weights @ moments))
 
-    def rounded(self, options: Sequence[Projected]) -> Rule:
-        """Has clingo choose among sets of terms, their scalings, and rounding up or down."""
+    def rounded(self, options: Sequence[Projected], prices: Sequence[float] = ()) -> Rule:
+        """Has clingo choose among sets of terms, their scalings, and rounding up or down.
+
+        `prices` is the accuracy that each option must make up for.
+        """
         rays = []
-        for option in (o for o in options if self._loss(o) <= self._loss(options[0]) + 1):
+        for option, price in zip(options, prices or [0.0] * len(options), strict=True):
             units = self._terms.units[list(option.terms)].astype(np.float64)
             gram, exact = self._gram(option.terms) * np.outer(units, units), option.weights / units
             scales = _LARGEST / (np.abs(exact).max() + 1e-30)
@@ -120,6 +124,7 @@ class Projection:
             losses = (
                 np.abs(whole).max(axis=1) * _POINT_PRICE - np.arcsin(np.sqrt(explained)) / math.pi
             )
+            losses += price
             for k in np.unique(losses.round(9), return_index=True)[1][:_RAYS]:
                 scale = norms[k] / max(along[k], 1e-30)
                 rays.append(
