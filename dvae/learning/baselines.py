@@ -100,7 +100,7 @@ class DenseInputs:
                 raise DvaeError(
                     f"{items.source}: its features must be finite numbers, one row an item."
                 )
-            shares = np.sqrt(np.float32([1 - _COLUMNS_SHARE, _COLUMNS_SHARE]))
+            shares = (1 - _COLUMNS_SHARE) ** 0.5, _COLUMNS_SHARE**0.5
             both = np.hstack([shares[0] * _normalised(given)[0], shares[1] * self.of_columns])
             axes = principal_axes(both)
             self.everything = both if axes is None else both @ axes

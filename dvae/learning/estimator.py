@@ -167,7 +167,7 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):
         table = _item_table(X, with_ids=False)
         if reset:
             self.n_features_in_ = len(table.columns)
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
                 self.feature_names_in_ = np.array(list(table.columns), object)
         elif len(table.columns) != self.n_features_in_:

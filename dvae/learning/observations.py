@@ -191,10 +191,10 @@ class Rated(_Rows):
             values, places = self.values[own], ranks[self.items[own]]
             for start in range(0, len(own), 512):
                 some = slice(start, start + 512)
-                missed += np.count_nonzero(
-                    (values[some, None] > values) & (places[some, None] >= places)
+                missed += int(
+                    np.count_nonzero((values[some, None] > values) & (places[some, None] >= places))
                 )
-        return int(missed)
+        return missed
 
 
 Observations = Chosen | Rated

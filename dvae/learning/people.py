@@ -223,7 +223,7 @@ def learn_for_each(
         if task.learner is not None:
             crowd = task.learn(everyone, lambda _: None, compare, folds=[])
         teams = _Teams(task)
-        results = {}
+        results: dict[str, Learnt[PreferenceRules]] = {}
         if settings.time_limit is not None and task.learner is not None:
             # Everybody's rule comes before anybody's held-out accuracy.
             for person, rows in people.items():
@@ -246,10 +246,12 @@ def learn_for_each(
 def _people(task: PreferenceTask) -> dict[str, np.ndarray]:
     """The rows of each person who preferred anything."""
     rows: dict[str, list[int]] = {}
-    for row, judgement in enumerate(task.judgements.choices or task.judgements.ratings):
-        if judgement.group is None:
+    for row, group in enumerate(
+        one.group for one in task.judgements.choices or task.judgements.ratings
+    ):
+        if group is None:
             raise DvaeError(f"Judgement {row + 1}: who gave it is not said. Give each its group.")
-        rows.setdefault(judgement.group, []).append(row)
+        rows.setdefault(group, []).append(row)
     people = {}
     for person, own in rows.items():
         if decides(task.observations.take(np.array(own))):

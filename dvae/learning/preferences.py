@@ -178,10 +178,8 @@ class PreferenceTask:
 
         def in_fold(seen: Observations, fold: int) -> Predictions:
             own = learner.fit(seen, prior=priors(fold), deadline=deadline)
-            utilities = (own.tie_breaker.utilities, own.posterior.dense.utilities)
-            return Predictions(
-                own.costs, *(u.round(5) for u in utilities), own.by_size(), _meanings(own)
-            )
+            second, box = (m.utilities.round(5) for m in (own.tie_breaker, own.posterior.dense))
+            return Predictions(own.costs, second, box, own.by_size(), _meanings(own))
 
         def resampled(counts: np.ndarray) -> list[object]:
             drawn = replace(observations, weights=observations.weights * counts).take(counts > 0)
@@ -268,8 +266,9 @@ class PreferenceTask:
                 self.items, self._usable, seen.orderings, replace(settings, prove=False), deadline
             )
             deadline.reason = own.stopped
-            dense = (fit_dense(x, seen.likelihood) for x in (inputs.of_columns, inputs.everything))
-            return Predictions(own.rules.costs(self.items), *(d.utilities.round(5) for d in dense))
+            both = inputs.of_columns, inputs.everything
+            second, box = (fit_dense(x, seen.likelihood).utilities.round(5) for x in both)
+            return Predictions(own.rules.costs(self.items), second, box)
 
         cv, _ = cross_validate(observations, folds, self.hold_out, in_fold, deadline)
         stability = reappearance(

@@ -163,11 +163,13 @@ def numbers(column: Column, items: ItemTable) -> np.ndarray:
 
 def _floats(cells: Sequence[str | None]) -> np.ndarray | None:
     try:
-        values = np.array(cells, float)
+        known = [cell for cell in cells if cell is not None]
+        values = np.fromiter(map(float, known), float, len(known))
     except ValueError:
         return None
-    finite = np.isfinite(values).sum() == len(cells) - cells.count(None)
-    return values if finite and "_" not in "".join(filter(None, cells)) else None
+    if not np.isfinite(values).all() or "_" in "".join(known):
+        return None
+    return values if len(known) == len(cells) else np.array(cells, float)
 
 
 def read_columns(

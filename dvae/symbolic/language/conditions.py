@@ -236,11 +236,12 @@ def _ordered_atoms(
 
 def _step(column: Column, values: np.ndarray) -> str:
     """1, 2 or 5 times a power of ten: the nearest to the column's spread, or to its least gap."""
-    distinct = np.unique(values[~np.isnan(values)])
+    known = values[~np.isnan(values)]
+    distinct = np.unique(known)
     if column.order or column.wording or len(distinct) <= 2:
         return "1"
     largest = np.abs(distinct).max()  # Squares of large numbers would overflow.
-    size = max(np.nanstd(values / largest), np.diff(distinct / largest).min()) * largest
+    size = max(np.std(known / largest), np.diff(distinct / largest).min()) * largest
     power = math.floor(math.log10(size))
     digit = min((1, 2, 5, 10), key=lambda d: abs(math.log10(d) + power - math.log10(size)))
     return f"{Decimal(digit).scaleb(power).normalize():f}"

@@ -5,6 +5,7 @@ ASP above it is no longer what that record says, or there is no record, the ASP 
 """
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,8 @@ def _from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:
     fields["columns"] = tuple(map(_column, record["columns"]))
     rules = [(tuple(Literal(*test) for test in body), *rest) for body, *rest in record["rules"]]
     if record["task"] == LabelRules.task:
-        return LabelRules(**fields | {"rules": tuple(map(LabelRule._make, rules))})
+        fields["rules"] = tuple(map(LabelRule._make, rules))
+        return LabelRules(**fields)
     fields["rules"] = tuple(map(Preference._make, rules))
     fields["probabilities"] = tuple(record.get("probabilities", ()))
     if rating := record.get("rating"):
@@ -99,4 +101,4 @@ def _from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:
 
 def _column(record: dict[str, Any]) -> Column:
     wording = Wording(**record["wording"]) if record.get("wording") else None
-    return Column(**record | {"order": tuple(record["order"]), "wording": wording})
+    return replace(Column(**record), order=tuple(record["order"]), wording=wording)

@@ -79,7 +79,9 @@ class WrittenLabels(Written, LabelRules):
     """An item's class is the argument of `label/1`."""
 
     def predict(self, items: ItemTable) -> list[str]:
-        found = [answer["labels"] if answer else [] for answer in self._solved(items)]
+        found: list[list[str]] = [
+            answer["labels"] if answer else [] for answer in self._solved(items)
+        ]
         for item, labels in zip(items.ids, found, strict=True):
             if len(labels) != 1:
                 raise DvaeError(

@@ -101,9 +101,10 @@ class _Search:
         self._size, self._tried, self._squares = size, tried, np.square(design)
         self._useless = ~design.any(axis=0)
         self.found: dict[frozenset[int], Model] = {}
+        self._best = EMPTY._replace(price=math.inf)
 
     def best(self) -> Model:
-        return max(self.found.values(), key=Model.log_weight)
+        return self._best
 
     def meet(self, sets: Sequence[tuple[int, ...]], start: np.ndarray) -> list[Model]:
         new = [k for k, own in enumerate(sets) if frozenset(own) not in self.found]
@@ -111,6 +112,7 @@ class _Search:
             fresh = [sets[k] for k in new]
             for model in fit_models(self._terms, self._design, self._likelihood, fresh, start[new]):
                 self.found[frozenset(model.terms)] = model
+                self._best = max(self._best, model, key=Model.log_weight)
         return [self.found[frozenset(own)] for own in sets]
 
     def grow(self, models: Sequence[Model]) -> list[Model]:

@@ -36,6 +36,7 @@ def search(
     moves, useless = np.abs(effects), ~design.any(axis=0)
     lead, strict = ((pairs.wins + sign * pairs.losses).astype(np.float32) for sign in (-1, 1))
     ties, found = pairs.ties.astype(np.float32), dict[_Order, Model]()
+    weights: dict[_Order, float] = {}
 
     def grow(orders: Sequence[_Order]) -> list[_Order]:
         slots = [(order, place) for order in orders for place in range(len(order) + 1)]
@@ -86,17 +87,18 @@ def search(
                 which, odds[k] * np.array(signs), fit[k], occam[k], price[row, term]
             )
             grown.append(order)
-        return sorted(dict.fromkeys(grown), key=lambda order: -found[order].log_weight())
+        weights.update((order, found[order].log_weight()) for order in grown)
+        return sorted(dict.fromkeys(grown), key=weights.__getitem__, reverse=True)
 
     def best() -> _Order:
-        return max(found, key=lambda order: found[order].log_weight())
+        return max(weights, key=weights.__getitem__)
 
     beam: list[_Order] = [()]
     for _ in range(min(size)):
         beam = grow(beam)[:_WIDTH]
         if not beam or deadline.passed():
             break
-        if found[beam[0]].log_weight() < found[best()].log_weight() - _HOPELESS:
+        if weights[beam[0]] < weights[best()] - _HOPELESS:
             break
     swapped = set()
     while found and len(leader := best()) > 1 and leader not in swapped and not deadline.passed():
