@@ -47,14 +47,21 @@ class Cut:
         weights: [feature, score], with the bias as one more row.
         edges: Rising thresholds on the one score. Without any, there is a score for each class,
             and the highest wins.
+        present: If given, the classes are only whether this score loses or wins.
     """
 
     weights: Float[np.ndarray, "feature score"]
     edges: tuple[float, ...] = ()
+    present: int | None = None
 
     @functools.cached_property
+    def key(self) -> str:
+        """Names the weights, which rivals share."""
+        return hashlib.sha256(self.weights.tobytes()).hexdigest()[:16]
+
+    @property
     def digest(self) -> str:
-        return hashlib.sha256(self.weights.tobytes() + repr(self.edges).encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{self.key} {self.edges} {self.present}".encode()).hexdigest()[:16]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Cut) and self.digest == other.digest
@@ -66,10 +73,16 @@ class Cut:
         return features @ self.weights[:-1] + self.weights[-1]
 
     def classes(self, scores: Float[np.ndarray, "image score"]) -> Int[np.ndarray, " image"]:
+        if self.present is not None:
+            return (scores.argmax(1) == self.present).astype(np.intp)
         return np.searchsorted(self.edges, scores[:, 0]) if self.edges else scores.argmax(1)
 
     def read(self, features: Features) -> Reading:
         scores = self.scores(features)
+        if self.present is not None:
+            lead = scores[:, self.present] - np.delete(scores, self.present, 1).max(1)
+            chance = 0.5 + 0.5 * np.tanh(lead / 2)
+            return Reading(lead, self.classes(scores), np.stack([1 - chance, chance], axis=1))
         if not self.edges:
             odds = np.exp(scores - scores.max(1, keepdims=True))
             score = scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores.max(1)

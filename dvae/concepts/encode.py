@@ -112,11 +112,17 @@ class Encoded:
     def classes(self, concept: Concept) -> np.ndarray:
         if concept.cut is None:
             return self.read(concept).classes
-        return concept.cut.classes(concept.cut.scores(features_of(self._exact)))
+        if concept.cut.key not in self._scores:
+            self._scores[concept.cut.key] = concept.cut.scores(features_of(self._exact))
+        return concept.cut.classes(self._scores[concept.cut.key])
 
     def described_by(self, concepts: Concepts) -> "Encoded":
         """The same images, with these concepts of the same checkpoint as the table's columns."""
         return replace(self, concepts=concepts)
+
+    @functools.cached_property
+    def _scores(self) -> dict[str, np.ndarray]:
+        return {}
 
     @functools.cached_property
     def _exact(self) -> Code:

@@ -52,9 +52,9 @@ def _concept(entry: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Conc
     fields: dict[str, Any] = {
         name: tuple(value) if name in _LISTS else value for name, value in entry.items()
     }
-    edges = tuple(fields.pop("edges", ()))
+    edges, present = tuple(fields.pop("edges", ())), fields.pop("present", None)
     if "cut" in fields:
-        fields["cut"] = Cut(arrays[fields["cut"]], edges)
+        fields["cut"] = Cut(arrays[fields["cut"]], edges, present)
     if "typical" in fields:
         fields["typical"] = arrays[fields["typical"]]
     return Concept(**fields)
@@ -85,8 +85,9 @@ def _entry(concepts: Concepts, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     for concept in concepts.concepts:
         fields = {f.name: getattr(concept, f.name) for f in dataclasses.fields(concept)}
         if concept.cut:
-            arrays[concept.cut.digest] = concept.cut.weights
-            fields |= {"cut": concept.cut.digest, "edges": concept.cut.edges}
+            arrays[concept.cut.key] = concept.cut.weights
+            fields |= {"cut": concept.cut.key, "edges": concept.cut.edges}
+            fields["present"] = concept.cut.present
         if concept.typical is not None:
             own = concept.cut.digest if concept.cut else concept.id
             fields["typical"] = f"{concepts.weights[:8]}-{concepts.selection}-{own}"

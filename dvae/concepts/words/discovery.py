@@ -15,7 +15,6 @@ from dvae.models.code import Code
 _CLUSTERS = 12
 _COVERED = 0.7  # The share of a score's variance that a few named concepts must explain.
 _FEW = 8
-_WEAK_FIT = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +84,7 @@ def with_words(concepts: Concepts, grounding: Grounding, words: Words) -> Concep
     for phrase in {p for rivals in words.groups.values() for p in rivals} - found.keys():
         logger.warning("%r is left out: it beats its rivals in too few images, or in all.", phrase)
     for concept in found.values():
-        if (concept.fit or 0) < _WEAK_FIT:
+        if concept.kind == "levels" and (concept.fit or 0) < LEAST_FIT:
             logger.warning(
                 "%r may not be true of these images. Look at its pictures.", concept.name
             )

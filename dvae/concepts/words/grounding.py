@@ -24,11 +24,12 @@ LEVELS = 10
 MIXED = "scene"  # The noun for an image of a set that has no one subject.
 _KEPT_COMPONENTS = 10  # A component with the variance of this one is shrunk by half.
 _ONE_SUBJECT, _SIDE_SUBJECT = 0.6, 0.05  # Shares of the images.
-# The spread of unit vectors along a scale. Under this, its ends were seldom true of the images.
-_LEAST_SPREAD = 0.033
+# The spread of unit vectors along a scale, under which its ends were seldom true of the images.
+# One that was written for the subject needs less.
+_LEAST_SPREAD, _LEAST_SPECIFIC_SPREAD = 0.033, 0.025
 LEAST_FIT = 0.7
 _LEAST_SHARE, _LEAST_IMAGES, _MOST_SHARE = 0.015, 4, 0.9
-_RIVAL_RANK = 2  # A thing must be among so many phrases that best tell its images from the rest.
+_LOGITS = 100.0  # For a cosine of 1. SigLIP learns about this temperature.
 
 
 class Vocabulary(NamedTuple):
@@ -39,7 +40,7 @@ class Vocabulary(NamedTuple):
 
 
 def choose_vocabulary(vectors: np.ndarray, embed: Embed) -> Vocabulary:
-    """Finds the set's subject. A subject's own scales need most images to be of it."""
+    """Finds the set's subject. A subject that few images have adds only its things."""
     known = subjects()
     owners = np.repeat(np.arange(len(known)), [len(subject.phrases) for subject in known])
     told = embed([phrase for subject in known for phrase in subject.phrases])
@@ -50,8 +51,12 @@ def choose_vocabulary(vectors: np.ndarray, embed: Embed) -> Vocabulary:
         words.add(shipped_words("scenes", noun))
         del words.groups["colour"]  # A scene has no one colour. The measures have its hue.
     for subject, share in zip(known, shares, strict=True):
-        if share >= _SIDE_SUBJECT:
-            words.add(shipped_words(subject.name, subject.noun), scales=share >= _ONE_SUBJECT)
+        own = shipped_words(subject.name, subject.noun)
+        if share >= _ONE_SUBJECT:
+            words.add(own)
+            words.specific = own.scales
+        elif share >= _SIDE_SUBJECT:
+            words.add(Words({"thing": own.groups["thing"]}))
     return Vocabulary(noun, words)
 
 
@@ -62,6 +67,9 @@ class Grounding:
         self.code, self.embed, self.space = code, embed, Space(code, rescale=False)
         self.vectors, self.measures = vectors_and_measures(features_of(code))
         self.centred = self.space.points[:, : self.vectors.shape[1]]
+        # Some phrases are near every image. Going halfway to centring evens that out, and still
+        # keeps a phrase that fits no image from winning any.
+        self.evened = (self.vectors + self.centred) / 2
         variances, self.axes = np.linalg.eigh(self.centred.T @ self.centred / len(self.centred))
         self.variances = np.maximum(variances, 0)
         knee = max(self.variances[-min(_KEPT_COMPONENTS + 1, len(variances))], 1e-9)
@@ -70,7 +78,10 @@ class Grounding:
     def concepts(self, words: Words, *, checked: bool = True) -> list[Concept]:
         """Unless `checked`, scales are kept whatever their fit, which they still carry."""
         told = dict(zip(words.phrases(), self.embed(words.phrases()), strict=True))
-        found = [self._scale(scale, told, checked) for scale in words.scales]
+        found = []
+        for scale in words.scales:
+            least = _LEAST_SPECIFIC_SPREAD if scale in words.specific else _LEAST_SPREAD
+            found.append(self._scale(scale, told, least * checked, LEAST_FIT if checked else -1))
         for rivals in words.groups.values():
             found += self._things(rivals, np.array([told[phrase] for phrase in rivals]))
         return list({concept.name: concept for concept in found if concept}.values())
@@ -108,52 +119,48 @@ class Grounding:
     def _levels(self) -> int:
         return int(np.clip(len(self.vectors) // 4, 3, LEVELS))
 
-    def _scale(self, scale: Scale, told: dict[str, np.ndarray], checked: bool) -> Concept | None:
+    def _scale(
+        self, scale: Scale, told: dict[str, np.ndarray], spread: float, least_fit: float
+    ) -> Concept | None:
         """The fit is the correlation with the phrases' own score, times the share of the images at
-        the weaker end that are nearer to that end's phrase than to the other's."""
+        the weaker end that are nearer to that end's phrase than to the other's. It is less
+        if the images barely vary along the scale."""
         low = told[scale.low] if scale.low else self.embed(["a picture"])[0]
         raw = (told[scale.high] - low) / max(np.linalg.norm(told[scale.high] - low), 1e-9)
         direction = self.axes @ (self.gains * (raw @ self.axes))
-        own, scores = self.vectors @ raw, self.centred @ direction
-        if not scores.std() or (checked and own.std() < _LEAST_SPREAD):
+        own, scores = self.evened @ raw, self.centred @ direction
+        if not scores.std() or own.std() < spread:
             return None
         ends = np.array_split(own[np.argsort(scores)], min(LEVELS, len(own)))
         agreement = min(np.mean(ends[0] < 0) if scale.low else 1, np.mean(ends[-1] > 0))
+        agreement *= min(1, own.std() / _LEAST_SPECIFIC_SPREAD)
         fit = round(float(np.corrcoef(own, scores)[0, 1] * agreement), 3)
-        if checked and fit < LEAST_FIT:
+        if fit < least_fit:
             return None
         return replace(
             self.levels(direction), name=scale.high, phrases=scale, origin="words", fit=fit
         )
 
     def _things(self, rivals: Sequence[str], told: np.ndarray) -> list[Concept]:
-        """A thing is present where it beats its rivals. A linear cut is fitted to those images.
+        """A thing is present where it beats its rivals.
 
-        The fit is the F1 score of that cut against them.
+        The fit is its mean probability there, with and without evening, whichever is less. It must
+        be likelier than not.
         """
-        # Some phrases are near every image. Halfway to centring evens that out, and keeps the
-        # phrases that fit no image from winning any.
-        similar, apart = (self.vectors + self.centred) @ told.T, told - told.mean(0)
-        apart /= np.maximum(np.linalg.norm(apart, axis=1, keepdims=True), 1e-9)
-        ridge, concepts = 5 * self.variances.mean() + 1e-9, []
+        weights = _LOGITS * np.pad(told.T, [(0, self.measures.shape[1]), (0, 0)])
+        group = self.space.classifier(weights, self.space.mean @ weights / 2)
+        logits = [_LOGITS * vectors @ told.T for vectors in (self.evened, self.vectors)]
+        odds, concepts = np.exp(logits - np.max(logits, axis=-1, keepdims=True)), []
+        chances = odds / odds.sum(-1, keepdims=True)
         for k, phrase in enumerate(rivals):
-            present = similar.argmax(1) == k
-            if not max(_LEAST_SHARE, _LEAST_IMAGES / len(present)) <= present.mean() <= _MOST_SHARE:
-                continue
-            gap = self.centred[present].mean(0)
-            if k not in np.argsort(-apart @ gap)[:_RIVAL_RANK]:
-                continue
-            direction = self.axes @ (gap @ self.axes / (self.variances + ridge))  # Shrunk LDA.
-            scores = self.centred @ direction
-            order = np.argsort(-scores)
-            f1 = 2 * np.cumsum(present[order]) / (present.sum() + np.arange(1, len(order) + 1))
-            last = int(f1[:-1].argmax())
-            if f1[last] >= LEAST_FIT:
-                cut = self.space.thresholds(
-                    self._whole(direction), [scores[order[last:][:2]].mean()]
-                )
-                concept = replace(measured_concept(self.code, cut), name=phrase, values=PRESENCE)
-                concepts.append(replace(concept, origin="words", fit=round(float(f1[last]), 3)))
+            present = logits[0].argmax(1) == k
+            if max(_LEAST_SHARE, _LEAST_IMAGES / len(present)) <= present.mean() <= _MOST_SHARE:
+                fit = round(float(chances[:, present, k].mean(1).min()), 3)
+                if fit >= 0.5:
+                    concept = measured_concept(self.code, replace(group, present=k))
+                    concepts.append(
+                        replace(concept, name=phrase, values=PRESENCE, origin="words", fit=fit)
+                    )
         return concepts
 
     def _whole(self, direction: np.ndarray) -> np.ndarray:

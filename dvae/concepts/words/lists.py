@@ -37,21 +37,23 @@ class Words:
 
     Attributes:
         groups: Rivals, of which an image is taken to show one.
+        specific: The scales that were written for this very subject.
         alone: Whether these replace the shipped vocabulary.
     """
 
     groups: dict[str, list[str]] = field(default_factory=dict)
     scales: list[Scale] = field(default_factory=list)
+    specific: list[Scale] = field(default_factory=list)
     alone: bool = False
 
     def phrases(self) -> list[str]:
         parts = (*self.groups.values(), *self.scales)
         return list(dict.fromkeys(phrase for part in parts for phrase in part if phrase))
 
-    def add(self, other: "Words", *, scales: bool = True) -> None:
+    def add(self, other: "Words") -> None:
         for name, phrases in other.groups.items():
             self.groups[name] = list(dict.fromkeys([*self.groups.get(name, ()), *phrases]))
-        self.scales += other.scales if scales else []
+        self.scales += other.scales
 
 
 def subjects() -> list[Subject]:
