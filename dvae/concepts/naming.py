@@ -40,7 +40,7 @@ def add_words(encoded: Encoded, path: PathLike) -> Concepts:
     words = read_words(path, encoded.concepts.subject or "picture")
     encoder = Encoder(encoded.config.options["encoder"], encoded.config.options["precision"])
     grounding = Grounding(encoded.described.code, encoder.phrases)
-    encoder.phrases(words.phrases())  # Slow, so not under the lock.
+    grounding.concepts(words)  # Embeds the phrases, which is too slow to do under the lock.
     return _changed(encoded, lambda concepts: with_words(concepts, grounding, words))
 
 

@@ -8,7 +8,7 @@ import pytest
 from dvae.concepts.concept import Concepts
 from dvae.concepts.matching import concordance
 from dvae.concepts.words.discovery import uncovered, with_words
-from dvae.concepts.words.grounding import Grounding, choose_vocabulary
+from dvae.concepts.words.grounding import CAPTION, Grounding, choose_vocabulary
 from dvae.concepts.words.lists import parse_words, read_words, shipped_words, subjects
 from dvae.errors import DvaeError
 from dvae.models import measures
@@ -19,6 +19,7 @@ WORDS = ["tidy | cluttered", "dry | wet", "[pet]", "a dog; a cat; a hat; a cow"]
 
 
 def embed(phrases):
+    phrases = [p.removeprefix(CAPTION[:-3]).removesuffix(".") for p in phrases]
     vectors = np.array(
         [np.random.default_rng(zlib.crc32(p.encode())).normal(size=SIZE) for p in phrases]
     )

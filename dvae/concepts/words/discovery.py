@@ -80,6 +80,10 @@ def _explained(columns: np.ndarray, target: np.ndarray) -> float:
 
 def with_words(concepts: Concepts, grounding: Grounding, words: Words) -> Concepts:
     """Adds a user's phrases. One that is there already replaces its namesake, and keeps its id."""
+    if lone := [name for name, rivals in words.groups.items() if len(rivals) < 2]:
+        raise DvaeError(
+            f"The group [{lone[0]}] has one phrase. Add its rivals, or drop the heading."
+        )
     found = {concept.name: concept for concept in grounding.concepts(words, checked=False)}
     for phrase in {p for rivals in words.groups.values() for p in rivals} - found.keys():
         logger.warning("%r is left out: it beats its rivals in too few images, or in all.", phrase)

@@ -22,6 +22,8 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 
 LEVELS = 10
 MIXED = "scene"  # The noun for an image of a set that has no one subject.
+CAPTION = "this is a photo of {}."  # As SigLIP's authors advise for telling classes apart.
+_ANYTHING = "a picture"  # The other end of a lone phrase.
 _KEPT_COMPONENTS = 10  # A component with the variance of this one is shrunk by half.
 _ONE_SUBJECT, _SIDE_SUBJECT = 0.6, 0.05  # Shares of the images.
 # The spread of unit vectors along a scale, under which its ends were seldom true of the images.
@@ -77,13 +79,14 @@ class Grounding:
 
     def concepts(self, words: Words, *, checked: bool = True) -> list[Concept]:
         """Unless `checked`, scales are kept whatever their fit, which they still carry."""
-        told = dict(zip(words.phrases(), self.embed(words.phrases()), strict=True))
+        ends = [end or _ANYTHING for scale in words.scales for end in scale]
+        told = dict(zip(ends, self.embed(ends) if ends else (), strict=True))
         found = []
         for scale in words.scales:
             least = _LEAST_SPECIFIC_SPREAD if scale in words.specific else _LEAST_SPREAD
             found.append(self._scale(scale, told, least * checked, LEAST_FIT if checked else -1))
         for rivals in words.groups.values():
-            found += self._things(rivals, np.array([told[phrase] for phrase in rivals]))
+            found += self._things(rivals)
         return list({concept.name: concept for concept in found if concept}.values())
 
     def measured(self) -> list[Concept]:
@@ -107,7 +110,7 @@ class Grounding:
         """From each group, the fit and the phrase that wins most images at the top of `scores`."""
         top = np.array_split(np.argsort(scores), self._levels())[-1]
         for rivals in words.groups.values():
-            similar = self.vectors @ self.embed(rivals).T
+            similar = self.vectors @ self._captions(rivals).T
             wins = np.bincount(similar[top].argmax(1)) / len(top)
             own = similar[:, wins.argmax()] - similar.mean(1)
             if own.std():
@@ -125,7 +128,7 @@ class Grounding:
         """The fit is the correlation with the phrases' own score, times the share of the images at
         the weaker end that are nearer to that end's phrase than to the other's. It is less
         if the images barely vary along the scale."""
-        low = told[scale.low] if scale.low else self.embed(["a picture"])[0]
+        low = told[scale.low or _ANYTHING]
         raw = (told[scale.high] - low) / max(np.linalg.norm(told[scale.high] - low), 1e-9)
         direction = self.axes @ (self.gains * (raw @ self.axes))
         own, scores = self.evened @ raw, self.centred @ direction
@@ -141,12 +144,13 @@ class Grounding:
             self.levels(direction), name=scale.high, phrases=scale, origin="words", fit=fit
         )
 
-    def _things(self, rivals: Sequence[str], told: np.ndarray) -> list[Concept]:
+    def _things(self, rivals: Sequence[str]) -> list[Concept]:
         """A thing is present where it beats its rivals.
 
         The fit is its mean probability there, with and without evening, whichever is less. It must
         be likelier than not.
         """
+        told = self._captions(rivals)
         weights = _LOGITS * np.pad(told.T, [(0, self.measures.shape[1]), (0, 0)])
         group = self.space.classifier(weights, self.space.mean @ weights / 2)
         logits = [_LOGITS * vectors @ told.T for vectors in (self.evened, self.vectors)]
@@ -162,6 +166,9 @@ class Grounding:
                         replace(concept, name=phrase, values=PRESENCE, origin="words", fit=fit)
                     )
         return concepts
+
+    def _captions(self, things: Sequence[str]) -> np.ndarray:
+        return self.embed([CAPTION.format(thing) for thing in things])
 
     def _whole(self, direction: np.ndarray) -> np.ndarray:
         return np.pad(direction, (0, self.measures.shape[1]))
