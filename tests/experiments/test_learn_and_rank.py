@@ -75,3 +75,45 @@ def test_the_speed_benchmark_runs(command):
     table = command("benchmark_rules", "--sizes=1", "--seeds=1", "--time_limit=1").stdout
     assert table.splitlines()[2].endswith("| 1/1 | 1/1 |")
     assert "plain clingo" in table
+
+
+def test_what_a_task_saves_ranks_as_the_tables_own_rules_do(command, shop):
+    flags = [*PAIRS, "--where=Who=ann", "--ignore=price", "--out=own.lp", "--emit_task=t.las"]
+    command("learn", *flags, cwd=shop)
+    solved = command("learn", "--task=t.las", "--out=task.lp", "--version=4", cwd=shop)
+    assert "holds(" in solved.stdout
+    assert "--version changes nothing" in solved.stderr
+    with (shop / "task.lp").open("a") as stream:
+        stream.write(":~ ofice. [1@9]\n")
+    for name in ("own", "task"):
+        ranked = command("rank", *TABLE, f"--rules={name}.lp", f"--out={name}.csv", cwd=shop)
+        assert column(shop / f"{name}.csv", "rank") == list("111222")
+        assert column(shop / f"{name}.csv", "id")[0] == "i5"
+    assert "nothing defines ofice" in ranked.stderr
+    command("report", *TABLE, "--rules=task.lp", "--out=page.html", cwd=shop)
+    assert "ofice" in (shop / "page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("learn", [*PAIRS, "--out=pairs.csv"]),
+        ("learn", [*PAIRS, "--out=same", "--json=same"]),
+        ("learn", ["--task=pairs.csv", "--out=pairs.csv"]),
+        ("rank", [*TABLE, "--rules=r.lp", "--out=items.csv"]),
+    ],
+)
+def test_no_output_replaces_an_input(command, shop, name, flags):
+    before = {path: path.read_bytes() for path in shop.iterdir()}
+    assert "would write over" in command(name, *flags, cwd=shop, ok=False).stderr
+    assert {path: path.read_bytes() for path in shop.iterdir()} == before
+
+
+def test_one_sheet_may_hold_attributes_and_ratings(command, tmp_path):
+    rows = [f"i{k},{k % 7},{5 - k % 7 // 2}\n" for k in range(40)]
+    (tmp_path / "s.csv").write_text("id,price,rating\n" + "".join(rows))
+    learnt = command("learn", "--items=s.csv", "--pairs=s.csv", "--json=r.json", cwd=tmp_path)
+    record = json.loads((tmp_path / "r.json").read_text())
+    assert record["details"][0]["phrase"] == "prefer lower price"
+    assert (record["columns"], record["counts"]["ratings"]) == ({"price": "ordered"}, 40)
+    assert f"Read s.csv as {record['reading']['form']}" in learnt.stderr

@@ -43,6 +43,12 @@ def read_program(path: str) -> Program:
             f"{path}: it never looks at an item. Items are described by facts such as "
             'value("colour","red"), so write the rules over those.'
         )
+    for name in found["undefined"]:
+        logger.warning(
+            "%s: nothing defines %s, so it never holds. Mend its spelling, or copy in its "
+            "definition from your task's background.",
+            *(path, name),
+        )
     return Program(found["program"], found["attributes"], found["predicates"], found["weighs"])
 
 
@@ -60,7 +66,7 @@ def inputs(
             raise DvaeError(f"{no_such_column(items, name)} The ASP asks for that column.")
         found.append(saved.get(name) or with_decimals(readings[name], items))
         if found[-1].decimals and name not in saved:
-            logger.info("In ASP, %s is written times 10^%d.", name, found[-1].decimals)
+            logger.warning("In ASP, %s is written times 10^%d.", name, found[-1].decimals)
     return found
 
 

@@ -76,19 +76,19 @@ class WrittenPreferences(Written, PreferenceRules):
 
 @dataclass(frozen=True, kw_only=True)
 class WrittenLabels(Written, LabelRules):
-    """An item's class is the argument of `label/1`."""
+    """An item's class is the argument of `label/1`, or empty if that does not hold."""
 
     def predict(self, items: ItemTable) -> list[str]:
         found: list[list[str]] = [
             answer["labels"] if answer else [] for answer in self._solved(items)
         ]
         for item, labels in zip(items.ids, found, strict=True):
-            if len(labels) != 1:
+            if len(labels) > 1:
                 raise DvaeError(
                     f"{self.source}: it gives item {item!r} {len(labels)} labels. Mend the rules "
-                    "so that exactly one label/1 holds for each item."
+                    "so that at most one label/1 holds for each item."
                 )
-        return [labels[0] for labels in found]
+        return ["".join(labels) for labels in found]
 
     def reasons(self, items: ItemTable) -> list[str]:
         return [", ".join(answer["atoms"]) if answer else "" for answer in self._solved(items)]

@@ -13,7 +13,7 @@ from dvae.symbolic.las.tokens import PRAGMA
 from dvae.symbolic.ranking.task import Limits, Orderings
 from dvae.tables.items import ItemTable
 
-_TESTS = {"=": "is", "!=": "is_not", "<=": "at_most", ">=": "at_least"}
+TESTS = {"=": "is", "!=": "is_not", "<=": "at_most", ">=": "at_least"}
 
 
 def ranking_task(
@@ -100,7 +100,7 @@ def _conditions(
     """Each condition is one atom, so that it has length 1 as it does in a table."""
     for literal in literals:
         value = asp.symbol(columns[literal.attribute], literal.value)
-        test = Function(_TESTS[literal.operator], [String(literal.attribute), value])
+        test = Function(TESTS[literal.operator], [String(literal.attribute), value])
         yield asp.normal_rule(("holds", test), [literal], columns)
         yield f"#constant(condition, {test})."
     if literals:

@@ -8,6 +8,7 @@ from clingo.ast import AST, ASTType
 
 from dvae.errors import DvaeError
 from dvae.symbolic.las import programs
+from dvae.symbolic.las.emit import TESTS
 from dvae.symbolic.las.files import TaskFiles
 from dvae.symbolic.las.task import Place
 from dvae.symbolic.las.tokens import Source, statements, tokenize
@@ -29,14 +30,36 @@ def evaluate(path: str, text: str | None, items: Sequence[str]) -> dict[str, Any
     parsed = [statement for _, own in fragments for statement in own]
     if not parsed:
         raise DvaeError(f"{path}: it holds no rules. Check that it was saved.")
+    defined = {
+        name for s in parsed if s.ast_type == ASTType.Rule for name in programs.predicates(s.head)
+    }
+    if "holds" not in defined and (tests := _emitted_tests(parsed)):
+        fragments.append((fragments[0][0], tests))
+        parsed, defined = parsed + tests, defined | {"holds"}
+    mentioned = set().union(*map(programs.predicates, parsed))
     program = "\n".join(map(str, parsed))
     return {
         "program": program,
         "attributes": _attributes(fragments),
-        "predicates": sorted(set().union(*map(programs.predicates, parsed))),
+        "predicates": sorted(mentioned),
+        "undefined": sorted(mentioned - defined - {"value"}),
         "weighs": any(statement.ast_type == ASTType.Minimize for statement in parsed),
         "answers": [_solve(program, facts) for facts in items],
     }
+
+
+def _emitted_tests(parsed: Sequence[AST]) -> list[AST]:
+    """Defines the `holds/1` atoms that the solution of a task from `--emit_task` mentions."""
+    operators, lines = {name: operator for operator, name in TESTS.items()}, []
+    for node in (node for statement in parsed for node in programs.walk(statement)):
+        if node.ast_type == ASTType.Function and node.name == "holds" and len(node.arguments) == 1:
+            test = node.arguments[0]
+            known = test.ast_type == ASTType.Function and test.name in operators
+            ground = all(part.ast_type != ASTType.Variable for part in programs.walk(test))
+            if known and ground and len(test.arguments) == 2:
+                column, value = test.arguments
+                lines.append(f"{node} :- value({column},V), V {operators[test.name]} {value}.")
+    return programs.parse_text("\n".join(dict.fromkeys(lines)))
 
 
 def _attributes(fragments: Sequence[tuple[Place, Sequence[AST]]]) -> list[str] | None:
