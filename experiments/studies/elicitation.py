@@ -28,8 +28,8 @@ STEPS = (10, 20, 30, 40, 60, 100)
 TARGET = 40
 CHOSEN, RANDOM, LEARN = (
     "the page's pairs",
-    "random pairs, the page's learner",
-    "random decided pairs, `learn`",
+    "random pairs",
+    "random decided pairs",
 )
 _UNSEEN = "chairs:count=2000,seed=1"
 _THUMBNAIL = 32

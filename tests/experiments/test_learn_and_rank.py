@@ -110,7 +110,7 @@ def test_no_output_replaces_an_input(command, shop, name, flags):
 
 
 def test_one_sheet_may_hold_attributes_and_ratings(command, tmp_path):
-    rows = [f"i{k},{k % 7},{5 - k % 7 // 2}\n" for k in range(40)]
+    rows = [f"i{k},{k % 5},{5 - k % 5}\n" for k in range(40)]
     (tmp_path / "s.csv").write_text("id,price,rating\n" + "".join(rows))
     learnt = command("learn", "--items=s.csv", "--pairs=s.csv", "--json=r.json", cwd=tmp_path)
     record = json.loads((tmp_path / "r.json").read_text())

@@ -16,6 +16,7 @@ from dvae.tables.items import ItemTable
 
 _THRESHOLDS = 9  # For each ordered column, or fewer if the table is very large.
 _CELLS = 12_000_000  # Conditions times items, beyond which thresholds are thinned.
+_FEWEST_ITEMS = 1500  # Each condition has a cost of its own, like that of so many items.
 _FEW_VALUES = 16  # A column with at most so many is cut everywhere, and tested for each value.
 _MOST_VALUES = 200  # A nominal column is tested for so many of its commonest values.
 _CONJUNCTIONS = 300
@@ -43,7 +44,9 @@ class Conditions:
 
     def __init__(self, items: ItemTable, columns: Sequence[Column]) -> None:
         self._items = items
-        room = _CELLS // max(1, len(items.ids) * sum(column.ordered for column in columns))
+        room = _CELLS // max(
+            1, max(_FEWEST_ITEMS, len(items.ids)) * sum(c.ordered for c in columns)
+        )
         thresholds = max(1, min(_THRESHOLDS, room))
         self.columns, atoms, owners, known = list(columns), list[_Atom](), list[int](), []
         named, favours = any(c.wording and c.wording.origin for c in columns), 0.0
