@@ -27,12 +27,18 @@ class Feature(NamedTuple):
     spread: float = 1.0
 
 
-def choose_features(items: ItemTable, columns: Sequence[Column]) -> tuple[Feature, ...]:
+Parsed = Mapping[str, np.ndarray]
+"""Columns whose numbers have been read already, which on a wide table is most of the work."""
+
+
+def choose_features(
+    items: ItemTable, columns: Sequence[Column], parsed: Parsed | None = None
+) -> tuple[Feature, ...]:
     """A linear term for each ordered column of more than two values, and else indicators."""
     features = []
     for column in columns:
         ordered = column.ordered and not column.order  # Words have no distances.
-        known = numbers(column, items) if ordered else np.zeros(0)
+        known = _numbers(column.name, items, parsed) if ordered else np.zeros(0)
         known = known[~np.isnan(known)]
         if len(np.unique(known)) > 2:
             unit = np.abs(known).max()  # Squares of large numbers would overflow.
@@ -46,7 +52,9 @@ def choose_features(items: ItemTable, columns: Sequence[Column]) -> tuple[Featur
     return tuple(features)
 
 
-def feature_matrix(items: ItemTable, features: Sequence[Feature]) -> np.ndarray:
+def feature_matrix(
+    items: ItemTable, features: Sequence[Feature], parsed: Parsed | None = None
+) -> np.ndarray:
     """[item, feature]. An unknown value is 0 in all of its column's features."""
     matrix = np.zeros((len(features), len(items.ids)))
     cells: dict[str, Cells] = {}
@@ -54,12 +62,16 @@ def feature_matrix(items: ItemTable, features: Sequence[Feature]) -> np.ndarray:
         if name not in items.columns:
             raise DvaeError(f"{no_such_column(items, name)} The second model needs that column.")
         if value is None:
-            row[:] = np.nan_to_num(numbers(Column(name, True), items) / spread - mean / spread)
+            row[:] = np.nan_to_num(_numbers(name, items, parsed) / spread - mean / spread)
             continue
         if name not in cells:
             cells[name] = Cells(Column(name, ordered), items)
         row[:] = cells[name].holds(Literal(name, "=", value))
     return matrix.T
+
+
+def _numbers(name: str, items: ItemTable, parsed: Parsed | None) -> np.ndarray:
+    return parsed[name] if parsed else numbers(Column(name, True), items)
 
 
 @dataclass(frozen=True)
@@ -89,9 +101,11 @@ class DenseInputs:
         everything: Likewise, with the table's `features` too if it has any.
     """
 
-    def __init__(self, items: ItemTable, columns: Sequence[Column]) -> None:
-        self._features = choose_features(items, [c for c in columns if not c.derived])
-        matrix, self._scale = _normalised(feature_matrix(items, self._features))
+    def __init__(
+        self, items: ItemTable, columns: Sequence[Column], parsed: Parsed | None = None
+    ) -> None:
+        self._features = choose_features(items, [c for c in columns if not c.derived], parsed)
+        matrix, self._scale = _normalised(feature_matrix(items, self._features, parsed))
         self._axes = principal_axes(matrix)
         self.everything = self.of_columns = matrix if self._axes is None else matrix @ self._axes
         if items.features is not None:

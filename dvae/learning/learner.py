@@ -57,7 +57,8 @@ class Learner:
             if name not in items.columns:
                 raise DvaeError(no_such_column(items, name))
         self.items, self.settings = items, settings
-        self.conditions, self.inputs = Conditions(items, columns), DenseInputs(items, columns)
+        self.conditions = Conditions(items, columns)
+        self.inputs = DenseInputs(items, columns, self.conditions.numbers)
         random = np.random.default_rng(0)
         rows = np.arange(len(items.ids)) if population is None else population
         self.population = np.sort(random.permutation(rows)[:POPULATION])

@@ -38,12 +38,13 @@ class Conditions:
 
     Attributes:
         columns: With the step of each scale.
+        numbers: The values of each ordered column, by name.
         owners: int [atom], the place of each atom's column.
         terms: Every atom as a body of its own.
     """
 
     def __init__(self, items: ItemTable, columns: Sequence[Column]) -> None:
-        self._items = items
+        self._items, self.numbers = items, dict[str, np.ndarray]()
         room = _CELLS // max(
             1, max(_FEWEST_ITEMS, len(items.ids)) * sum(c.ordered for c in columns)
         )
@@ -53,7 +54,7 @@ class Conditions:
         for place, column in enumerate(columns):
             cells = items.columns[column.name]
             if column.ordered:
-                values = numbers(column, items)
+                values = self.numbers[column.name] = numbers(column, items)
                 self.columns[place] = column = replace(column, step=_step(column, values))
                 own = list(_ordered_atoms(column, cells, values, thresholds))
             else:
