@@ -30,7 +30,7 @@ from dvae.learning.results import (
 )
 from dvae.learning.settings import Settings, deadline_for
 from dvae.symbolic.language.preference_rules import PreferenceRules
-from dvae.symbolic.language.rules_file import is_unedited
+from dvae.symbolic.language.rules_file import unedited_rules
 from dvae.tables.items import ItemTable
 
 logger = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ class LearntForEach:
     def save(self, folder: PathLike) -> list[Path]:
         """Writes one rules file for each person, named after them, and the crowd's.
 
-        Rules files that an earlier call left in the folder for other people are removed.
+        What an earlier call left there for other people is removed, unless it was edited.
         """
         paths, taken = [], set()
         for number, (person, result) in enumerate(self.people.items(), 1):
@@ -122,15 +122,17 @@ class LearntForEach:
                 name += f"+{number}"
             taken.add(name.lower())
             paths.append(Path(folder) / f"rules-{name}.lp")
-            result.rules.save(paths[-1])
+            replace(result.rules, person=person).save(paths[-1])
         folder = Path(folder).expanduser()
         if self.crowd:
-            self.crowd.rules.save(folder / CROWD_FILE)
+            replace(self.crowd.rules, person="").save(folder / CROWD_FILE)
         earlier = [*folder.glob("rules-*.lp"), *([] if self.crowd else folder.glob(CROWD_FILE))]
         fresh = {path.expanduser().stat().st_ino for path in paths}
-        for path in earlier:  # Only what dvae wrote, and nobody has edited, is removed.
-            if path.is_file() and path.stat().st_ino not in fresh and is_unedited(path):
+        for path in (p for p in earlier if p.is_file() and p.stat().st_ino not in fresh):
+            if getattr(unedited_rules(path), "person", None) is not None:
                 path.unlink()
+            else:
+                logger.warning("%s is not of this result. Delete it if it is out of date.", path)
         return paths
 
     def to_json(self) -> dict[str, Any]:

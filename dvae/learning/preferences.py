@@ -1,5 +1,6 @@
 """Learns preference rules from an item table and choices or ratings. Nothing here imports JAX."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -30,6 +31,8 @@ from dvae.symbolic.ranking.task import dense_ranks
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable, take_items
 from dvae.tables.judgements import Judgements
+
+logger = logging.getLogger(__name__)
 
 Given = Sequence[Choice] | Judgements
 Priors = Callable[[int | None], CrowdPrior | None]
@@ -117,9 +120,8 @@ class PreferenceTask:
         if judgements.ratings and settings.by_score:
             judgements = replace(judgements, choices=judgements.pairs(), ratings=())
         elif judgements.ratings and self.hold_out == "pairs":
-            raise DvaeError(
-                "Ratings are not pairs. Use hold_out=items, or groups, or leave it out."
-            )
+            logger.warning("Ratings are not pairs, so the folds hold out items instead.")
+            self.hold_out = "items"
         self.judgements, items = judgements, judgements.items
         self.columns = column_kinds(items, settings.ordered, settings.nominal)
         observations = observe(judgements, settings.example_cost)

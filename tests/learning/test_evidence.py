@@ -243,7 +243,7 @@ def test_each_person_borrows_from_the_others_and_leaves_no_stale_file(crowd, tmp
     assert set(learnt.crowd.rules.phrases()[:2]) == {"prefer higher x0", "prefer higher x1"}
     assert json.loads(json.dumps(learnt.to_json(), allow_nan=False))["verdict"] == "clear"
     learnt.save(tmp_path)
-    (tmp_path / "rules-mine.lp").write_text("% Not dvae's.")
+    learnt.crowd.rules.save(tmp_path / "rules-mine.lp")
     learn_for_each(items, choices[:80], folds=0).save(tmp_path)
     names = sorted(path.name for path in tmp_path.iterdir())
     assert names == ["crowd.lp", "rules-mine.lp", "rules-p0.lp", "rules-p1.lp"]

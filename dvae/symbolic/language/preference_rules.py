@@ -58,6 +58,7 @@ class PreferenceRules(RuleSet):
         probabilities: For each rule, how probable it is that it belongs. Empty if unknown.
         verdict: "clear", "weak" or "none", if the rules were judged.
         rating: How to predict a rating, if the rules were learnt from ratings.
+        person: Whose they are, if they were saved with other people's; empty for the crowd's.
         tie_breaker: The record of a second model, which is no part of the rules. It is kept in
             their file so that ranking can break ties on request.
     """
@@ -68,6 +69,7 @@ class PreferenceRules(RuleSet):
     probabilities: tuple[float, ...] = field(default=(), repr=False, compare=False)
     verdict: str | None = field(default=None, repr=False, compare=False)
     rating: RatingModel | None = field(default=None, repr=False, compare=False)
+    person: str | None = field(default=None, repr=False, compare=False)
     tie_breaker: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @classmethod

@@ -43,13 +43,13 @@ def load_rules(path: PathLike) -> PreferenceRules | LabelRules:
     )
 
 
-def is_unedited(path: PathLike) -> bool:
-    """Whether the file holds rules just as dvae saved them."""
+def unedited_rules(path: PathLike) -> PreferenceRules | LabelRules | None:
+    """The rules, if the file holds them just as dvae saved them. Nothing is run."""
     try:
         text, saved = _read(path)
     except DvaeError:
-        return False
-    return saved is not None and _statements(text) == _statements(saved.program())
+        return None
+    return saved if saved and _statements(text) == _statements(saved.program()) else None
 
 
 def _read(path: PathLike) -> tuple[str, PreferenceRules | LabelRules | None]:
