@@ -6,7 +6,6 @@ from setuptools import find_packages, setup
 
 setup(
     name="dvae",
-    version="0.1.0",
     description="Readable preference rules from unlabelled images and a few choices",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

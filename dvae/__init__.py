@@ -7,6 +7,8 @@ used, so that `import dvae` is quick and rules on tables never load JAX.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+__version__ = "0.2.0"
+
 _HOMES = {
     "Choice": "dvae.tables.choices",
     "DvaeError": "dvae.errors",
@@ -22,6 +24,7 @@ _HOMES = {
     "learn_labels": "dvae.learning.labels",
     "learn_preferences": "dvae.learning.preferences",
     "learn_task": "dvae.learning.tasks",
+    "load": "dvae.api.load",
     "load_rules": "dvae.symbolic.language.rules_file",
     "name_concept": "dvae.api.name",
     "name_concepts": "dvae.api.name",
@@ -30,6 +33,7 @@ _HOMES = {
     "read_items": "dvae.tables.read",
     "read_labels": "dvae.tables.read",
     "search": "dvae.concepts.uses",
+    "sweep": "dvae.sweeps.sweep",
     "train": "dvae.api.train",
     "write_report": "dvae.report.write",
 }
@@ -37,6 +41,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from dvae.api.explain import explain as explain
+    from dvae.api.load import load as load
     from dvae.api.name import name_concept as name_concept
     from dvae.api.name import name_concepts as name_concepts
     from dvae.api.train import train as train
@@ -54,6 +59,7 @@ if TYPE_CHECKING:
     from dvae.learning.preferences import learn_preferences as learn_preferences
     from dvae.learning.tasks import learn_task as learn_task
     from dvae.report.write import write_report as write_report
+    from dvae.sweeps.sweep import sweep as sweep
     from dvae.symbolic.language.rules_file import load_rules as load_rules
     from dvae.tables.choices import Choice as Choice
     from dvae.tables.items import ItemTable as ItemTable
@@ -63,6 +69,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("elbo", "parts"):
+        return importlib.import_module(f"dvae.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'dvae' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -30,6 +30,7 @@ RUN_FILES = frozenset(
         "labels.json",
         "constraints.npz",
         "cuts.npz",
+        "variance.json",
         "features",
     }
     | {"checkpoints", "answers", "tensorboard"}

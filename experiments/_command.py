@@ -7,23 +7,33 @@ import shlex
 import sys
 import textwrap
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from absl import flags
 
 from dvae.errors import DvaeError
+from dvae.models.table import import_own
+from dvae.runs.config import read_config
+
+_OWN_CODE = "The module of the run's own {}. Code that only a run folder names is not imported."
 
 
 class Command:
     """One script's absl flags and entry point.
 
-    Scripts import the library inside `main`, so that `--help` answers at once.
+    Scripts import the library inside `main`, so that `--help` answers at once. One that
+    `opens_runs` gets --model and --network, with which users name their own code again.
     """
 
-    def __init__(self, doc: str | None) -> None:
+    def __init__(self, doc: str | None, *, opens_runs: bool = False) -> None:
         self.doc = (doc or "").strip()
         self.flags = flags.FlagValues()
         self.flags.set_gnu_getopt(True)
+        self._own_code = {
+            kind: self.define(flags.DEFINE_string, kind, None, _OWN_CODE.format(kind))
+            for kind in ("model", "network") * opens_runs
+        }
 
     def define(
         self, kind: Callable[..., Any], name: str, default: Any, *args: Any, **options: Any
@@ -42,6 +52,7 @@ class Command:
         self._parse(arguments)
         _log_to_stderr()
         try:
+            import_own({kind: flag.value for kind, flag in self._own_code.items()})
             status = main()
             sys.stdout.flush()
         except DvaeError as error:
@@ -85,9 +96,21 @@ def suggest(name: str, **values: object) -> None:
     """Shows the likely next command on standard error, ready to paste."""
     installed = os.path.basename(sys.argv[0]) in ("dvae", "dvae.exe")
     start = f"dvae {name}" if installed else f"python -m experiments.{name}"
+    if name != "train" and "workdir" in values:
+        values |= _own_modules(values["workdir"])
     given = [f"--{k}={shlex.quote(str(v))}" for k, v in values.items() if v is not None]
     sys.stdout.flush()
     print("Next:", start, *given, file=sys.stderr)
+
+
+def _own_modules(workdir: object) -> dict[str, object]:
+    """The run's own model and network, if the user has named them to this command."""
+    try:
+        config = read_config(Path(str(workdir)).expanduser())
+    except DvaeError:
+        return {}
+    names = {"model": config.model, "network": config.options.get("network")}
+    return {kind: name for kind, name in names.items() if name in sys.modules}
 
 
 class _Formatter(logging.Formatter):

@@ -1,72 +1,41 @@
-"""The flags that describe a training run. `train` and `sweep` share them."""
+"""The flags that describe a training run, made from the catalogue of options."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from absl import flags
 
 from dvae.errors import DvaeError
-from dvae.models.presets import PRESETS
 from dvae.models.table import MODELS
+from dvae.runs.catalogue import FILES, OPTIONS
 from experiments._command import Command
-from experiments._survey_flags import SURVEY_FLAGS
 
-_TEXT, _WHOLE, _REAL = flags.DEFINE_string, flags.DEFINE_integer, flags.DEFINE_float
-
-# All default to None: each model has its own defaults, and a resumed run keeps its values.
-TRAIN_FLAGS: dict[str, tuple[Callable[..., Any], str]] = {
-    "model": (_TEXT, f"One of {', '.join(MODELS)}. Default: gmm_full."),
-    "data": (_TEXT, "A folder, archive or array of images, or tfds:NAME. Default: chairs."),
-    "labels": (_TEXT, "A table of factors for a few images. They name and steer concepts."),
-    "constraints": (_TEXT, "A table of pairs, triplets or analogies. They steer concepts."),
-    "supervision": (
-        _TEXT,
-        "Simulate answers from --labels or the data's own factors: direct, equality, distance, "
-        "inequality, analogy or change, or unnamed_inequality and the like.",
-    ),
-    "budget": (_WHOLE, "How many answers are simulated. Default: 1000."),
-    "supervised": (_TEXT, "The factors that they are about, between commas. Default: all."),
-    "views": (_WHOLE, "How many factors unnamed constraints are about. Default for a table: 6."),
-    "beta": (_REAL, "The weight of the KL terms. Default: chosen from the images."),
-    "steps": (_WHOLE, "Optimiser steps. Raise it to go on with a finished run. Default: 3000."),
-    "latents": (_WHOLE, "How many latents there are. Default: the model's own, often 32."),
-    "categories": (_WHOLE, "How many classes each latent has. Default: the model's own, often 2."),
-    "select": (_TEXT, "How latents become concepts: merged (for VAEs), information or variance."),
-    "seed": (_WHOLE, "Seeds the weights, the batches and the noise. Default: 0."),
-    "preset": (_TEXT, f"One of {', '.join(PRESETS)}. Other flags override it."),
-    "network": (_TEXT, "light (default) or thesis."),
-    "likelihood": (_TEXT, "gaussian (default; one fitted variance), gaussian_heads or bernoulli."),
-    "image_size": (_WHOLE, "A multiple of 16 from 32 to 256. Default: 64; 128 for backbone."),
-    "colour": (_TEXT, "auto (default), rgb or grey."),
-    "fit": (_TEXT, "How images become square: crop (default), pad or stretch."),
-    "batch_size": (_WHOLE, "Images a step, over all devices. Default: the model's own, often 64."),
-    "learning_rate": (_REAL, "Adam's highest rate. Default: the model's own, often 0.001."),
-    "schedule": (_TEXT, "The learning rate's course: cosine (default) or constant."),
-    "clip": (_REAL, "The gradient's largest norm, or 0 for no limit. Default: 1."),
-    "beta_ramp": (_REAL, "The share of the run over which beta rises from 1. Default: 0.4."),
-    "precision": (_TEXT, "float32 (default), or bfloat16 for the hidden layers."),
-    "kl": (
-        _TEXT,
-        "gmm_full: exact (default) or sampled. gumbel: categorical (default) or relaxed.",
-    ),
-    "prior": (_TEXT, "gumbel: uniform (default) or gaussian_cdf."),
-    "anchored": (_WHOLE, "gmm_anchored: how many latents are standard normal. Default: 10."),
-    "weight_decay": (_REAL, "AdamW's weight decay. Default: 0, or 3 for qlae."),
-    "steer": (_REAL, "How hard labels or constraints pull, or 0 to only read them off a VAE."),
-    "stick_cost": (_REAL, "gmm_stick: the cost in nats of each class past two. Default: 0.1."),
-    "encoder": (_TEXT, "words, backbone: a hub name or a folder. Default: SigLIP 2; DINOv2."),
-    "words": (_TEXT, "words: a text file of further phrases and scales to look for."),
-    "embeddings": (_TEXT, "backbone: your own vector for each image, as .npy, .npz or a table."),
-    **SURVEY_FLAGS,
+_DEFINE: dict[type, Any] = {
+    str: flags.DEFINE_string,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
 }
+_MAY_HOLD_COMMAS = ("data", "words", "supervised", *FILES)
+_SET = "An option without a flag, as of your own model or network: --set=gamma=5. Repeat it."
 
 
 def define_train_flags(command: Command) -> Callable[[], dict[str, Any]]:
-    """Defines the flags, and returns a function that gives those the user set."""
+    """Defines the flags, and returns a function that gives those the user set.
+
+    All default to None: a model may have its own defaults, and a resumed run keeps its values.
+    """
     holders = {
-        name: command.define(kind, name, None, text) for name, (kind, text) in TRAIN_FLAGS.items()
+        name: command.define(_DEFINE[option.kind], name, None, _help(name))
+        for name, option in OPTIONS.items()
     }
-    return lambda: {name: flag.value for name, flag in holders.items() if flag.value is not None}
+    own = command.define(flags.DEFINE_multi_string, "set", [], _SET)
+
+    def given() -> dict[str, Any]:
+        values = {name: flag.value for name, flag in holders.items() if flag.value is not None}
+        return values | {name: _parsed(text) for name, text in _pairs(command, own.value)}
+
+    return given
 
 
 def define_grid_flags(command: Command) -> Callable[[], dict[str, list[Any]]]:
@@ -76,26 +45,59 @@ def define_grid_flags(command: Command) -> Callable[[], dict[str, list[Any]]]:
     """
     holders = {
         name: command.define(
-            flags.DEFINE_multi_string, "train_labels" if name == "labels" else name, None, text
+            flags.DEFINE_multi_string,
+            "train_labels" if name == "labels" else name,
+            None,
+            _help(name),
         )
-        for name, (_, text) in TRAIN_FLAGS.items()
+        for name in OPTIONS
     }
     flags.DEFINE_alias("seeds", "seed", command.flags)
-    return lambda: {name: _values(name, flag.value) for name, flag in holders.items() if flag.value}
+    own = command.define(flags.DEFINE_multi_string, "set", [], _SET)
+
+    def given() -> dict[str, list[Any]]:
+        grid = {
+            flag.name: _values(name, flag.value) for name, flag in holders.items() if flag.value
+        }
+        for name, text in _pairs(command, own.value):
+            grid.setdefault(name, []).extend(_parsed(part.strip()) for part in text.split(","))
+        return grid
+
+    return given
+
+
+def _help(name: str) -> str:
+    option = OPTIONS[name]
+    choices = list(MODELS) if name == "model" else option.choices
+    listed = f" One of {', '.join(choices)}." if choices else ""
+    return option.help + listed + ("" if option.default is None else f" Default: {option.default}.")
+
+
+def _pairs(command: Command, settings: Sequence[str]) -> list[tuple[str, str]]:
+    pairs = [setting.partition("=")[::2] for setting in settings]
+    for setting, (name, text) in zip(settings, pairs, strict=True):
+        if not (name.isidentifier() and text):
+            raise DvaeError(f"--set={setting} cannot be read. Write it as --set=gamma=5.")
+        if name in command.flags:
+            raise DvaeError(f"--set={setting}: that option has a flag. Write --{setting}.")
+    return pairs
+
+
+def _parsed(text: str) -> Any:
+    """A number, true, false or null, and otherwise the text itself."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 def _values(name: str, given: list[str]) -> list[Any]:
-    if name in (
-        "data",
-        "labels",
-        "embeddings",
-        "words",
-        "constraints",
-        "supervised",
-    ):  # These may themselves hold commas.
+    if name in _MAY_HOLD_COMMAS:
         return given
-    convert = {_TEXT: str, _WHOLE: int, _REAL: float}[TRAIN_FLAGS[name][0]]
+    parts = [part.strip() for text in given for part in text.split(",")]
+    if name == "image_size":  # A square's side is a number in the names of the runs' folders.
+        return list(map(_parsed, parts))
     try:
-        return [convert(part.strip()) for text in given for part in text.split(",")]
+        return list(map(OPTIONS[name].kind, parts))
     except ValueError:
         raise DvaeError(f"--{name}={','.join(given)}: give numbers separated by commas.") from None

@@ -14,7 +14,7 @@ from absl import flags
 from dvae.errors import DvaeError
 from experiments._command import Command, suggest
 
-command = Command(__doc__)
+command = Command(__doc__, opens_runs=True)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", None, "A trained run.")
 PORT = command.define(
     flags.DEFINE_integer, "port", 8000, "0 takes any free port.", lower_bound=0, upper_bound=65535

@@ -9,7 +9,7 @@ from absl import flags
 
 from experiments._command import Command, suggest
 
-command = Command(__doc__)
+command = Command(__doc__, opens_runs=True)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", None, "The run folder.", required=True)
 DATA = command.define(
     flags.DEFINE_string, "data", None, "The images. Default: those the run was trained on."

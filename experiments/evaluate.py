@@ -1,4 +1,4 @@
-"""Score a run's concepts, or any item table, against known factors.
+"""Score a VAE's likelihood, and a run's concepts or any item table against known factors.
 
 Example:
 
@@ -7,6 +7,7 @@ Example:
 
 import logging
 import os
+from typing import Any
 
 from absl import flags
 
@@ -14,7 +15,7 @@ import dvae
 from dvae.errors import DvaeError
 from experiments._command import Command, suggest
 
-command = Command(__doc__)
+command = Command(__doc__, opens_runs=True)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", None, "The run to score.")
 DATA = command.define(
     flags.DEFINE_string, "data", None, "The images. Default: those the run was trained on."
@@ -40,11 +41,14 @@ PREFERENCES = command.define(
     flags.DEFINE_integer, "preferences", 20, "Simulated preferences for rule accuracy.", 0
 )
 SEED = command.define(flags.DEFINE_integer, "seed", 0, "Seeds the split and the preferences.", 0)
+SAMPLES = command.define(
+    flags.DEFINE_integer, "samples", 64, "Importance samples an image, or 0 for no likelihood.", 0
+)
 JSON = command.define(flags.DEFINE_string, "json", None, "Also write the scores to this file.")
 
 
 def main() -> None:
-    from dvae.evaluation.evaluate import evaluate
+    from dvae.evaluation.evaluate import FORMAT_VERSION, evaluate
     from dvae.files import refuse_overwrites, write_json
     from dvae.tables.read import read_items, read_labels
 
@@ -52,17 +56,19 @@ def main() -> None:
     refuse_overwrites(inputs, {"json": JSON.value})
     if bool(WORKDIR.value) == bool(ITEMS.value):
         raise DvaeError("Give either --workdir=RUN or --items=TABLE: what is to be scored.")
+    likelihood = None
     if ITEMS.value:
         items, labels, images, data = read_items(ITEMS.value), None, None, DATA.value
     else:
         encoded = dvae.encode(WORKDIR.value, DATA.value, allow_empty=True)
         items, images, data = encoded.items, encoded.images, encoded.data
         labels = encoded.images.factors
-        if encoded.was_told:
+        if encoded.was_supervised:
             logging.getLogger("dvae").warning(
                 "This run was supervised on these images, so the scores may flatter it. Give "
                 "--data others."
             )
+        likelihood = _likelihood(encoded) if SAMPLES.value else None
     baseline = None
     if BASELINE.value and os.path.isdir(os.path.expanduser(BASELINE.value)):
         baseline = dvae.encode(BASELINE.value, data, allow_empty=True).items
@@ -70,25 +76,47 @@ def main() -> None:
         baseline = read_items(BASELINE.value)
     if LABELS.value:
         labels = read_labels(LABELS.value, items)
-    if labels is None:
+    if labels is None and likelihood is None:
         raise DvaeError("These items come without factors. Give --labels=factors.csv.")
-    result = evaluate(
-        items,
-        labels,
-        images=images,
-        baseline=baseline,
-        factors=FACTORS.value,
-        nominal=NOMINAL.value,
-        preferences=PREFERENCES.value,
-        seed=SEED.value,
-    )
+    fields: dict[str, Any] = {"format_version": FORMAT_VERSION}
+    shown = "Give --labels=factors.csv to score the concepts too."
+    if labels is not None:
+        result = evaluate(
+            items,
+            labels,
+            images=images,
+            baseline=baseline,
+            factors=FACTORS.value,
+            nominal=NOMINAL.value,
+            preferences=PREFERENCES.value,
+            seed=SEED.value,
+        )
+        fields, shown = result.to_json(), str(result)
     if JSON.value:
-        write_json(JSON.value, result.to_json())
-    print(result)
+        write_json(JSON.value, fields | {"likelihood": likelihood})
+    print(shown)
+    if likelihood:
+        from dvae.api.load import describe_score
+
+        print(f"\n{describe_score(likelihood)}")
     if WORKDIR.value:
         suggest("report", workdir=WORKDIR.value)
     else:
         suggest("learn", items=ITEMS.value, pairs="pairs.csv")
+
+
+def _likelihood(encoded: Any) -> dict[str, Any] | None:
+    from dvae.api.load import LoadedModel
+    from dvae.models.density import has_density
+
+    if not has_density(encoded.trained):
+        return None
+    model = LoadedModel(encoded.trained)
+    try:
+        return model.score(encoded.images.images, samples=SAMPLES.value, seed=SEED.value)
+    except DvaeError as error:
+        logging.getLogger("dvae").warning("The likelihood is left out. %s", error)
+        return None
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from dvae.errors import DvaeError
 from experiments._command import Command, suggest
 from experiments._learn_flags import LearnFlags
 
-command = Command(__doc__)
+command = Command(__doc__, opens_runs=True)
 
 
 def _text(name: str, help: str) -> Any:

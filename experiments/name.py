@@ -12,7 +12,7 @@ from absl import flags
 from dvae.errors import DvaeError
 from experiments._command import Command
 
-command = Command(__doc__)
+command = Command(__doc__, opens_runs=True)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", None, "The run folder.", required=True)
 CONCEPT = command.define(flags.DEFINE_string, "concept", None, "The concept's id or its name.")
 NAME = command.define(flags.DEFINE_string, "name", None, "What to call it.")

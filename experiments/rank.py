@@ -10,7 +10,7 @@ from absl import flags
 from dvae.errors import DvaeError
 from experiments._command import Command, suggest
 
-command = Command(__doc__)
+command = Command(__doc__, opens_runs=True)
 RULES = command.define(flags.DEFINE_string, "rules", None, "The file that learn --out saved.")
 WORKDIR = command.define(
     flags.DEFINE_string, "workdir", None, "The run whose concepts the rules speak of."

@@ -9,7 +9,7 @@ from absl import flags
 
 from experiments._command import Command, suggest
 
-command = Command(__doc__)
+command = Command(__doc__, opens_runs=True)
 
 
 def _text(name: str, help: str, default: str | None = None) -> Any:

@@ -13,7 +13,7 @@ from experiments._command import Command, suggest
 
 command = Command(__doc__)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/thesis", "Holds one folder a run.")
-OUT = command.define(flags.DEFINE_string, "out", "docs/thesis", "The folder of the page.")
+OUT = command.define(flags.DEFINE_string, "out", "docs/results/thesis", "The folder of the page.")
 FACES = command.define(
     flags.DEFINE_string,
     "faces",
@@ -30,15 +30,22 @@ CHOOSERS = command.define(
 JOBS = command.define(
     flags.DEFINE_integer, "jobs", None, "Runs at once. Default: one for each GPU or core.", 1
 )
+ONLY = command.define(
+    flags.DEFINE_enum, "only", None, ["likelihood"], "likelihood rewrites that section alone."
+)
 
 
 def main() -> None:
     from dvae.sweeps.local import Local
+    from experiments.studies.thesis.likelihood import write_likelihoods
     from experiments.studies.thesis.reproduce import reproduce
 
     folder, out, faces = (Path(flag.value).expanduser() for flag in (WORKDIR, OUT, FACES))
-    for claim in reproduce(folder, out, faces, Local(JOBS.value), STEPS.value, CHOOSERS.value):
-        print(f"{'held' if claim.held else 'did not hold':<12}  {claim.thesis} {claim.ours}")
+    if ONLY.value:
+        write_likelihoods(folder, out / "README.md")
+    else:
+        for claim in reproduce(folder, out, faces, Local(JOBS.value), STEPS.value, CHOOSERS.value):
+            print(f"{'held' if claim.held else 'did not hold':<12}  {claim.thesis} {claim.ours}")
     print(f"\nThe tables and figures are in {out / 'README.md'}.")
     suggest("train", preset="thesis_chairs")
 

@@ -6,11 +6,8 @@ command resumes. Example:
   python -m experiments.sweep --model=gmm_full,beta_vae --beta=100,250 --seed=0,1,2
 """
 
-from pathlib import Path
-
 from absl import flags
 
-from dvae.errors import DvaeError
 from experiments._command import Command, suggest
 from experiments._train_flags import define_grid_flags
 
@@ -39,37 +36,25 @@ SLURM = command.define(
 
 
 def main() -> int:
-    from dvae.data.load import canonical_source
-    from dvae.sweeps.grid import Launcher, expand, failure, run_jobs
-    from dvae.sweeps.job import Job, Scoring
-    from dvae.sweeps.local import Local
-    from dvae.sweeps.slurm import Slurm, parse_settings
-    from dvae.sweeps.summary import summarise
+    from dvae.sweeps.sweep import sweep
 
-    folder = Path(WORKDIR.value).expanduser()
-    labels = Path(LABELS.value).expanduser().resolve() if LABELS.value else None
-    if labels and not labels.is_file():
-        raise DvaeError(f"{LABELS.value}: there is no such file. Check --labels.")
-    data = SCORE_DATA.value and canonical_source(SCORE_DATA.value)
-    scoring = Scoring(data, str(labels) if labels else None, {"factors": FACTORS.value})
-    launcher: Launcher = Local(JOBS.value)
-    if LAUNCHER.value == "slurm":
-        launcher = Slurm(folder / "slurm", parse_settings(SLURM.value or []), JOBS.value)
-    elif SLURM.value:
-        raise DvaeError("--slurm has no effect on a local sweep. Add --launcher=slurm.")
-    jobs = [Job.under(folder, options, scoring) for options in expand(GRID())]
-    run_jobs(folder, jobs, launcher)
-    table, best = summarise(folder, jobs)
-    print(table)
-    print(f"\nEvery run is in {folder / 'results.csv'}, and plotted in {folder / 'results.png'}.")
-    failed = [job for job in jobs if not job.succeeded()]
-    for job in failed:
-        print(f"Failed: {job.folder.name}: {failure(job)}")
-    if best:
-        print(f"Best by agreement between seeds, without labels: {folder / best.folder.name}")
-    if shown := best or next((job for job in jobs if job not in failed), None):
-        suggest("report", workdir=folder / shown.folder.name)
-    return 1 if failed else 0
+    done = sweep(
+        WORKDIR.value,
+        score_data=SCORE_DATA.value or None,
+        labels=LABELS.value or None,
+        factors=FACTORS.value,
+        launcher=LAUNCHER.value,
+        jobs=JOBS.value,
+        slurm=SLURM.value or [],
+        **GRID(),
+    )
+    table, plot = (done.workdir / f"results.{kind}" for kind in ("csv", "png"))
+    print(f"{done}\n\nEvery run is in {table}, and plotted in {plot}.")
+    if done.best:
+        print(f"Best by agreement between seeds, without labels: {done.best}")
+    if done.runs:
+        suggest("report", workdir=done.best or done.runs[0])
+    return 1 if done.failed else 0
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Find visual concepts in images, with no labels or a few.
 
-The same command resumes a run that was stopped. Example:
+The same command resumes a run that was stopped. Some models have other defaults than those
+below; a run's config.json holds the values that it used. Example:
 
   python -m experiments.train --model=gmm_full --beta=250
 """

@@ -8,6 +8,9 @@ from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# Set before JAX is imported, and inherited by every command that a test starts.
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 

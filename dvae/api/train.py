@@ -7,21 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dvae.api.in_memory import as_files
 from dvae.concepts.concept import Concepts
 from dvae.concepts.encode import collapse_remedy, current, encode
 from dvae.concepts.naming import add_words
 from dvae.concepts.stored import read_concepts
 from dvae.concepts.words.lists import read_words
 from dvae.data.image_set import ImageSet
-from dvae.data.in_memory import as_source
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike
+from dvae.models import density
 from dvae.models.backbone.embeddings import keep_embeddings
 from dvae.models.interface import Supervised
 from dvae.models.request import Request, default_folder, make_request, refuse_changes
 from dvae.models.table import build_model, model_config
-from dvae.models.trained import run_model
+from dvae.models.trained import open_model, run_model
+from dvae.models.vae import Vae
 from dvae.runs.config import FILE_NAME, RunConfig, read_config, write_config
 from dvae.runs.lock import exclusive
 from dvae.supervision.gather import Wanted, run_supervision
@@ -52,13 +54,14 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         workdir: The run folder. By default it is under `runs/`, named from the options.
         save_every: Seconds between checkpoints.
         **options: The flags of the `train` command, such as `data`, `model`, `beta`, `labels`
-            and `steps`. In an existing run, those left out keep their values.
+            and `steps`. In an existing run, those left out keep their values. `data` may be
+            an array or a list of images, and `labels` and `constraints` DataFrames. The options
+            of an own model or network go here too.
     """
     keep_freed_memory()
-    if options.get("data") is not None:
-        options["data"] = as_source(options["data"], workdir)
+    options = as_files(options, workdir)
     if words := options.pop("words", None):
-        read_words(words)  # A fault in the file is told before the long work.
+        read_words(words)  # A fault in the file is reported before the long work.
     folder = Path(workdir).expanduser() if workdir else default_folder(make_request(options))
     with compilation_cache(), contextlib.ExitStack() as held:
         before = hosts.from_leader(lambda: _stored(folder))
@@ -100,21 +103,23 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
             config.horizon,
             save_every,
             pinned=lambda: [concepts.step for concepts in read_concepts(folder)],
-            supervision=supervision,
         )
-        run_model(folder, config, supervision).fit(images.images, session)
+        model = run_model(folder, config, supervision)
+        model.fit(images.images, session)
         concepts = None
         if hosts.is_leader():
             concepts = current(folder, request.select, images)
             if words:
                 concepts = add_words(encode(folder), words)
+            if isinstance(model, Vae):
+                density.pixel_variance(open_model(folder), images.images)
             _warn_of_collapse(config, len(concepts.concepts), bool(supervision))
         return Run(folder, config, concepts)
 
 
 def _wanted(request: Request) -> Wanted:
     config = model_config(request.model, request.options)
-    return Wanted(request.model, config, request.data, request.labels, request.told)
+    return Wanted(request.model, config, request.data, request.labels, request.supervision)
 
 
 def _stored(folder: Path) -> dict[str, Any] | None:
@@ -143,7 +148,7 @@ def _new(request: Request, images: ImageSet, supervision: Supervision) -> RunCon
         preparation=dataclasses.asdict(preparation),
         horizon=request.options.get("steps", 0),
         labels=request.labels,
-        told=request.told,
+        told=request.supervision,
     )
 
 

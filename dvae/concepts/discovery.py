@@ -32,7 +32,7 @@ def default_selection(trained: TrainedModel) -> str:
 
 def discover(trained: TrainedModel, code: Code, images: Images, selection: str) -> Concepts:
     """The concepts of a checkpoint, from the code of all its training images."""
-    config, told = trained.model.config, trained.supervision
+    config, supervision = trained.model.config, trained.supervision
     rows = np.random.default_rng(config.seed).permutation(len(images))[:_SAMPLE]
     sample, threshold, subject = take_code(code, rows), 0.0, ""
     categories = getattr(config, "categories", 2)
@@ -42,7 +42,11 @@ def discover(trained: TrainedModel, code: Code, images: Images, selection: str) 
         subject, found = word_concepts(sample, trained.model.encoder.phrases)
     elif sample.values.shape[1]:
         threshold, found = descriptive_latents(
-            sample, selection == "variance", categories, trained.class_counts(), told.named * leads
+            sample,
+            selection == "variance",
+            categories,
+            trained.class_counts(),
+            supervision.named * leads,
         )
     else:
         found = independent_components(sample, config.latents, categories, config.seed)
@@ -50,7 +54,7 @@ def discover(trained: TrainedModel, code: Code, images: Images, selection: str) 
     found = [concept for concept in found if concept.origin != "labels"]
     if selection == "merged" and sample.values.shape[1]:
         found = merge_twins(sample, images[rows[: max(2, _PIXELS // images[0].size)]], found)
-    if told and not leads:
+    if supervision and not leads:
         named = _supervised(trained, code, Space(sample), categories)
         names = {concept.name for concept in named} - {""}
         found = [c for c in saying_something_else(found, named, sample) if c.name not in names]

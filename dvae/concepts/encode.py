@@ -68,7 +68,7 @@ class Encoded:
         return self.concepts.fingerprint
 
     @property
-    def was_told(self) -> bool:
+    def was_supervised(self) -> bool:
         """Whether training had labels or constraints on these very images."""
         same = self.images.fingerprint == self.config.data_fingerprint
         return same and bool(self.trained.supervision)

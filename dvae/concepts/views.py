@@ -19,8 +19,8 @@ from dvae.concepts.concept import Concept, measured_concept
 from dvae.concepts.cuts import Space
 from dvae.elbo.constraints import attributed, violations
 from dvae.models.code import Code, features_of
-from dvae.models.examples import Constrained
 from dvae.supervision.constraints import Constraints
+from dvae.supervision.examples import Constrained
 
 _MOST_CONSTRAINTS = 50_000
 _RIDGE = 10.0  # On the weights, against the sum of the losses.

@@ -83,7 +83,7 @@ def _finish(
         result = work()
         if isinstance(result, bytes):
             return Outcome(name, attributes=result)
-        pixels = prepare(result.image, preparation.size, preparation.fit)
+        pixels = prepare(result.image, preparation.shape, preparation.fit)
         return Outcome(name, pixels, result.labels)
     except UnusableImageError as error:
         return Outcome(name, fault=None if unsure and str(error) == NOT_AN_IMAGE else str(error))

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from dvae.data import chairs, houses
 from dvae.data.cache import cached_images
 from dvae.data.image_set import ImageSet, Preparation
+from dvae.data.pixels import fitted
 from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
 
@@ -56,19 +57,20 @@ def generated_images(source: str, preparation: Preparation) -> ImageSet:
     """Renders the set, or reads it from the cache. Its factors come with it."""
     request, name = _parse(source), source.partition(":")[0]
     kind, values = request.kind, _sample(request)
-    size, grey = preparation.size, preparation.colour == "grey"
+    size, grey = max(preparation.shape), preparation.colour == "grey"
 
     def fill(images: NDArray[np.uint8]) -> None:
         for i, row in enumerate(tqdm(values, f"Drawing {name}", leave=False, disable=None)):
             image = kind.render(kind.thing(*row), size)
-            images[i] = (
-                np.asarray(Image.fromarray(image).convert("L"))[..., None] if grey else image
-            )
+            if grey:
+                image = np.asarray(Image.fromarray(image).convert("L"))[..., None]
+            images[i] = fitted(image, preparation)
 
     # The factors, not the pixels: a last bit may differ between two machines' libraries.
-    recipe = f"{name} 1 {size} {grey}".encode() + np.round(values * 1e6).astype("<i4").tobytes()
+    recipe = f"{name} 1 {size} {grey}{preparation.reshaping}".encode()
+    recipe += np.round(values * 1e6).astype("<i4").tobytes()
     fingerprint = hashlib.sha256(recipe).hexdigest()
-    images = cached_images(fingerprint, (len(values), size, size, 1 if grey else 3), fill)
+    images = cached_images(fingerprint, (len(values), *preparation.shape, 1 if grey else 3), fill)
     ids = tuple(map(str, range(len(values))))
     columns = {
         factor: _cells(kind.words.get(factor), values[:, i])

@@ -7,36 +7,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dvae.errors import DvaeError
+from dvae.runs.catalogue import OPTIONS
 from dvae.tables.items import ItemTable
 
-SIZES = tuple(range(32, 257, 16))
-COLOURS = ("auto", "rgb", "grey")
-FITS = ("crop", "pad", "stretch")
+SIDES = tuple(range(16, 257, 16))
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """How images become square arrays. A run stores it, so encoding prepares them alike.
+    """How images become arrays. A run stores it, so encoding prepares them alike.
 
     Attributes:
-        size: The side in pixels.
+        size: The side of a square in pixels, or a width and a height such as "96x64".
         colour: "rgb", "grey", or "auto" for grey when every image is grey.
-        fit: "crop" keeps the central square; "pad" and "stretch" keep the whole image.
+        fit: "crop" keeps the centre; "pad" and "stretch" keep the whole image.
     """
 
-    size: int = 64
-    colour: str = "auto"
-    fit: str = "crop"
+    size: int | str = OPTIONS["image_size"].default
+    colour: str = OPTIONS["colour"].default
+    fit: str = OPTIONS["fit"].default
 
     def __post_init__(self) -> None:
-        for flag, value, allowed in (
-            ("image_size", self.size, SIZES),
-            ("colour", self.colour, COLOURS),
-            ("fit", self.fit, FITS),
-        ):
-            if value not in allowed:
-                names = ", ".join(map(str, allowed))
+        sides = str(self.size).lower().removesuffix(".0").split("x")
+        if len(sides) > 2 or not set(sides) <= set(map(str, SIDES)):
+            raise DvaeError(
+                f"--image_size={self.size} is not supported. Use a multiple of 16 up to 256, or a "
+                "width and a height such as 96x64."
+            )
+        object.__setattr__(self, "size", int(sides[0]) if len(set(sides)) == 1 else "x".join(sides))
+        for flag, value in (("colour", self.colour), ("fit", self.fit)):
+            if value not in OPTIONS[flag].choices:
+                names = ", ".join(OPTIONS[flag].choices)
                 raise DvaeError(f"--{flag}={value} is not supported. Use one of {names}.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows and the columns."""
+        sides = str(self.size).split("x")
+        return int(sides[-1]), int(sides[0])
+
+    @property
+    def reshaping(self) -> str:
+        """How a generated square is changed, for its fingerprint. Empty if it is not."""
+        return "" if isinstance(self.size, int) else f" {self.size} {self.fit}"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From any image file or array to a square of 8-bit pixels."""
+"""From any image file or array to 8-bit pixels of one size."""
 
 import functools
 import importlib.util
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from dvae.data import limits
+from dvae.data.image_set import Preparation
 from dvae.data.source import Decoded, UnusableImageError
 
 # Not everything that Pillow opens: some of its formats run other programs.
@@ -62,18 +63,29 @@ def check_file_size(size: int) -> None:
         raise UnusableImageError(f"larger than {limits.MAX_FILE_BYTES >> 20} MB")
 
 
-def prepare(image: Image.Image, size: int, fit: str) -> NDArray[np.uint8]:
-    """Gives [size, size, 1] if the picture is grey, and [size, size, 3] otherwise."""
+def prepare(image: Image.Image, shape: int | tuple[int, int], fit: str) -> NDArray[np.uint8]:
+    """Gives [row, column, 1] if the picture is grey, and 3 channels otherwise.
+
+    `shape` is the side of a square, or the rows and the columns.
+    """
+    size = (shape, shape) if isinstance(shape, int) else shape[::-1]
     if image.width * image.height > limits.MAX_PIXELS:
         raise UnusableImageError(f"more than {limits.MAX_PIXELS:,} pixels")
-    image.draft(None, (4 * size, 4 * size))  # A large JPEG is decoded at a fraction of its size.
+    image.draft(None, (4 * max(size),) * 2)  # A large JPEG is decoded at a fraction of its size.
     image = as_shown(image)
     if fit == "stretch":
-        image = image.resize((size, size), Image.Resampling.BICUBIC)
-    elif image.size != (size, size):
+        image = image.resize(size, Image.Resampling.BICUBIC)
+    elif image.size != size:
         image = _crop(image, size) if fit == "crop" else _pad(image, size)
-    pixels = np.asarray(image).reshape(size, size, -1)
+    pixels = np.asarray(image).reshape(*size[::-1], -1)
     return pixels[..., :1] if (pixels == pixels[..., :1]).all() else pixels
+
+
+def fitted(pixels: NDArray[np.uint8], preparation: Preparation) -> NDArray[np.uint8]:
+    """A generated square in the shape that was asked for. Grey ones may lose their channels."""
+    if pixels.shape[:2] == preparation.shape:
+        return pixels
+    return prepare(from_array(pixels), preparation.shape, preparation.fit)
 
 
 def as_shown(image: Image.Image) -> Image.Image:
@@ -146,20 +158,21 @@ def _flatten(image: Image.Image, background: str) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", image.size, background), image).convert("RGB")
 
 
-def _crop(image: Image.Image, size: int) -> Image.Image:
-    side = min(image.size)
-    left, top = (image.width - side) / 2, (image.height - side) / 2
-    return image.resize(
-        (size, size), Image.Resampling.BICUBIC, (left, top, left + side, top + side)
-    )
+def _crop(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    width = min(image.width, image.height * size[0] / size[1])
+    height = min(image.height, image.width * size[1] / size[0])
+    left, top = (image.width - width) / 2, (image.height - height) / 2
+    box = (left, top, image.width - left, image.height - top)
+    return image.resize(size, Image.Resampling.BICUBIC, box)
 
 
-def _pad(image: Image.Image, size: int) -> Image.Image:
+def _pad(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     """Pads with the edge's median colour, so that the bars are not the set's main feature."""
-    width, height = (max(1, round(side * size / max(image.size))) for side in image.size)
+    limit = int(image.height * size[0] > image.width * size[1])  # The side that fills the frame.
+    width, height = (max(1, round(side * size[limit] / image.size[limit])) for side in image.size)
     image = image.resize((width, height), Image.Resampling.BICUBIC)
     pixels = np.asarray(image).reshape(height, width, -1)
     edge = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-    square = Image.new(image.mode, (size, size), tuple(map(int, np.median(edge, axis=0))))
-    square.paste(image, ((size - width) // 2, (size - height) // 2))
-    return square
+    frame = Image.new(image.mode, size, tuple(map(int, np.median(edge, axis=0))))
+    frame.paste(image, ((size[0] - width) // 2, (size[1] - height) // 2))
+    return frame

@@ -8,6 +8,7 @@ done, `pixels.u8` holds the images in the order of their ids, and `index.json` t
 import hashlib
 import itertools
 import json
+import math
 import os
 import shutil
 import sys
@@ -61,18 +62,16 @@ def stored_images(name: str, source: Source, preparation: Preparation) -> Stored
     """Finds or makes the entry for the source called `name`."""
     home = cache.entry_folder(f"{name} {preparation.size} {preparation.fit}")
     folder = home / (source.stamp + "-heic" * reads_heic())  # HEIC files are skipped without it.
-    stored = _open(folder, name, preparation.size)
+    stored = _open(folder, name, preparation)
     if stored is None:
         with cache.building(home):
-            stored = _open(folder, name, preparation.size)  # Another process may have made it.
+            stored = _open(folder, name, preparation)  # Another process may have made it.
             if stored is None:
                 for stale in set(home.iterdir()) - {folder}:
                     shutil.rmtree(stale, ignore_errors=True)
                 folder.mkdir(exist_ok=True)
-                _finish(
-                    folder, name, _decode(folder, source, preparation), source, preparation.size
-                )
-                stored = _open(folder, name, preparation.size)
+                _finish(folder, name, _decode(folder, source, preparation), source, preparation)
+                stored = _open(folder, name, preparation)
     if stored is None:
         raise DvaeError(f"{folder}: removed while it was being made. Run the command again.")
     if stored.images is None:
@@ -80,14 +79,15 @@ def stored_images(name: str, source: Source, preparation: Preparation) -> Stored
     return stored._replace(images=_in_colour(stored.images, preparation.colour, folder))
 
 
-def _open(folder: Path, name: str, size: int) -> Stored | None:
+def _open(folder: Path, name: str, preparation: Preparation) -> Stored | None:
     try:
         path = folder / "index.json"
         index = read_versioned_json(path, cache.FORMAT_VERSION)
         ids, skipped = tuple(index["ids"]), [(item, why) for item, why in index["skipped"]]
         if not ids:
             return Stored(None, skipped, index["others"], path)
-        pixels = cache.map_pixels(folder / "pixels.u8", (len(ids), size, size, index["channels"]))
+        shape = (len(ids), *preparation.shape, index["channels"])
+        pixels = cache.map_pixels(folder / "pixels.u8", shape)
         columns = {
             column: tuple(coded["values"][code] for code in coded["codes"])
             for column, coded in index["labels"].items()
@@ -105,7 +105,7 @@ def _open(folder: Path, name: str, size: int) -> Stored | None:
 
 
 def _decode(folder: Path, source: Source, preparation: Preparation) -> list[_Line]:
-    area = preparation.size**2
+    area = math.prod(preparation.shape)
     with (folder / "draft.u8").open("a+b") as draft, (folder / "journal.jsonl").open("a+b") as log:
         # Keep the chunks that both files hold in full.
         lines: list[_Line] = []
@@ -157,9 +157,12 @@ def _line(outcome: Outcome) -> _Line:
     return _Line(outcome.name, channels, labels, outcome.fault)
 
 
-def _finish(folder: Path, name: str, lines: list[_Line], source: Source, size: int) -> None:
+def _finish(
+    folder: Path, name: str, lines: list[_Line], source: Source, preparation: Preparation
+) -> None:
     """Puts the draft in the order of its ids, with one number of channels, and indexes it."""
-    starts = list(itertools.accumulate((size**2 * line.channels for line in lines), initial=0))
+    area = math.prod(preparation.shape)
+    starts = list(itertools.accumulate((area * line.channels for line in lines), initial=0))
     usable = [i for i, line in enumerate(lines) if line.channels]
     latest = {lines[i].name: i for i in usable}  # In an archive, a later file replaces an earlier.
     ids = list(latest) if source.numbered else sorted(latest)
@@ -167,7 +170,7 @@ def _finish(folder: Path, name: str, lines: list[_Line], source: Source, size: i
     channels = max((lines[i].channels for i in order), default=1)
     in_place = order == usable and all(lines[i].channels == channels for i in order)
 
-    digest = hashlib.sha256(json.dumps([ids, size, channels]).encode())
+    digest = hashlib.sha256(json.dumps([ids, preparation.size, channels]).encode())
     draft, arranged = folder / "draft.u8", folder / "arranged.u8"
     with draft.open("rb") as reader, arranged.open("wb") as writer:
         for i in order:

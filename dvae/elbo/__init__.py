@@ -1,6 +1,71 @@
-"""Evidence lower bounds as pure functions that return named terms.
+"""Evidence lower bounds (ELBOs), priors, likelihoods and noise, as pure JAX functions.
 
-Each takes a posterior, the noise for one reparametrised sample, and `log_likelihood`, which maps
-a latent sample to ln p(x|z). Leading axes are examples. All terms are in nats an example, summed
-over latents, pixels and channels. Equation numbers are those of Twelker (2017).
+A bound takes a posterior, the noise for one reparametrised sample, and `log_likelihood`, which maps
+a latent sample to ln p(x|z). It returns named `Terms`. Leading axes are examples, and a prior may
+leave them out. Terms are in nats an example, summed over latents, pixels and channels. R stands
+for ln p(x|z), and equation numbers are those of Twelker (2017). docs/elbo.md derives the bounds.
 """
+
+from dvae.elbo.distributions import (
+    Categorical,
+    Distribution,
+    Normal,
+    bin_probabilities,
+    categorical_kl,
+    log_relaxed_sample,
+    normal_kl,
+    straight_through_sample,
+)
+from dvae.elbo.gaussian import gaussian_elbo, total_correlation
+from dvae.elbo.gumbel import Relaxed, categorical_objective, relaxed_elbo, relaxed_log_density
+from dvae.elbo.importance import Estimate, importance_weighted
+from dvae.elbo.likelihoods import (
+    bernoulli_log_likelihood,
+    fitted_variance,
+    gaussian_log_likelihood,
+    learnt_gaussian_log_likelihood,
+)
+from dvae.elbo.mixture import (
+    Mixture,
+    full_elbo,
+    log_responsibilities,
+    mean_field_elbo,
+    mixture_prior,
+)
+from dvae.elbo.quantised import quantise
+from dvae.elbo.sticks import stick_log_weights
+from dvae.elbo.terms import LogLikelihood, Noise, Terms, sample_noise
+
+__all__ = [
+    "Categorical",
+    "Distribution",
+    "Estimate",
+    "LogLikelihood",
+    "Mixture",
+    "Noise",
+    "Normal",
+    "Relaxed",
+    "Terms",
+    "bernoulli_log_likelihood",
+    "bin_probabilities",
+    "categorical_kl",
+    "categorical_objective",
+    "fitted_variance",
+    "full_elbo",
+    "gaussian_elbo",
+    "gaussian_log_likelihood",
+    "importance_weighted",
+    "learnt_gaussian_log_likelihood",
+    "log_relaxed_sample",
+    "log_responsibilities",
+    "mean_field_elbo",
+    "mixture_prior",
+    "normal_kl",
+    "quantise",
+    "relaxed_elbo",
+    "relaxed_log_density",
+    "sample_noise",
+    "stick_log_weights",
+    "straight_through_sample",
+    "total_correlation",
+]

@@ -4,11 +4,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from dvae.elbo.distributions import Normal, bin_edges, bin_probabilities
+from dvae.models.code import Code
 
 
-def binned_code(posterior: Normal, categories: int) -> tuple[Array, ...]:
-    """The fields of `Code`. A latent's class is the bin of its posterior mean."""
-    return (
+def binned_code(posterior: Normal, categories: int) -> Code:
+    """A latent's class is the bin of its posterior mean."""
+    return Code(
         posterior.mean[..., None],
         jnp.digitize(posterior.mean, bin_edges(categories)),
         bin_probabilities(posterior, categories),

@@ -1,12 +1,13 @@
 """What a model says of images. This needs no JAX, so a run's stored code opens quickly."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
 Images = UInt8[np.ndarray, "image row column channel"]
 Features = Float[np.ndarray, "image feature"]
+Either = Any  # A JAX array inside a model, and a NumPy array outside.
 
 
 class Code(NamedTuple):
@@ -21,11 +22,11 @@ class Code(NamedTuple):
         features: What concepts are read from, if it says more than `values`.
     """
 
-    values: Float[np.ndarray, "image latent width"]
-    classes: Int[np.ndarray, "image latent"] | None = None
-    probabilities: Float[np.ndarray, "image latent category"] | None = None
-    variances: Float[np.ndarray, "image latent"] | None = None
-    features: Float[np.ndarray, "image ..."] | None = None
+    values: Float[Either, "image latent width"]
+    classes: Int[Either, "image latent"] | None = None
+    probabilities: Float[Either, "image latent category"] | None = None
+    variances: Float[Either, "image latent"] | None = None
+    features: Float[Either, "image ..."] | None = None
 
 
 def features_of(code: Code) -> Features:

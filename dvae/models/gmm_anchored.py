@@ -3,24 +3,33 @@
 Those latents have identical components, which can tell no class, so they are binned instead.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from dvae.elbo import (
+    Mixture,
+    mixture_prior,
+)
 from dvae.errors import DvaeError
+from dvae.models import gmm_mean_field
 from dvae.models.binning import bin_centres, binned_code
-from dvae.models.gmm_mean_field import MeanFieldSpace
-from dvae.models.vae import Vae, VaeConfig
-from dvae.runs.options import number
+from dvae.models.code import Code
+from dvae.models.space import (
+    Heads,
+    VaeConfig,
+)
+from dvae.runs.options import option
+from dvae.training.step import Params
 
 
 @dataclass(frozen=True)
 class Config(VaeConfig):
-    """`anchored` is the thesis's D: how many latents are standard normal."""
+    """`anchored` is the thesis's D."""
 
-    anchored: int = number(10, 0, 1024, whole=True)
+    anchored: int = option("anchored")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -30,25 +39,18 @@ class Config(VaeConfig):
             )
 
 
-class _Space(MeanFieldSpace):
-    def __init__(self, config: Config) -> None:
-        super().__init__(config, config.anchored)
-        self.config = config
+class Space(gmm_mean_field.Space):
+    def prior(self, params: Params) -> Mixture:
+        return mixture_prior(self.config.latents, self.config.categories, self.config.anchored)
 
-    def code(self, heads: Sequence[Array]) -> tuple[Array, ...]:
-        binned, count = (
-            binned_code(self.posterior(heads), self.config.categories),
-            self.config.anchored,
-        )
-        return tuple(
-            jnp.concatenate([first[:, :count], rest[:, count:]], axis=1)
-            for first, rest in zip(binned, super().code(heads), strict=True)
-        )
-
-    def levels(self) -> Array:
+    def code(self, params: Params, heads: Heads) -> Code:
         count = self.config.anchored
-        return super().levels().at[:count].set(bin_centres(count, self.config.categories))
+        return jax.tree.map(
+            lambda first, rest: jnp.concatenate([first[:, :count], rest[:, count:]], axis=1),
+            binned_code(self.posterior(params, heads), self.config.categories),
+            super().code(params, heads),
+        )
 
-
-def build(config: Config, shape: tuple[int, ...]) -> Vae:
-    return Vae(config, shape, _Space(config))
+    def levels(self, params: Params) -> Array:
+        count = self.config.anchored
+        return super().levels(params).at[:count].set(bin_centres(count, self.config.categories))

@@ -1,17 +1,30 @@
 """A mixture of Gaussians for each latent, with the full posterior q(y|x) q(z|y,x) (4.18)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from dvae.elbo.distributions import Normal
-from dvae.elbo.mixture import Mixture, full_elbo, mixture_prior
-from dvae.elbo.terms import LogLikelihood, Noise, Terms
-from dvae.models.vae import INITIAL_LOG_SCALE, Vae, VaeConfig, class_log_probabilities
+from dvae.elbo import (
+    LogLikelihood,
+    Mixture,
+    Noise,
+    Normal,
+    Terms,
+    full_elbo,
+    mixture_prior,
+)
+from dvae.models.code import Code
+from dvae.models.space import (
+    INITIAL_LOG_SCALE,
+    Heads,
+    LatentSpace,
+    VaeConfig,
+    class_log_probabilities,
+)
 from dvae.runs.options import one_of
 from dvae.training.schedules import temperature
+from dvae.training.step import Context, Params
 
 
 @dataclass(frozen=True)
@@ -21,41 +34,43 @@ class Config(VaeConfig):
     kl: str = one_of("exact", "sampled")
 
 
-class Space:
+class Space(LatentSpace):
     scale = 3.0
 
     def __init__(self, config: Config) -> None:
-        self.config = config
-        self.prior = mixture_prior(config.latents, config.categories)
+        super().__init__(config)
         size = config.latents * config.categories
         self.heads = ((size, size), (size,))
 
-    def posterior(self, heads: Sequence[Array]) -> Mixture:
+    def prior(self, params: Params) -> Mixture:
+        return mixture_prior(self.config.latents, self.config.categories)
+
+    def posterior(self, params: Params, heads: Heads) -> Mixture:
         """Means are offsets from the prior's: the same model, without a huge KL at the start."""
-        prior = self.prior.components
-        offset, log_scale = (head.reshape(-1, *prior.mean.shape) for head in heads[:2])
-        components = Normal(prior.mean + offset, log_scale + INITIAL_LOG_SCALE)
+        means = self.prior(params).components.mean
+        offset, log_scale = (head.reshape(-1, *means.shape) for head in heads[:2])
+        components = Normal(means[None] + offset, log_scale + INITIAL_LOG_SCALE)
         return Mixture(class_log_probabilities(heads[2], self.config), components)
 
     def terms(
-        self, heads: Sequence[Array], noise: Noise, log_likelihood: LogLikelihood, progress: Array
+        self,
+        params: Params,
+        heads: Heads,
+        noise: Noise,
+        log_likelihood: LogLikelihood,
+        context: Context,
     ) -> Terms:
-        posterior, sampled = self.posterior(heads), self.config.kl == "sampled"
-        return full_elbo(
-            posterior, self.prior, noise, log_likelihood, temperature(progress), sampled
-        )
+        posterior, prior = self.posterior(params, heads), self.prior(params)
+        tau, sampled = temperature(context.progress), self.config.kl == "sampled"
+        return full_elbo(posterior, prior, noise, log_likelihood, tau, sampled)
 
-    def code(self, heads: Sequence[Array]) -> tuple[Array, ...]:
-        log_weights, components = self.posterior(heads)
+    def code(self, params: Params, heads: Heads) -> Code:
+        log_weights, components = self.posterior(params, heads)
         classes, weights = log_weights.argmax(-1), jnp.exp(log_weights)
         values = jnp.take_along_axis(components.mean, classes[..., None], axis=-1)
-        ratios = jnp.exp(2 * (components.log_scale - self.prior.components.log_scale))
+        ratios = jnp.exp(2 * (components.log_scale - self.prior(params).components.log_scale[None]))
         odds = log_weights[..., 1:] - log_weights[..., :1]
-        return values, classes, weights, jnp.sum(weights * ratios, axis=-1), odds
+        return Code(values, classes, weights, jnp.sum(weights * ratios, axis=-1), odds)
 
-    def levels(self) -> Array:
-        return self.prior.components.mean[..., None]
-
-
-def build(config: Config, shape: tuple[int, ...]) -> Vae:
-    return Vae(config, shape, Space(config))
+    def levels(self, params: Params) -> Array:
+        return self.prior(params).components.mean[..., None]

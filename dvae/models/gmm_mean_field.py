@@ -1,43 +1,48 @@
 """The mixture prior with the mean-field posterior q(y|x) q(z|x) (4.11 to 4.17)."""
 
-from collections.abc import Sequence
-
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from dvae.elbo.distributions import Normal
-from dvae.elbo.mixture import log_responsibilities, mean_field_elbo, mixture_prior
-from dvae.elbo.terms import LogLikelihood, Noise, Terms
-from dvae.models.vae import INITIAL_LOG_SCALE, Vae, VaeConfig
+from dvae.elbo import (
+    LogLikelihood,
+    Mixture,
+    Noise,
+    Terms,
+    log_responsibilities,
+    mean_field_elbo,
+    mixture_prior,
+)
+from dvae.models import beta_vae
+from dvae.models.code import Code
+from dvae.models.space import (
+    Heads,
+    VaeConfig,
+)
+from dvae.training.step import Context, Params
 
 Config = VaeConfig
 
 
-class MeanFieldSpace:
-    """The first `anchored` latents have a standard normal prior, and the rest the mixture."""
-
-    def __init__(self, config: VaeConfig, anchored: int = 0) -> None:
-        self.prior = mixture_prior(config.latents, config.categories, anchored)
-        self.heads = ((config.latents, config.latents),)
-        self.scale = 1.0
-
-    def posterior(self, heads: Sequence[Array]) -> Normal:
-        return Normal(heads[0], heads[1] + INITIAL_LOG_SCALE)
+class Space(beta_vae.Space):
+    def prior(self, params: Params) -> Mixture:
+        return mixture_prior(self.config.latents, self.config.categories)
 
     def terms(
-        self, heads: Sequence[Array], noise: Noise, log_likelihood: LogLikelihood, progress: Array
+        self,
+        params: Params,
+        heads: Heads,
+        noise: Noise,
+        log_likelihood: LogLikelihood,
+        context: Context,
     ) -> Terms:
-        return mean_field_elbo(self.posterior(heads), self.prior, noise, log_likelihood)
+        posterior, prior = self.posterior(params, heads), self.prior(params)
+        return mean_field_elbo(posterior, prior, noise, log_likelihood)
 
-    def code(self, heads: Sequence[Array]) -> tuple[Array, ...]:
-        mean, log_scale = self.posterior(heads)
-        log_gamma = log_responsibilities(mean, self.prior)
-        ratios = jnp.exp(2 * (log_scale - self.prior.components.log_scale[:, 0]))
-        return mean[..., None], log_gamma.argmax(-1), jnp.exp(log_gamma), ratios
+    def code(self, params: Params, heads: Heads) -> Code:
+        (mean, log_scale), prior = self.posterior(params, heads), self.prior(params)
+        log_gamma = log_responsibilities(mean, prior)
+        ratios = jnp.exp(2 * (log_scale - prior.components.log_scale[None, :, 0]))
+        return Code(mean[..., None], log_gamma.argmax(-1), jnp.exp(log_gamma), ratios)
 
-    def levels(self) -> Array:
-        return self.prior.components.mean[..., None]
-
-
-def build(config: Config, shape: tuple[int, ...]) -> Vae:
-    return Vae(config, shape, MeanFieldSpace(config))
+    def levels(self, params: Params) -> Array:
+        return self.prior(params).components.mean[..., None]

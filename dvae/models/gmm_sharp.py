@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from dvae.models import gmm_full
-from dvae.runs.options import number
+from dvae.runs.options import option
 
 
 @dataclass(frozen=True)
 class Config(gmm_full.Config):
-    latents: int = number(64, 1, 1024, whole=True)
-    categories: int = number(2, 2, 2, whole=True)
+    latents: int = option("latents", 64)
+    categories: int = option("categories", high=2)
 
 
-build = gmm_full.build
+Space = gmm_full.Space

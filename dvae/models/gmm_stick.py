@@ -4,26 +4,29 @@ The components keep fixed means, handed out from coarse to fine. A class past th
 extra, so its weight dwindles unless the pictures gain more. Those that end rare are dropped.
 """
 
-import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dvae.elbo.distributions import Normal
-from dvae.elbo.mixture import Mixture, full_elbo
-from dvae.elbo.sticks import extra_breaks, stick_log_weights
-from dvae.elbo.terms import LogLikelihood, Noise, Terms
+from dvae.elbo import (
+    LogLikelihood,
+    Mixture,
+    Noise,
+    Normal,
+    Terms,
+    stick_log_weights,
+)
+from dvae.elbo.sticks import extra_breaks
 from dvae.models import gmm_full
-from dvae.models.interface import Code, Images
-from dvae.models.vae import Vae
-from dvae.runs.options import number
-from dvae.training.schedules import temperature
-from dvae.training.step import Params
+from dvae.models.code import Code
+from dvae.models.space import (
+    Heads,
+)
+from dvae.runs.options import option
+from dvae.training.step import Context, Params
 
 _GAIN = 8.0  # Adam moves a weight by about 0.001 a step, and a logit has far to go.
 _LEAST_WEIGHT = 0.05
@@ -31,79 +34,59 @@ _LEAST_WEIGHT = 0.05
 
 @dataclass(frozen=True)
 class Config(gmm_full.Config):
-    """`categories` is the most that a latent may have. `stick_cost` is in nats a break."""
+    """`categories` is the most that a latent may have."""
 
-    categories: int = number(5, 2, 16, whole=True)
-    stick_cost: float = number(0.1, 0, 1000)
+    categories: int = option("categories", 5, high=16)
+    stick_cost: float = option("stick_cost")
 
 
-class _Space(gmm_full.Space):
-    """The last head is not the encoder's: it is the sticks' logits, the same for all images."""
+class Space(gmm_full.Space):
+    def init(self) -> Params:
+        return {"sticks": jnp.zeros((self.config.latents, self.config.categories - 1))}
 
-    config: Config
+    def prior(self, params: Params) -> Mixture:
+        count, (means, log_scale) = self.config.categories, super().prior(params).components
+        even = -jnp.log(jnp.arange(count - 1, 0, -1))
+        log_weights = stick_log_weights(even[None] + _GAIN * params["sticks"])
+        return Mixture(log_weights, Normal(means[:, _coarse_to_fine(count)], log_scale))
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        log_weights, (means, log_scale) = self.prior
-        self.order = _coarse_to_fine(config.categories)
-        self.prior = Mixture(log_weights, Normal(means[:, self.order], log_scale))
-
-    def log_weights(self, sticks: Array) -> Array:
-        even = -jnp.log(jnp.arange(self.config.categories - 1, 0, -1))
-        return stick_log_weights(even + _GAIN * sticks)
-
-    def posterior(self, heads: Sequence[Array]) -> Mixture:
+    def posterior(self, params: Params, heads: Heads) -> Mixture:
         """The encoder's logits are offsets from the prior's, so a dropped class costs nothing."""
-        log_weights, components = super().posterior(heads)
-        return Mixture(jax.nn.log_softmax(log_weights + self.log_weights(heads[3])), components)
+        offsets, components = super().posterior(params, heads)
+        logits = offsets + self.prior(params).log_weights[None]
+        return Mixture(jax.nn.log_softmax(logits), components)
 
     def terms(
-        self, heads: Sequence[Array], noise: Noise, log_likelihood: LogLikelihood, progress: Array
+        self,
+        params: Params,
+        heads: Heads,
+        noise: Noise,
+        log_likelihood: LogLikelihood,
+        context: Context,
     ) -> Terms:
-        prior = self.prior._replace(log_weights=self.log_weights(heads[3]))
-        sampled = self.config.kl == "sampled"
-        terms = full_elbo(
-            self.posterior(heads), prior, noise, log_likelihood, temperature(progress), sampled
-        )
-        cost = self.config.stick_cost * extra_breaks(prior.log_weights).sum()
-        return terms._replace(kl_discrete=terms.kl_discrete + cost)
+        cost = self.config.stick_cost * extra_breaks(self.prior(params).log_weights).sum()
+        return super().terms(params, heads, noise, log_likelihood, context).penalised(breaks=cost)
 
-    def in_use(self, sticks: Array) -> tuple[Array, Array]:
+    def code(self, params: Params, heads: Heads) -> Code:
+        (log_weights, components), code = self.posterior(params, heads), super().code(params, heads)
+        places, used = (part[None] for part in self._in_use(params))
+        probabilities = jax.nn.softmax(jnp.take_along_axis(log_weights, places, -1), where=used)
+        classes, means = probabilities.argmax(-1), jnp.take_along_axis(components.mean, places, -1)
+        values = jnp.take_along_axis(means, classes[..., None], -1)
+        return code._replace(values=values, classes=classes, probabilities=probabilities)
+
+    def levels(self, params: Params) -> Array:
+        return jnp.take_along_axis(super().levels(params), self._in_use(params)[0][..., None], 1)
+
+    def class_counts(self, params: Params) -> Array:
+        return self._in_use(params)[1].sum(-1)
+
+    def _in_use(self, params: Params) -> tuple[Array, Array]:
         """Each latent's components, those in use first and by rising mean, and which are in use."""
-        used = jnp.exp(self.log_weights(sticks)) >= _LEAST_WEIGHT
-        places = jnp.argsort(jnp.where(used, self.prior.components.mean, jnp.inf), axis=-1)
+        log_weights, components = self.prior(params)
+        used = jnp.exp(log_weights) >= _LEAST_WEIGHT
+        places = jnp.argsort(jnp.where(used, components.mean, jnp.inf), axis=-1)
         return places, jnp.take_along_axis(used, places, -1)
-
-
-class _Stick(Vae):
-    space: _Space
-
-    def init(self, images: Images) -> Params:
-        sticks = jnp.zeros((self.config.latents, self.config.categories - 1))
-        return super().init(images) | {"sticks": sticks}
-
-    def heads(self, params: Params, pixels: Array) -> Any:
-        return [*super().heads(params, pixels), params["sticks"]]
-
-    @functools.partial(jax.jit, static_argnums=0)
-    def encode(self, params: Params, images: Any) -> Code:
-        heads = self.heads(params, self.network.flatten(images) / 255)
-        code = self.space.code(heads)
-        places, used = self.space.in_use(params["sticks"])
-        log_weights, components = self.space.posterior(heads)
-        ordered = jnp.take_along_axis(log_weights, places[None], -1)
-        probabilities = jax.nn.softmax(ordered, where=used)
-        classes = probabilities.argmax(-1)
-        means = jnp.take_along_axis(components.mean, places[None], -1)
-        fields: Any = (jnp.take_along_axis(means, classes[..., None], -1), classes, probabilities)
-        return Code(*fields, *code[3:])
-
-    def class_counts(self, params: Params) -> np.ndarray:
-        return np.sum(self.space.in_use(params["sticks"])[1], axis=-1)
-
-    def learnt_levels(self, params: Params) -> Array:
-        places, _ = self.space.in_use(params["sticks"])
-        return jnp.take_along_axis(self.space.prior.components.mean, places, -1)[..., None]
 
 
 def _coarse_to_fine(count: int) -> np.ndarray:
@@ -112,7 +95,3 @@ def _coarse_to_fine(count: int) -> np.ndarray:
     while len(order) < count:
         order.append(int(np.abs(np.arange(count)[:, None] - order).min(1).argmax()))
     return np.array(order)
-
-
-def build(config: Config, shape: tuple[int, ...]) -> Vae:
-    return _Stick(config, shape, _Space(config))

@@ -30,7 +30,7 @@ class Model(Protocol):
 
 @runtime_checkable
 class Generative(Protocol):
-    """A model that can also draw.
+    """A model that can also decode.
 
     If its latents have classes of their own, it also has `levels()`: the value [latent, category,
     width] that stands for each class in a traversal. If those move as it learns, it has
@@ -61,6 +61,13 @@ class Supervised(Protocol):
 
 
 @runtime_checkable
+class Steerable(Protocol):
+    """A model that can train with supervision or without it."""
+
+    def steer_by(self, supervision: Supervision) -> None: ...
+
+
+@runtime_checkable
 class JudgesTriplets(Protocol):
     """A model that has learnt from triplets."""
 
@@ -75,5 +82,5 @@ def levels_of(model: Any, params: Params) -> Float[np.ndarray, "latent category 
 
 def class_counts_of(model: Model, params: Params) -> Int[np.ndarray, " latent"] | None:
     """From `class_counts(params)`, which a model has if its latents use only their first few."""
-    counts = getattr(model, "class_counts", None)
-    return np.asarray(counts(params)) if counts else None
+    counts = getattr(model, "class_counts", lambda _: None)(params)
+    return None if counts is None else np.asarray(counts)

@@ -12,7 +12,7 @@ from dvae.elbo.likelihoods import MIN_SCALE
 from dvae.models.binning import bin_centres, binned_code
 from dvae.models.interface import Code, Images
 from dvae.models.spectrum import principal_components, sample_images
-from dvae.runs.options import Options, number
+from dvae.runs.options import Options, option
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
 from dvae.training.step import Params
@@ -22,8 +22,8 @@ _SAMPLE_VALUES = 8000 * 64 * 64 * 3
 
 @dataclass(frozen=True)
 class Config(Options):
-    latents: int = number(10, 1, 1024, whole=True)
-    categories: int = number(2, 2, 64, whole=True)
+    latents: int = option("latents", 10)
+    categories: int = option("categories")
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,15 @@ class Pca:
         session.save(Checkpoint(0, params))
 
     def encode(self, params: Params, images: Images) -> Code:
-        centred = images.reshape(len(images), -1) / np.float32(255) - params["mean"]
-        mean = centred @ params["components"].T * _loadings(params) / params["variances"]
+        centred = images.reshape(len(images), -1) / np.float32(255) - params["mean"][None]
+        mean = centred @ params["components"].T * (_loadings(params) / params["variances"])[None]
         log_scale = 0.5 * jnp.log(params["noise"] / params["variances"])
         posterior = Normal(mean, jnp.broadcast_to(log_scale, mean.shape))
-        fields: Any = binned_code(posterior, self.config.categories)
-        return Code(*fields)
+        return binned_code(posterior, self.config.categories)
 
     def decode(self, params: Params, values: Any) -> Array:
-        pixels = (values[..., 0] * _loadings(params)) @ params["components"] + params["mean"]
-        return pixels.reshape(-1, *self.shape)
+        pixels = (values[..., 0] * _loadings(params)[None]) @ params["components"]
+        return (pixels + params["mean"][None]).reshape(-1, *self.shape)
 
     def levels(self) -> Array:
         return bin_centres(self.config.latents, self.config.categories)

@@ -14,15 +14,14 @@ from dvae.data.image_set import Preparation
 from dvae.data.load import canonical_source
 from dvae.errors import DvaeError
 from dvae.models.backbone.store import OWN_EMBEDDINGS
-from dvae.models.presets import PRESETS
-from dvae.models.table import model_config
+from dvae.models.table import import_own, model_config
+from dvae.runs.catalogue import FILES, OPTIONS, SUPERVISION
 from dvae.runs.config import RunConfig
 from dvae.runs.options import check_choice
+from dvae.runs.presets import PRESETS
 
-SELECTIONS = ("merged", "information", "variance")
+SELECTIONS = OPTIONS["select"].choices
 _PREPARATION = {"image_size": "size", "colour": "colour", "fit": "fit"}
-_FILES = ("labels", "embeddings", "constraints")
-_TOLD = ("supervision", "supervised", "budget", "views")
 
 
 @dataclass(frozen=True)
@@ -35,26 +34,27 @@ class Request:
     options: dict[str, Any]
     labels: str = ""
     embeddings: str = ""
-    told: dict[str, Any] = dataclasses.field(default_factory=dict)
+    supervision: dict[str, Any] = dataclasses.field(default_factory=dict)
     select: str | None = None
 
 
 def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> Request:
     """What is not given comes from the preset, then from the stored run, then the defaults."""
     values = {name: value for name, value in given.items() if value is not None}
+    import_own(values)
     if preset := values.pop("preset", None):
         check_choice("preset", preset, list(PRESETS))
         values = PRESETS[preset] | values
-    model = values.pop("model", stored.model if stored else "gmm_full")
-    data = canonical_source(os.fspath(values.pop("data", stored.data if stored else "chairs")))
-    files = {k: str(Path(values.pop(k)).expanduser().resolve()) for k in _FILES if k in values}
+    model = values.pop("model", stored.model if stored else OPTIONS["model"].default)
+    data = canonical_source(values.pop("data", stored.data if stored else OPTIONS["data"].default))
+    files = {k: str(Path(values.pop(k)).expanduser().resolve()) for k in FILES if k in values}
     if (select := values.pop("select", None)) is not None:
         check_choice("select", select, SELECTIONS)
-    told = {name: values.pop(name) for name in _TOLD if name in values}
-    if not isinstance(told.get("supervised", ""), str):
-        told["supervised"] = ",".join(told["supervised"])
+    asked = {name: values.pop(name) for name in SUPERVISION if name in values}
+    if not isinstance(asked.get("supervised", ""), str):
+        asked["supervised"] = ",".join(asked["supervised"])
     if "constraints" in files:
-        told["constraints"] = files.pop("constraints")
+        asked["constraints"] = files.pop("constraints")
     if model == "backbone" and not stored:
         values.setdefault("image_size", 128)
     if model == "words" and not stored:
@@ -71,7 +71,9 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
         fields = stored.preparation | fields
         values = stored.options | values if model == stored.model else values
     options = dataclasses.asdict(model_config(model, values))
-    return Request(model, data, Preparation(**fields), options, told=told, select=select, **files)
+    return Request(
+        model, data, Preparation(**fields), options, supervision=asked, select=select, **files
+    )
 
 
 def default_folder(request: Request) -> Path:
@@ -79,6 +81,7 @@ def default_folder(request: Request) -> Path:
     options = {name: value for name, value in request.options.items() if name != "steps"}
     whole = dataclasses.asdict(dataclasses.replace(request, options=options))
     del whole["select"]  # It changes the concepts, and not the training.
+    whole["told"] = whole.pop("supervision")  # Its name in 0.1, whose folders must be found again.
     code = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:6]
     data = re.sub(r"\W+", "_", Path(request.data).name.partition(".")[0]).strip("_")[:24]
     beta = [f"beta{options['beta']:g}"] if options.get("beta") is not None else []
@@ -91,7 +94,7 @@ def refuse_changes(folder: Path, request: Request, stored: RunConfig) -> None:
     pairs = {"model": (stored.model, request.model)}
     if request.model == stored.model:
         known = dataclasses.asdict(model_config(stored.model, stored.options))
-        pairs |= {name: (known[name], value) for name, value in request.options.items()}
+        pairs |= {name: (known.get(name), value) for name, value in request.options.items()}
     pairs |= {flag: (stored.preparation[k], preparation[k]) for flag, k in _PREPARATION.items()}
     changes = [
         f"--{name} was {old} and is now {new}"

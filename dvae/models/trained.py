@@ -13,6 +13,7 @@ from dvae.models.interface import (
     Generative,
     Images,
     Model,
+    Steerable,
     Supervised,
     UsesFolder,
     class_counts_of,
@@ -27,7 +28,7 @@ from dvae.training.compilation import compilation_cache
 from dvae.training.step import Params
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TrainedModel:
     """`weights` is the hash of `params`, which were saved after `step` steps."""
 
@@ -48,7 +49,7 @@ class TrainedModel:
             return in_batches(lambda batch: self.model.encode(self.params, batch), images)
 
     def decode(self, values: np.ndarray) -> Images:
-        """Draws codes of shape [image, latent, width]."""
+        """Decodes codes of shape [image, latent, width]."""
         model = self._generative()
         pictures = in_batches(lambda batch: model.decode(self.params, batch), values)
         return np.rint(255 * np.clip(pictures, 0, 1)).astype(np.uint8)
@@ -79,6 +80,8 @@ def run_model(folder: Path, config: RunConfig, supervision: Supervision) -> Mode
         model.use_folder(folder)
     if isinstance(model, Supervised):
         model.supervise(supervision)
+    if isinstance(model, Steerable):
+        model.steer_by(supervision)
     return model
 
 

@@ -1,6 +1,6 @@
 """What a model needs of a network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -28,3 +28,8 @@ class Network(NamedTuple):
     decoder: nn.Module
     flatten: Callable[[Shaped[Any, "image row column channel"]], Shaped[Array, "image pixel"]]
     unflatten: Callable[[Shaped[Array, "image pixel"]], Shaped[Array, "image row column channel"]]
+
+
+# A network's module has such a `build`. It takes the run's config, the images' shape, the sizes
+# of the heads in their groups, and how many numbers the decoder gives for each pixel.
+Builder = Callable[[Any, tuple[int, ...], Sequence[Sequence[int]], int], Network]

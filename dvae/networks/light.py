@@ -8,6 +8,7 @@ components. Without it, a short run learns shapes and never gets to colours.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -63,12 +64,12 @@ class _Decoder(nn.Module):
 
 
 def light_network(
-    shape: tuple[int, ...], heads: Sequence[Sequence[int]], outputs: int, dtype: DTypeLike
+    config: Any, shape: tuple[int, ...], heads: Sequence[Sequence[int]], outputs: int
 ) -> Network:
     """Builds the network for images of `shape`. All heads share one dense layer."""
-    side, _, channels = shape
-    patch = side // (4 * _GRID)
-    split = (-1, *2 * (_GRID, 2, 2, patch), channels)
+    (rows, columns, channels), dtype = shape, jnp.dtype(config.precision)
+    high, wide = rows // (4 * _GRID), columns // (4 * _GRID)
+    split = (-1, _GRID, 2, 2, high, _GRID, 2, 2, wide, channels)
 
     def flatten(images: Array) -> Array:
         return images.reshape(split).transpose(_ORDER).reshape(len(images), -1)
@@ -78,4 +79,7 @@ def light_network(
         return nested.transpose([_ORDER.index(axis) for axis in range(10)]).reshape(-1, *shape)
 
     encoder = _Encoder(tuple(size for group in heads for size in group), dtype)
-    return Network(encoder, _Decoder(patch**2 * channels, outputs, dtype), flatten, unflatten)
+    return Network(encoder, _Decoder(high * wide * channels, outputs, dtype), flatten, unflatten)
+
+
+build = light_network

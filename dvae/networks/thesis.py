@@ -1,6 +1,7 @@
 """The network of Table C.1: four convolutions, FC-256, and the mirrored decoder."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -33,7 +34,7 @@ class _Convolution(nn.Module):
         else:
             operation = convolution.native_down if self.plain else convolution.down
         y = operation(x.astype(self.dtype), kernel.astype(self.dtype))
-        return y + bias.astype(self.dtype)
+        return y + bias.astype(self.dtype)[None, None, None]
 
 
 class _Encoder(nn.Module):
@@ -68,9 +69,11 @@ class _Decoder(nn.Module):
 
     @nn.compact
     def __call__(self, code: Array, _components: Array) -> list[Array]:
-        side, channels = self.shape[0] // 16, self.shape[2]
+        rows, columns, channels = self.shape[0] // 16, self.shape[1] // 16, self.shape[2]
         x = nn.relu(nn.Dense(256, dtype=self.dtype)(code))
-        x = nn.relu(nn.Dense(side * side * 64, dtype=self.dtype)(x)).reshape(-1, side, side, 64)
+        x = nn.relu(nn.Dense(rows * columns * 64, dtype=self.dtype)(x)).reshape(
+            -1, rows, columns, 64
+        )
         layers = [_Convolution(n, True, self.plain, self.dtype) for n in (64, 32, 32)]
         heads = [
             _Convolution(channels, True, self.plain, self.dtype, OUTPUT_GAIN)
@@ -85,17 +88,18 @@ class _Decoder(nn.Module):
         return convolve(x) if self.plain else in_chunks(convolve, x)
 
 
-def thesis_network(
+def build(
+    config: Any,
     shape: tuple[int, ...],
     heads: Sequence[Sequence[int]],
     outputs: int,
-    dtype: DTypeLike,
     plain: bool = False,
 ) -> Network:
     """Builds the network for images of `shape`. Each group of heads has its own FC-256.
 
     `plain` turns off everything that makes it fast on a CPU, for comparison.
     """
+    dtype = jnp.dtype(config.precision)
     return Network(
         _Encoder(shape, tuple(map(tuple, heads)), plain, dtype),
         _Decoder(shape, outputs, plain, dtype),

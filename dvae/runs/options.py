@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from dvae.errors import DvaeError
+from dvae.runs.catalogue import OPTIONS
 
 
 def number(default: Any, low: float, high: float, *, whole: bool = False) -> Any:
@@ -20,11 +21,21 @@ def one_of(*choices: str) -> Any:
     return dataclasses.field(default=choices[0], metadata={"choices": choices})
 
 
+def option(name: str, default: Any = ..., **narrower: Any) -> Any:
+    """A field for an option of the catalogue. A model may give its own default and limits."""
+    known = OPTIONS[name]._replace(**narrower)
+    default = known.default if default is ... else default
+    if known.kind is not str:
+        return number(default, known.low, known.high, whole=known.kind is int)
+    metadata = {"choices": known.choices} if known.choices else {}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
 @dataclasses.dataclass(frozen=True)
 class Options:
-    """The base of every model's config."""
+    """The base of every model's config, and of an own network's."""
 
-    seed: int = number(0, 0, 2**31 - 1, whole=True)
+    seed: int = option("seed")
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -42,7 +53,7 @@ class Options:
         for name in values:
             if name not in names:
                 raise DvaeError(
-                    f"--{name} does not apply to --model={model}. Leave it out. "
+                    f"{_flag(name)} does not apply to --model={model}. Leave it out. "
                     f"This model's options are {', '.join(names)}."
                 )
         return cls(**values)
@@ -50,7 +61,11 @@ class Options:
 
 def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise DvaeError(f"--{name}={value} is not known. Use one of {', '.join(choices)}.")
+        raise DvaeError(f"{_flag(name)}={value} is not known. Use one of {', '.join(choices)}.")
+
+
+def _flag(name: str) -> str:
+    return f"--{name}" if name in OPTIONS else f"--set={name}"
 
 
 def _checked_number(name: str, value: Any, metadata: Mapping[str, Any]) -> float:
@@ -59,5 +74,7 @@ def _checked_number(name: str, value: Any, metadata: Mapping[str, Any]) -> float
     real = isinstance(value, numbers.Real) and math.isfinite(value)
     if not real or not low <= value <= high or (whole and value != int(value)):
         kind = "a whole number" if whole else "a number"
-        raise DvaeError(f"--{name}={value} cannot be used. Give {kind} from {low} to {high:,}.")
+        raise DvaeError(
+            f"{_flag(name)}={value} cannot be used. Give {kind} from {low} to {high:,}."
+        )
     return int(value) if whole else float(value)

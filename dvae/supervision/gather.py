@@ -1,4 +1,4 @@
-"""What a run is told of the factors: the user's table, or a simulated judge's answers."""
+"""A run's supervision: the user's table, or a simulated judge's answers."""
 
 import dataclasses
 import logging
@@ -11,8 +11,9 @@ import numpy as np
 
 from dvae.data.image_set import ImageSet
 from dvae.errors import DvaeError
+from dvae.runs.catalogue import OPTIONS
 from dvae.runs.config import RunConfig
-from dvae.runs.options import Options, check_choice, number
+from dvae.runs.options import Options, check_choice, option
 from dvae.supervision.constraint_table import read_constraint_table
 from dvae.supervision.constraints import ARITY, MAX_CONSTRAINTS, UNNAMED, Constraints
 from dvae.supervision.label_table import check_name, gather_factors, table_factors
@@ -21,20 +22,20 @@ from dvae.supervision.sampling import sample_constraints, sample_labels
 from dvae.supervision.stored import Supervision, read_supervision
 
 FORMS = ("direct", *ARITY, *(f"unnamed_{form}" for form in UNNAMED))
-BUDGET, VIEWS = 1000, 6
+BUDGET, VIEWS = OPTIONS["budget"].default, OPTIONS["views"].default
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """What `train` was asked for. `told` holds the flags about constraints and simulation."""
+    """What `train` was asked for. `flags` holds those about constraints and simulation."""
 
     model: str
     config: Options
     data: str
     labels: str
-    told: dict[str, Any]
+    flags: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class _Asked(Options):
     constraints: str = ""
     supervision: str = ""
     supervised: str = ""
-    budget: int | None = number(None, 2, MAX_CONSTRAINTS, whole=True)
-    views: int | None = number(None, 1, MAX_FACTORS, whole=True)
+    budget: int | None = option("budget", None, high=MAX_CONSTRAINTS)
+    views: int | None = option("views", None, high=MAX_FACTORS)
 
 
 def run_supervision(
@@ -59,10 +60,10 @@ def run_supervision(
     kept, given = read_supervision(folder), Supervision()
     began_with_some = bool(stored.labels or stored.told) or hasattr(request.config, "forms")
     # A file may have changed. The same simulation is not repeated: a new NumPy may draw otherwise.
-    new = "constraints" in request.told or stored.told | request.told != stored.told
+    new = "constraints" in request.flags or stored.told | request.flags != stored.told
     if request.labels or new or not (kept or stored.labels):
-        labels, told = request.labels or stored.labels, stored.told | request.told
-        given = _gather(dataclasses.replace(request, labels=labels, told=told), images)
+        labels, flags = request.labels or stored.labels, stored.told | request.flags
+        given = _gather(dataclasses.replace(request, labels=labels, flags=flags), images)
     if began_with_some and not (kept or given):
         raise DvaeError(f"{folder}: its labels are missing. Give --labels={stored.labels} again.")
     if given and (kept != given if kept else not began_with_some):
@@ -75,7 +76,7 @@ def run_supervision(
 
 
 def _gather(request: Wanted, images: ImageSet) -> Supervision:
-    asked = _Asked(seed=request.config.seed, **request.told)
+    asked = _Asked(seed=request.config.seed, **request.flags)
     config = request.config
     forms: Sequence[str] = getattr(config, "forms", ())
     if asked.constraints:
@@ -90,8 +91,8 @@ def _gather(request: Wanted, images: ImageSet) -> Supervision:
         return Supervision(constraints=constraints)
     form = asked.supervision or next(iter(forms), "direct" if request.labels else "")
     if not form:
-        if request.told:
-            raise DvaeError(f"--{min(request.told)} needs --supervision=FORM. Add it.")
+        if request.flags:
+            raise DvaeError(f"--{min(request.flags)} needs --supervision=FORM. Add it.")
         return Supervision()
     check_choice("supervision", form, FORMS)
     _check_form(form, forms, request.model, asked)

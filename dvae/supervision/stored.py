@@ -1,4 +1,4 @@
-"""All that a run was told of its images' factors: labels, or constraints, or nothing."""
+"""A run's supervision: labels, or constraints, or nothing."""
 
 from dataclasses import dataclass
 from pathlib import Path

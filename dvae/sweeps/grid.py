@@ -10,7 +10,8 @@ from typing import Any
 
 from dvae.data.load import canonical_source
 from dvae.errors import DvaeError
-from dvae.models.table import model_config
+from dvae.models.table import config_class, import_own
+from dvae.runs.catalogue import FILES, OPTIONS
 from dvae.runs.lock import exclusive
 from dvae.sweeps.job import Job
 
@@ -26,22 +27,23 @@ def expand(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     count = math.prod(map(len, grid.values()))
     if not 0 < count <= MAX_RUNS:
         raise DvaeError(f"This grid has {count:,} runs. Give it from 1 to {MAX_RUNS:,}.")
-    known = {
-        model: {field.name for field in dataclasses.fields(model_config(model, {}))}
-        for model in grid.get("model", ())
-    }
-    combinations = {}
-    for values in itertools.product(*grid.values()):
-        options = dict(zip(grid, values, strict=True))
+    every = [dict(zip(grid, row, strict=True)) for row in itertools.product(*grid.values())]
+    known = [_option_names(options) for options in every]
+    of_some, combinations = set().union(*known), {}
+    for options, own in zip(every, known, strict=True):
         if "data" in options:
             options["data"] = canonical_source(options["data"])
-        for name in options.keys() & {"labels", "embeddings", "constraints"}:
+        for name in options.keys() & FILES:
             options[name] = str(Path(options[name]).expanduser().resolve())
-        if known:
-            foreign = set().union(*known.values()) - known[options["model"]]
-            options = {name: value for name, value in options.items() if name not in foreign}
-        combinations[tuple(options.items())] = options
+        options = {name: value for name, value in options.items() if name not in of_some - own}
+        combinations[repr(options)] = options
     return list(combinations.values())
+
+
+def _option_names(options: Mapping[str, Any]) -> set[str]:
+    import_own(options)
+    config = config_class(options.get("model", OPTIONS["model"].default), options)
+    return {field.name for field in dataclasses.fields(config)}
 
 
 def run_jobs(folder: Path, jobs: Sequence[Job], launcher: Launcher) -> None:

@@ -91,9 +91,11 @@ class Job:
         return {"options": self.options, "scoring": dataclasses.asdict(self.scoring)}
 
     def _train_and_score(self) -> dict[str, Any]:
+        from dvae.api.load import LoadedModel
         from dvae.api.train import train
         from dvae.concepts.encode import encode
         from dvae.evaluation.evaluate import evaluate
+        from dvae.models.density import has_density
         from dvae.tables.read import read_labels
 
         started = time.monotonic() - sum(row["seconds"] for row in read_metrics(self.folder))
@@ -111,6 +113,9 @@ class Job:
         if labels is not None:
             options = self.scoring.options
             scores = evaluate(encoded.items, labels, images=encoded.images, **options).to_json()
+        likelihood = None
+        if self.scoring.data and has_density(encoded.trained):
+            likelihood = LoadedModel(encoded.trained).score(encoded.images.images)
         rows = read_metrics(self.folder)
         last = rows[-10:]
         return {
@@ -118,7 +123,8 @@ class Job:
             "concepts": len(encoded.items.columns),
             "terms": {k: sum(row[k] for row in last) / len(last) for k in (last or [{}])[0]},
             "scores": scores,
-            "scored_on_told": encoded.was_told and scores is not None,
+            "likelihood": likelihood,
+            "scored_on_told": encoded.was_supervised and scores is not None,
             "seconds": sum(row["seconds"] for row in rows),
             "wall_seconds": wall_seconds,
         }

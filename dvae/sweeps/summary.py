@@ -15,7 +15,15 @@ from dvae.sweeps.job import Job
 from dvae.tables.write import write_table
 
 _DIGITS = {"agreement": 1, "concept_accuracy": 3, "rule_accuracy": 3}
-_PLOTTED = ("agreement", "concept_accuracy", "rule_accuracy", "concepts", "reconstruction", "kl")
+_PLOTTED = (
+    "agreement",
+    "concept_accuracy",
+    "rule_accuracy",
+    "concepts",
+    "reconstruction",
+    "kl",
+    "log_likelihood",
+)
 
 Row = dict[str, float | None]
 
@@ -24,11 +32,13 @@ def measures(job: Job) -> Row:
     """A job's figures. Those that it does not have are None."""
     result = job.result() or {}
     scores, terms = result.get("scores") or {}, result.get("terms") or {}
+    likelihood = result.get("likelihood") or {}
     return {
         "concept_accuracy": scores.get("concept_accuracy"),
         "rule_accuracy": (scores.get("rule_accuracy") or {}).get("median"),
         "concepts": result.get("concepts"),
         **{name: terms.get(name) for name in ("reconstruction", "kl")},
+        **{name: likelihood.get(name) for name in ("log_likelihood", "elbo", "rate", "distortion")},
         "beta_used": result.get("beta"),
         "mig": scores.get("mig"),
         **(scores.get("infomec") or {}),

@@ -3,6 +3,8 @@
 import jax.numpy as jnp
 from jaxtyping import Array
 
+FINAL_TEMPERATURE = 0.5
+
 
 def ramped_beta(beta: float, ramp: float, progress: Array) -> Array:
     """Rises geometrically from 1 to `beta` over the first `ramp` of the run."""
@@ -14,4 +16,4 @@ def ramped_beta(beta: float, ramp: float, progress: Array) -> Array:
 def temperature(progress: Array) -> Array:
     """Equation 4.1, scaled to the run's length. It is exact for 500,000 steps."""
     stage = jnp.floor(500 * progress + 1e-4)  # The margin absorbs float32's rounding.
-    return jnp.maximum(0.5, jnp.exp(-0.01 * stage))
+    return jnp.maximum(FINAL_TEMPERATURE, jnp.exp(-0.01 * stage))

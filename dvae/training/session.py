@@ -1,11 +1,10 @@
 """What a model's `fit` needs of its run folder: restore, save and log."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from dvae.runs.metrics import append_metrics, rewind_metrics
-from dvae.supervision.stored import Supervision
 from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint, Checkpoints
 from dvae.training.tensorboard import log_scalars
@@ -19,14 +18,12 @@ class Session:
         horizon: The steps over which schedules run their course.
         save_every: Seconds between checkpoints.
         pinned: Gives the steps whose checkpoints must be kept.
-        supervision: The labels or constraints that steer the run.
     """
 
     folder: Path
     horizon: int
     save_every: float = 20.0
     pinned: Callable[[], Collection[int]] = tuple
-    supervision: Supervision = field(default_factory=Supervision)
 
     def restore(self) -> Checkpoint | None:
         """The newest whole checkpoint. Metrics logged after it are dropped."""

@@ -10,7 +10,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
-from dvae.runs.options import Options, number, one_of
+from dvae.runs.options import Options, option
 
 Params = dict[str, Any]
 Metrics = dict[str, Array]
@@ -19,21 +19,14 @@ AXIS = "devices"
 
 @dataclass(frozen=True)
 class TrainingConfig(Options):
-    """Options of every model that learns by gradient.
+    """The options of every model that learns by gradient."""
 
-    Attributes:
-        batch_size: Images a step, over all devices together.
-        schedule: "cosine" warms up for 100 steps and then decays; "constant" does neither.
-        clip: The largest global norm of a gradient, or 0 for no limit.
-        weight_decay: AdamW's, on the layers' matrices alone.
-    """
-
-    steps: int = number(3000, 1, 10**9, whole=True)
-    batch_size: int = number(64, 1, 65_536, whole=True)
-    learning_rate: float = number(1e-3, 1e-12, 1000)
-    schedule: str = one_of("cosine", "constant")
-    clip: float = number(1.0, 0, 10**9)
-    weight_decay: float = number(0.0, 0, 1000)
+    steps: int = option("steps")
+    batch_size: int = option("batch_size")
+    learning_rate: float = option("learning_rate")
+    schedule: str = option("schedule")
+    clip: float = option("clip")
+    weight_decay: float = option("weight_decay")
 
 
 class State(NamedTuple):
@@ -61,11 +54,13 @@ class Context(NamedTuple):
         keys: One key an example. They do not depend on the number of devices.
         progress: The share of the run that is done, which stays at 1 if the run is extended.
         average: The mean over the whole batch, on all devices, of one value an example.
+        gather: The rows of the whole batch, from this device's rows.
     """
 
     keys: Array
     progress: Float[Array, ""]
     average: Callable[[Array], Array]
+    gather: Callable[[Array], Array] = jnp.asarray
 
 
 # Gives each example's `loss`, and any other terms to log.
@@ -117,6 +112,7 @@ def make_step(
             keys=jax.vmap(jax.random.fold_in, (None, 0))(key, batch.positions),
             progress=jnp.minimum(state.step / horizon, 1.0),
             average=lambda values: jax.lax.psum(share(values), AXIS),
+            gather=lambda rows: jax.lax.all_gather(rows, AXIS, tiled=True)[: config.batch_size],
         )
 
         def loss(params: Params) -> tuple[Array, Metrics]:

@@ -7,9 +7,9 @@ import dvae
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
-from dvae.models import steering
 from dvae.models.table import build_model
 from dvae.runs.metrics import read_metrics
+from dvae.supervision import steering
 from dvae.supervision.label_table import gather_factors
 from dvae.supervision.stored import Supervision
 from dvae.training.step import Context

@@ -74,28 +74,41 @@ def test_relaxed_density_of_three_classes_integrates_to_one():
     assert np.exp(log_density + log_z.sum(-1)).sum() * 0.1**2 == pytest.approx(1, abs=1e-3)
 
 
+def fitted(x, mean):
+    return likelihoods.gaussian_log_likelihood(x, mean, likelihoods.fitted_variance(x, mean))
+
+
 def test_likelihoods_equal_scipy():
     random = np.random.default_rng(0)
     pixels, mean, raw = random.random((3, 4, 7))
     binary, scale = pixels.round(), 0.02 + special.softplus(raw)
     pairs = [
-        (likelihoods.bernoulli(binary, raw), stats.bernoulli.logpmf(binary, special.expit(raw))),
-        (likelihoods.gaussian(pixels, mean, raw), stats.norm.logpdf(pixels, mean, scale)),
         (
-            likelihoods.fitted_gaussian(pixels, mean),
+            likelihoods.bernoulli_log_likelihood(binary, raw),
+            stats.bernoulli.logpmf(binary, special.expit(raw)),
+        ),
+        (
+            likelihoods.learnt_gaussian_log_likelihood(pixels, mean, raw),
+            stats.norm.logpdf(pixels, mean, scale),
+        ),
+        (
+            fitted(pixels, mean),
             stats.norm.logpdf(pixels, mean, stats.norm.fit((pixels - mean).ravel(), floc=0)[1]),
         ),
-        (likelihoods.fitted_gaussian(pixels, pixels), stats.norm.logpdf(pixels, pixels, 0.02)),
+        (fitted(pixels, pixels), stats.norm.logpdf(pixels, pixels, 0.02)),
     ]
     for found, expected in pairs:
         np.testing.assert_allclose(found, expected.sum(-1), rtol=1e-5)
 
 
 def test_bernoulli_survives_extreme_logits():
-    assert likelihoods.bernoulli(jnp.array([1.0, 1.0]), jnp.array([200.0, -200.0])) == -200
+    assert (
+        likelihoods.bernoulli_log_likelihood(jnp.array([1.0, 1.0]), jnp.array([200.0, -200.0]))
+        == -200
+    )
 
 
 def test_bernoulli_gradient_is_the_residual_even_at_zero():
     pixels, logits = jnp.array([0.2, 1.0, 0.0]), jnp.array([0.0, -3.0, 40.0])
-    gradient = jax.grad(likelihoods.bernoulli, 1)(pixels, logits)
+    gradient = jax.grad(likelihoods.bernoulli_log_likelihood, 1)(pixels, logits)
     np.testing.assert_allclose(gradient, pixels - special.expit(logits), atol=1e-6)

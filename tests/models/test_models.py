@@ -7,10 +7,10 @@ from sklearn.decomposition import PCA
 from dvae.data.generated import generated_images
 from dvae.data.image_set import Preparation
 from dvae.errors import DvaeError
-from dvae.models.presets import PRESETS
 from dvae.models.request import make_request
 from dvae.models.spectrum import Spectrum, beta_that_keeps
 from dvae.models.table import build_model, model_config
+from dvae.runs.presets import PRESETS
 from dvae.training.checkpoints import Checkpoints
 from dvae.training.session import Session
 from dvae.training.step import Context, make_optimiser
@@ -18,6 +18,7 @@ from dvae.training.step import Context, make_optimiser
 pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 SHAPE = (32, 32, 3)
+PENALTIES = {"gmm_stick": "breaks", "beta_tcvae": "total_correlation", "qlae": "quantisation"}
 VARIANTS = [
     ("gmm_full", {"kl": "sampled", "likelihood": "bernoulli", "network": "thesis"}),
     ("gmm_mean_field", {"likelihood": "gaussian_heads"}),
@@ -25,6 +26,8 @@ VARIANTS = [
     ("beta_vae", {"precision": "bfloat16", "network": "thesis"}),
     ("gumbel", {"prior": "gaussian_cdf", "kl": "relaxed"}),
     ("gmm_stick", {}),
+    ("beta_tcvae", {}),
+    ("qlae", {}),
 ]
 
 
@@ -44,23 +47,30 @@ def test_every_weight_gets_a_gradient_and_the_code_is_consistent(images, name, o
         return terms["loss"].mean(), terms
 
     gradient, terms = jax.jit(jax.grad(loss, has_aux=True))(params)
-    np.testing.assert_allclose(terms["loss"], terms["reconstruction"] + 3 * terms["kl"], rtol=1e-4)
+    cost = terms["kl"] + (terms[PENALTIES[name]] if name in PENALTIES else 0)
+    np.testing.assert_allclose(terms["loss"], terms["reconstruction"] + 3 * cost, rtol=1e-4)
     assert not any(leaf.any() for leaf in jax.tree.leaves(jax.device_get(gradient.pop("fixed"))))
     assert all(0 < np.abs(leaf).max() < np.inf for leaf in jax.tree.leaves(gradient))
 
     code = model.encode(params, images)
     assert code.classes.shape == (60, 4)
-    assert np.shape(model.levels()) == (4, 5, code.values.shape[-1])
+    assert np.shape(model.learnt_levels(params)) == (4, 5, code.values.shape[-1])
     np.testing.assert_allclose(code.probabilities.sum(-1), 1, atol=1e-5)
     assert np.mean(code.classes == code.probabilities.argmax(-1)) > 0.95
     assert model.decode(params, code.values).shape == images.shape
+
+    estimate = model.estimate(params, images[:8], context.keys, 200, 0.05)
+    assert np.all(estimate.log_likelihood >= estimate.elbo - 0.01)
+    if name in ("beta_vae", "qlae"):  # For the others, the two KLs are of different variables.
+        np.testing.assert_allclose(estimate.rate, terms["kl"], atol=0.5)
+    assert model.decode(params, model.sample(params, context.keys)).shape == images[:8].shape
 
 
 def test_anchored_latents_are_binned_and_the_rest_take_the_nearest_component():
     space = build_model("gmm_anchored", {"latents": 2, "categories": 3, "anchored": 1}, SHAPE).space
     means = jnp.array([[-1.2, -1.2], [1.2, 1.2], [0.9, 1.6]])
-    assert space.code([means, jnp.zeros_like(means)])[1].tolist() == [[0, 1], [2, 1], [1, 2]]
-    np.testing.assert_allclose(space.levels()[..., 0], [[-2, 0, 2], [-3, 0, 3]], atol=1e-6)
+    assert space.code({}, [means, jnp.zeros_like(means)])[1].tolist() == [[0, 1], [2, 1], [1, 2]]
+    np.testing.assert_allclose(space.levels({})[..., 0], [[-2, 0, 2], [-3, 0, 3]], atol=1e-6)
 
 
 def test_a_stick_latent_drops_its_rare_classes_and_numbers_the_rest_in_order(images):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from dvae.networks.light import light_network
-from dvae.networks.thesis import thesis_network
+from dvae.networks.thesis import build as thesis_network
+from dvae.parts import VaeConfig
 
 
 def kernel_shapes(module, *shapes):
@@ -14,7 +15,7 @@ def kernel_shapes(module, *shapes):
 
 
 def test_the_thesis_network_is_table_c1():
-    network = thesis_network((64, 64, 3), [(160, 160), (160,)], 2, jnp.float32)
+    network = thesis_network(VaeConfig(), (64, 64, 3), [(160, 160), (160,)], 2)
     convolutions = [(4, 4, 3, 32), (4, 4, 32, 32), (4, 4, 32, 64), (4, 4, 64, 64)]
     encoder = convolutions + [(1024, 256)] * 2 + [(256, 160)] * 3
     decoder = [(32, 256), (256, 1024), *convolutions, (4, 4, 3, 32)]
@@ -23,9 +24,9 @@ def test_the_thesis_network_is_table_c1():
 
 
 @pytest.mark.parametrize("build", [light_network, thesis_network])
-@pytest.mark.parametrize("shape", [(32, 32, 1), (64, 64, 3), (128, 128, 3)])
+@pytest.mark.parametrize("shape", [(32, 32, 1), (16, 48, 3), (256, 80, 3)])
 def test_every_size_flattens_and_decodes(build, shape):
-    network = build(shape, [(5,), (7,)], 2, jnp.bfloat16)
+    network = build(VaeConfig(precision="bfloat16"), shape, [(5,), (7,)], 2)
     images = np.arange(2 * np.prod(shape)).reshape(2, *shape)
     pixels = network.flatten(images)
     np.testing.assert_array_equal(network.unflatten(pixels), images)
@@ -39,7 +40,7 @@ def test_every_size_flattens_and_decodes(build, shape):
 
 def test_the_light_network_keeps_nested_patches_contiguous():
     rows, columns = np.indices((64, 64))
-    flatten = light_network((64, 64, 1), [(1,)], 1, jnp.float32).flatten
+    flatten = light_network(VaeConfig(), (64, 64, 1), [(1,)], 1).flatten
     for side in (4, 8, 16):
         patch = (rows // side * 64 + columns // side)[None, ..., None]
         assert not np.ptp(flatten(patch).reshape(-1, side**2), axis=1).any()

@@ -12,7 +12,8 @@ def test_a_program_written_against_the_release_finds_all_that_it_used(tmp_path):
     result = subprocess.run(
         [sys.executable, HERE / "program.py", "found.txt"],
         cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": str(HERE.parents[1])},
+        # The released example of a model broadcasts across ranks, as JAX allows by default.
+        env={**os.environ, "PYTHONPATH": str(HERE.parents[1]), "JAX_NUMPY_RANK_PROMOTION": "allow"},
         capture_output=True,
         text=True,
         timeout=600,

@@ -5,7 +5,7 @@ import pytest
 
 from dvae.elbo.terms import sample_noise
 from dvae.models.table import build_model
-from dvae.networks.thesis import thesis_network
+from dvae.networks import thesis
 from dvae.training.step import Context
 from experiments.studies.speed.benchmark import as_text, benchmark
 
@@ -32,7 +32,7 @@ def loss_and_gradient(model, params):
 def test_the_fast_network_has_the_plain_ones_loss_and_gradients(ours):
     model, params, loss, gradient = ours
     plain = build_model("gmm_full", vars(model.config), SHAPE)
-    plain.network = thesis_network(SHAPE, model.space.heads, 1, jnp.float32, plain=True)
+    plain.network = thesis.build(model.config, SHAPE, model.space.heads, 1, plain=True)
     plain_loss, plain_gradient = loss_and_gradient(plain, params)
     assert loss == pytest.approx(float(plain_loss), rel=1e-6)
     for found, expected in zip(*map(jax.tree.leaves, (gradient, plain_gradient)), strict=True):

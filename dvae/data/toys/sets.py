@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dvae.data.cache import cached_images
 from dvae.data.generated import MAX_COUNT
 from dvae.data.image_set import ImageSet, Preparation
+from dvae.data.pixels import fitted
 from dvae.data.toys import patches
 from dvae.data.toys.grids import GRIDS
 from dvae.errors import DvaeError
@@ -31,14 +32,22 @@ def toy_images(source: str, preparation: Preparation) -> ImageSet:
     """Draws the set, or reads it from the cache."""
     if os.path.exists(source):
         logger.warning(f"Using the built-in {source}. For your folder, write --data=./{source}.")
-    name, size = source.partition(":")[0], preparation.size
+    name, size = source.partition(":")[0], max(preparation.shape)
     if name in GRIDS:
         grid = GRIDS[name]()
         options = _options(source, count=grid.images, seed=0)
         rows = grid.combinations(**options)
         values = {factor: list(views) for factor, views in grid.views.items()}
-        shape = (size, size, 3 if preparation.colour == "rgb" else 1)
-        return _drawn(source, name, rows, values, shape, lambda r: grid.draw(r, size)[..., None])
+        colours = 3 if preparation.colour == "rgb" else 1
+        return _drawn(
+            source,
+            name,
+            rows,
+            values,
+            preparation,
+            colours,
+            lambda r: grid.draw(r, size)[..., None],
+        )
     options = _options(source, count=patches.COUNT, seed=0, side=patches.SIDE)
     cut, grey = patches.Patches(**options), preparation.colour == "grey"
     return _drawn(
@@ -46,7 +55,8 @@ def toy_images(source: str, preparation: Preparation) -> ImageSet:
         f"{name} {options['side']}",
         cut.places,
         {"photograph": cut.names},
-        (size, size, 1 if grey else 3),
+        preparation,
+        1 if grey else 3,
         lambda place: cut.draw(place, size, grey),
     )
 
@@ -56,16 +66,18 @@ def _drawn(
     recipe: str,
     rows: NDArray[np.int64],
     values: dict[str, list[str]],
-    shape: tuple[int, ...],
+    preparation: Preparation,
+    channels: int,
     draw: Callable[[NDArray[np.int64]], NDArray[np.uint8]],
 ) -> ImageSet:
     """Each row describes one image, and begins with an index into each factor's `values`."""
 
     def fill(images: NDArray[np.uint8]) -> None:
         for i, row in enumerate(rows):
-            images[i] = draw(row)
+            images[i] = fitted(draw(row), preparation)
 
-    described = f"{recipe} 1 {shape}".encode() + rows.astype("<i4").tobytes()
+    shape = (*preparation.shape, channels)
+    described = f"{recipe} 1 {shape}{preparation.reshaping}".encode() + rows.astype("<i4").tobytes()
     fingerprint = hashlib.sha256(described).hexdigest()
     ids = tuple(map(str, range(len(rows))))
     columns = {

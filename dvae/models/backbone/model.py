@@ -14,7 +14,7 @@ from dvae.models.backbone import store
 from dvae.models.backbone.pretrained import Pretrained
 from dvae.models.code import only_features
 from dvae.models.interface import Code, Images
-from dvae.runs.options import Options, number
+from dvae.runs.options import Options, option
 from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
@@ -27,8 +27,8 @@ _CHUNK = 16
 class Config(Options):
     """The concepts are `latents` independent components, with `categories` classes each."""
 
-    latents: int = number(12, 1, 1024, whole=True)
-    categories: int = number(2, 2, 64, whole=True)
+    latents: int = option("latents", 12)
+    categories: int = option("categories")
     encoder: str = "facebook/dinov2-small"
 
 

@@ -39,7 +39,7 @@ class Autoencoder(GradientModel):
     def infer(self, weights: Params, x: Coordinates) -> Latents:
         return self.code(weights, x)[..., None]
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         return perceptron(weights["decoder"], latents[..., 0])
 
     def error(self, weights: Params, x: Coordinates, code: Units, context: Context) -> Array:

@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from dvae.models.interface import Code, Images
 from dvae.models.spectrum import sample_images
 from dvae.models.survey.subspace import pixel_rows, too_alike
-from dvae.runs.options import Options, number
+from dvae.runs.options import Options, option
 from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
@@ -23,8 +23,8 @@ from dvae.training.step import Params
 
 @dataclass(frozen=True)
 class DirectConfig(Options):
-    latents: int = number(10, 1, 1024, whole=True)
-    categories: int = number(2, 2, 64, whole=True)
+    latents: int = option("latents", 10)
+    categories: int = option("categories")
 
 
 class Direct(abc.ABC):

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 
 from dvae.models.interface import Code, Images
 from dvae.models.survey.subspace import Points, fit_subspace, project, to_pixels
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.batches import Examples
 from dvae.training.loop import optimise
 from dvae.training.session import Session
@@ -27,10 +27,10 @@ _SAMPLE_IMAGES = 2048
 
 @dataclass(frozen=True)
 class GradientConfig(TrainingConfig):
-    batch_size: int = number(128, 1, 65_536, whole=True)
-    learning_rate: float = number(5e-3, 1e-12, 1000)
-    latents: int = number(16, 1, 1024, whole=True)
-    categories: int = number(2, 2, 64, whole=True)
+    batch_size: int = option("batch_size", 128)
+    learning_rate: float = option("learning_rate", 5e-3)
+    latents: int = option("latents", 16)
+    categories: int = option("categories")
 
 
 class GradientEncoder(abc.ABC):
@@ -99,23 +99,23 @@ class GradientEncoder(abc.ABC):
 
 
 class GradientModel(GradientEncoder):
-    """A subclass also says how to draw from the latents."""
+    """A subclass also says how to reconstruct images from the latents."""
 
     @abc.abstractmethod
-    def draw(self, weights: Params, latents: Latents) -> Coordinates: ...
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates: ...
 
     def decode(self, params: Params, values: Any) -> Any:
-        points = self._draw(params["weights"], values)
+        points = self._reconstruct(params["weights"], values)
         return to_pixels(params["subspace"], np.asarray(points)).reshape(-1, *self.shape)
 
     @functools.partial(jax.jit, static_argnums=0)
-    def _draw(self, weights: Params, latents: Any) -> Coordinates:
-        return self.draw(weights, latents)
+    def _reconstruct(self, weights: Params, latents: Any) -> Coordinates:
+        return self.reconstruct(weights, latents)
 
 
-def unexplained(x: Coordinates, drawn: Coordinates) -> Float[Array, " image"]:
+def unexplained(x: Coordinates, decoded: Coordinates) -> Float[Array, " image"]:
     """The squared error, as a share of the images' variance."""
-    return jnp.square(x - drawn).mean(-1)
+    return jnp.square(x - decoded).mean(-1)
 
 
 def penalised(error: Array, weight: float, penalty: Array) -> Metrics:

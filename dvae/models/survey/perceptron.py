@@ -4,6 +4,7 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
+from dvae.elbo.distributions import same_rank
 from dvae.training.step import Params
 
 HIDDEN = 128
@@ -24,5 +25,6 @@ def init_perceptron(random: np.random.Generator, inputs: int, outputs: int) -> P
 
 
 def perceptron(weights: Params, x: Array) -> Array:
-    hidden = jax.nn.silu(x @ weights["inner"] + weights["inner_bias"])
-    return x @ weights["direct"] + hidden @ weights["outer"] + weights["bias"]
+    x, inner_bias, bias = same_rank(x, weights["inner_bias"], weights["bias"])
+    hidden = jax.nn.silu(x @ weights["inner"] + inner_bias)
+    return x @ weights["direct"] + hidden @ weights["outer"] + bias

@@ -7,15 +7,15 @@ from jaxtyping import Float
 from scipy.special import softmax
 
 from dvae.models.interface import Code
-from dvae.runs.options import Options, number
+from dvae.runs.options import Options, option
 
 
 @dataclass(frozen=True)
 class QuantiserConfig(Options):
     """`latents` quantisers, with `categories` views each."""
 
-    latents: int = number(6, 1, 32, whole=True)
-    categories: int = number(3, 2, 64, whole=True)
+    latents: int = option("latents", 6, high=32)
+    categories: int = option("categories", 3)
 
 
 def choice_code(errors: Float[np.ndarray, "image latent view"], variance: float) -> Code:

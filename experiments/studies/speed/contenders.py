@@ -1,5 +1,6 @@
 """Our training step, the same step on JAX's own convolutions, and the machine's limit."""
 
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 
 from dvae.models import gmm_full
 from dvae.models.interface import Images
-from dvae.networks.thesis import thesis_network
+from dvae.models.vae import Vae
+from dvae.networks import light, thesis
 from dvae.training.batches import Examples, batches
 from dvae.training.loop import LOG_EVERY
 from dvae.training.step import initial_state, make_step, replicate
@@ -32,9 +34,8 @@ class JaxTrainer:
             clip=0,
             steps=10**9,
         )
-        model = gmm_full.build(config, images.shape[1:])
-        if plain:
-            model.network = thesis_network(model.shape, model.space.heads, 1, jnp.float32, plain)
+        build = functools.partial(thesis.build, plain=plain) if network == "thesis" else light.build
+        model = Vae(config, images.shape[1:], gmm_full.Space(config), build)
         self._state = replicate(initial_state(model.init(images), config))
         self._step = make_step(model.objective, config, config.steps)
         self._examples = Examples(len(images), images.__getitem__)

@@ -15,6 +15,7 @@ from experiments.studies.machine import describe_machine
 from experiments.studies.thesis import figures, tables
 from experiments.studies.thesis.chapter6 import preference_tasks
 from experiments.studies.thesis.claims import Claim, claims
+from experiments.studies.thesis.likelihood import write_likelihoods
 from experiments.studies.thesis.plan import Plan, make_plan
 
 FORMAT_VERSION = 1
@@ -43,6 +44,7 @@ def reproduce(
         figures.draw_curves(out / "face-curves.png", plan.faces)
     verdicts = claims(plan, tasks)
     write_text(out / "README.md", _page(plan, tasks, verdicts, steps, choosers))
+    write_likelihoods(folder, out / "README.md")
     return verdicts
 
 

@@ -175,7 +175,9 @@ def test_an_analogy_is_completed(told, options):
     step = step * [1, 0, 0] + np.sign(step) * [0.2, 0, 0]
     model, weights = run.seen.trained.model, run.params["weights"]
     guess = model.complete(weights, *(latents(run, causes) for causes in (a, a + step, c)))
-    drawn = to_pixels(run.params["subspace"], np.asarray(model.draw(weights, guess[..., None])))
+    drawn = to_pixels(
+        run.params["subspace"], np.asarray(model.reconstruct(weights, guess[..., None]))
+    )
     assert np.abs(causes_in(drawn) - (c + step)).mean(0).max() < 0.2 * np.abs(step[:, 0]).mean()
 
 
@@ -192,7 +194,7 @@ def test_transforming_ae_draws_the_change_that_it_is_told(told):
     own = changes.factors == 0
     unit = np.mean(changes.unit_amounts()[own] / changes.amounts[own])
     moved[:, 0] += 0.25 * unit  # A quarter of the ranks is half a unit of the slider.
-    points = run.seen.trained.model.draw(run.params["weights"], moved[..., None])
+    points = run.seen.trained.model.reconstruct(run.params["weights"], moved[..., None])
     drawn = causes_in(to_pixels(run.params["subspace"], np.asarray(points)))
     np.testing.assert_allclose((drawn - FRESH[0]).mean(0), [0.5, 0, 0], atol=0.1)
 

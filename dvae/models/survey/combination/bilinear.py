@@ -22,7 +22,7 @@ from dvae.models.survey.gradient import (
 from dvae.models.survey.perceptron import init_perceptron, perceptron, random_weights
 from dvae.models.survey.pools import unit
 from dvae.models.survey.subspace import Points
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Context, Metrics, Params
 
 
@@ -30,9 +30,9 @@ from dvae.training.step import Context, Metrics, Params
 class Config(GradientConfig):
     """`latents` coefficients of content, and `pool` of style. A `sparsity` of 0 is plain."""
 
-    latents: int = number(8, 1, 128, whole=True)
-    pool: int = number(4, 2, 16, whole=True)
-    sparsity: float = number(0.0, 0, 1000)
+    latents: int = option("latents", 8, high=128)
+    pool: int = option("pool", low=2)
+    sparsity: float = option("sparsity", 0.0)
 
 
 def positive_unit(logits: Float[Array, "... pool"]) -> Float[Array, "... pool"]:
@@ -52,7 +52,7 @@ def init_products(
 def mix(weights: Params, products: Array) -> Coordinates:
     """The components, weighted. They are scaled so that weights of about 1 draw the images."""
     components = unit(weights["components"]) * np.sqrt(len(weights["bias"]))
-    return products.reshape(len(products), -1) @ components + weights["bias"]
+    return products.reshape(len(products), -1) @ components + weights["bias"][None]
 
 
 class Bilinear(GradientModel):
@@ -71,13 +71,13 @@ class Bilinear(GradientModel):
         content /= np.sqrt(self.config.latents)
         return jnp.concatenate([content, positive_unit(style)], axis=1)[..., None]
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         content, style = jnp.split(latents[..., 0], [self.config.latents], axis=1)
         return mix(weights, content[:, :, None] * style[:, None, :])
 
     def objective(self, weights: Params, x: Coordinates, context: Context) -> Metrics:
         latents = self.infer(weights, x)
-        error = unexplained(x, self.draw(weights, latents))
+        error = unexplained(x, self.reconstruct(weights, latents))
         return penalised(error, self.config.sparsity, jnp.abs(latents).sum((1, 2)))
 
 

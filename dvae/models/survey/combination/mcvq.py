@@ -104,7 +104,7 @@ class Mcvq(Direct):
         return np.stack(choices, axis=1)
 
 
-def _draw(weights: np.ndarray, random: np.random.Generator) -> int:
+def _reconstruct(weights: np.ndarray, random: np.random.Generator) -> int:
     chances = weights.astype(float) + 1e-12
     return int(random.choice(len(chances), p=chances / chances.sum()))
 

@@ -12,7 +12,7 @@ from dvae.models.interface import Code, Images
 from dvae.models.survey.direct import Direct, DirectConfig, padded
 from dvae.models.survey.distribution.ica import independent_rotation
 from dvae.models.survey.subspace import Points, fit_subspace, project
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Params
 
 _LOWER_UNITS = 32
@@ -23,7 +23,7 @@ _NO_VARIANCE = 1e-6
 
 @dataclass(frozen=True)
 class Config(DirectConfig):
-    layers: int = number(2, 2, 8, whole=True)
+    layers: int = option("layers")
 
 
 def size_quantiles(sources: Points) -> np.ndarray:

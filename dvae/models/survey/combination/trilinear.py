@@ -22,7 +22,7 @@ from dvae.models.survey.grouping import grouped_frame
 from dvae.models.survey.perceptron import perceptron
 from dvae.models.survey.pools import length
 from dvae.models.survey.subspace import Points
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Context, Metrics, Params
 
 
@@ -30,9 +30,9 @@ from dvae.training.step import Context, Metrics, Params
 class Config(GradientConfig):
     """`latents` blocks, of `pool` rows and `pool` columns."""
 
-    latents: int = number(3, 1, 64, whole=True)
-    pool: int = number(3, 2, 16, whole=True)
-    sparsity: float = number(0.05, 0, 1000)
+    latents: int = option("latents", 3, high=64)
+    pool: int = option("pool", 3, low=2)
+    sparsity: float = option("sparsity", 0.05)
 
 
 class Trilinear(GradientModel):
@@ -55,7 +55,7 @@ class Trilinear(GradientModel):
         latents = jnp.concatenate([gates, rows / gates, positive_unit(columns)], axis=-1)
         return latents.reshape(len(x), -1, 1)
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         blocks = latents.reshape(len(latents), self.config.latents, -1)
         gates, rows, columns = jnp.split(blocks, [1, 1 + self.config.pool], axis=-1)
         return mix(weights, (gates * rows)[..., :, None] * columns[..., None, :])
@@ -63,7 +63,7 @@ class Trilinear(GradientModel):
     def objective(self, weights: Params, x: Coordinates, context: Context) -> Metrics:
         latents = self.infer(weights, x)
         gates = latents.reshape(len(x), self.config.latents, -1)[..., 0]
-        error = unexplained(x, self.draw(weights, latents))
+        error = unexplained(x, self.reconstruct(weights, latents))
         return penalised(error, self.config.sparsity, gates.sum(-1))
 
 

@@ -7,13 +7,13 @@ import jax.numpy as jnp
 
 from dvae.models.survey.autoencoder import Autoencoder
 from dvae.models.survey.gradient import Coordinates, GradientConfig, normal_noise, penalised
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Context, Metrics, Params
 
 
 @dataclass(frozen=True)
 class Config(GradientConfig):
-    penalty: float = number(1.0, 0, 1000)
+    penalty: float = option("penalty")
 
 
 class ContractiveAutoencoder(Autoencoder):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dvae.models.survey.autoencoder import Autoencoder
 from dvae.models.survey.gradient import Coordinates, GradientConfig, normal_noise, unexplained
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Context, Metrics, Params
 
 
@@ -12,13 +12,13 @@ from dvae.training.step import Context, Metrics, Params
 class Config(GradientConfig):
     """`noise` is the Gaussian noise's scale, where the average principal component's is 1."""
 
-    noise: float = number(1.0, 0, 1000)
+    noise: float = option("noise")
 
 
 class DenoisingAutoencoder(Autoencoder):
     def objective(self, weights: Params, x: Coordinates, context: Context) -> Metrics:
         noisy = x + self.config.noise * normal_noise(context, x)
-        return {"loss": unexplained(x, self.draw(weights, self.infer(weights, noisy)))}
+        return {"loss": unexplained(x, self.reconstruct(weights, self.infer(weights, noisy)))}
 
 
 build = DenoisingAutoencoder

@@ -17,7 +17,7 @@ from dvae.models.survey.autoencoder import Autoencoder, Units
 from dvae.models.survey.gradient import Coordinates, GradientConfig
 from dvae.models.survey.perceptron import random_weights
 from dvae.models.survey.subspace import Points
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Context, Metrics, Params
 
 _HIDDEN = 16
@@ -28,15 +28,16 @@ _PACE = 4  # Adam's steps have one size, so this gain makes the predictors learn
 
 @dataclass(frozen=True)
 class Config(GradientConfig):
-    latents: int = number(10, 1, 128, whole=True)
-    penalty: float = number(2.0, 0, 1000)
+    latents: int = option("latents", 10, high=128)
+    penalty: float = option("penalty", 2.0)
 
 
 def predicted(predictors: Params, code: Units) -> Units:
     """Each unit's guess, from a small network that is blind to that unit."""
     inner = predictors["inner"] * (1 - np.eye(code.shape[1], dtype=np.float32))[..., None]
-    hidden = jnp.tanh(jnp.tensordot(4 * code - 2, inner, 1) + predictors["inner_bias"])
-    return jax.nn.sigmoid(_PACE * (hidden * predictors["outer"]).sum(-1) + predictors["bias"])
+    hidden = jnp.tanh(jnp.tensordot(4 * code - 2, inner, 1) + predictors["inner_bias"][None])
+    logits = _PACE * (hidden * predictors["outer"][None]).sum(-1)
+    return jax.nn.sigmoid(logits + predictors["bias"][None])
 
 
 def _miss(predictors: Params, code: Units) -> Array:

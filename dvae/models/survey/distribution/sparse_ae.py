@@ -7,13 +7,13 @@ import jax
 from dvae.models.survey.autoencoder import Autoencoder, Units
 from dvae.models.survey.gradient import Coordinates, GradientConfig, penalised
 from dvae.models.survey.perceptron import perceptron
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Context, Metrics, Params
 
 
 @dataclass(frozen=True)
 class Config(GradientConfig):
-    sparsity: float = number(0.3, 0, 1000)
+    sparsity: float = option("sparsity", 0.3)
 
 
 class SparseAutoencoder(Autoencoder):

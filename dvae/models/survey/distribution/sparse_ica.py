@@ -14,13 +14,13 @@ from dvae.models.survey.gradient import (
 )
 from dvae.models.survey.pools import length
 from dvae.models.survey.subspace import Points
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Context, Metrics, Params
 
 
 @dataclass(frozen=True)
 class Config(GradientConfig):
-    sparsity: float = number(0.2, 0, 1000)
+    sparsity: float = option("sparsity")
 
 
 class SparseIca(GradientModel):
@@ -51,7 +51,7 @@ class SparseIca(GradientModel):
     def infer(self, weights: Params, x: Coordinates) -> Latents:
         return self.coefficients(weights, x)
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         return self.mix(weights, latents)
 
     def objective(self, weights: Params, x: Coordinates, context: Context) -> Metrics:

@@ -13,15 +13,15 @@ from dvae.models.survey.grouping import grouped_frame
 from dvae.models.survey.perceptron import perceptron
 from dvae.models.survey.pools import cartesian, length, polar
 from dvae.models.survey.subspace import Points
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Context, Metrics, Params
 
 
 @dataclass(frozen=True)
 class Config(GradientConfig):
-    latents: int = number(8, 1, 256, whole=True)
-    pool: int = number(2, 1, 16, whole=True)
-    sparsity: float = number(0.2, 0, 1000)
+    latents: int = option("latents", 8, high=256)
+    pool: int = option("pool", 2)
+    sparsity: float = option("sparsity")
 
 
 class BlockSparseAutoencoder(Autoencoder):
@@ -45,7 +45,7 @@ class BlockSparseAutoencoder(Autoencoder):
     def infer(self, weights: Params, x: Coordinates) -> Latents:
         return polar(self.code(weights, x).reshape(len(x), -1, self.config.pool))
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         return perceptron(weights["decoder"], cartesian(latents).reshape(len(latents), -1))
 
     def objective(self, weights: Params, x: Coordinates, context: Context) -> Metrics:

@@ -9,14 +9,14 @@ from dvae.models.survey.gradient import Coordinates, Latents
 from dvae.models.survey.grouping import grouped_frame
 from dvae.models.survey.pools import cartesian, polar
 from dvae.models.survey.subspace import Points
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.training.step import Params
 
 
 @dataclass(frozen=True)
 class Config(sparse_ica.Config):
-    latents: int = number(8, 1, 256, whole=True)
-    pool: int = number(4, 1, 16, whole=True)
+    latents: int = option("latents", 8, high=256)
+    pool: int = option("pool")
 
 
 class Isa(sparse_ica.SparseIca):
@@ -37,7 +37,7 @@ class Isa(sparse_ica.SparseIca):
     def infer(self, weights: Params, x: Coordinates) -> Latents:
         return polar(self.coefficients(weights, x))
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         return self.mix(weights, cartesian(latents))
 
 

@@ -7,29 +7,29 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dvae.models.examples import Constrained
 from dvae.models.survey.gradient import Coordinates, GradientModel, Latents, normal_noise
 from dvae.models.survey.perceptron import init_perceptron, perceptron, random_weights
 from dvae.models.survey.subspace import Points
 from dvae.models.survey.supervised.base import (
-    DrawingConfig,
+    DecoderConfig,
     SupervisedEncoder,
     half_squared,
     together,
 )
-from dvae.runs.options import number, one_of
+from dvae.runs.options import option
+from dvae.supervision.examples import Constrained
 from dvae.training.step import Context, Metrics, Params
 
 _CODE_NOISE = 0.1  # Or a tiny code and a steep decoder would dodge the loss between codes.
 
 
 @dataclass(frozen=True)
-class Config(DrawingConfig):
+class Config(DecoderConfig):
     """`transform` is how the step from a to b is carried over to c."""
 
     forms: ClassVar = ("analogy", "unnamed_analogy")
-    transform: str = one_of("additive", "multiplicative", "deep")
-    steer: float = number(1.0, 0, 10**9)
+    transform: str = option("transform")
+    steer: float = option("steer", 1.0)
 
 
 class Analogy(SupervisedEncoder, GradientModel):
@@ -48,7 +48,7 @@ class Analogy(SupervisedEncoder, GradientModel):
     def infer(self, weights: Params, x: Coordinates) -> Latents:
         return perceptron(weights["encoder"], x)[..., None]
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         return perceptron(weights["decoder"], latents[..., 0])
 
     def complete(self, weights: Params, a: Array, b: Array, c: Array) -> Array:
@@ -72,7 +72,7 @@ class Analogy(SupervisedEncoder, GradientModel):
             "analogy": error(batch.members[:, 3], guess),  # Equation 23.
         }
         if batch.factor is not None:  # Equation 24: b has its own factor, and all else from a.
-            mask = jnp.arange(z.shape[-1]) == batch.factor[:, None]
+            mask = jnp.arange(z.shape[-1])[None] == batch.factor[:, None]
             terms["swap"] = error(batch.members[:, 1], jnp.where(mask, b, a))
         apart = half_squared(guess, d)
         return terms | {"loss": sum(terms.values()) + self.config.steer * apart, "apart": apart}

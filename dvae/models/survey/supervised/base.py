@@ -9,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from dvae.elbo.distributions import Normal, normal_kl
-from dvae.models.examples import with_constraints
+from dvae.elbo.distributions import Normal, normal_kl, same_rank
 from dvae.models.survey.gradient import Coordinates, GradientEncoder, GradientModel, Latents
 from dvae.models.survey.perceptron import init_perceptron, perceptron
 from dvae.models.survey.subspace import Points
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.supervision.constraints import Constraints
+from dvae.supervision.examples import with_constraints
 from dvae.supervision.stored import Supervision
 from dvae.training.batches import Examples
 from dvae.training.step import Params, TrainingConfig
@@ -25,17 +25,17 @@ _INITIAL_LOG_SCALE = -2.0
 
 @dataclass(frozen=True)
 class SupervisedConfig(TrainingConfig):
-    batch_size: int = number(128, 1, 65_536, whole=True)
-    learning_rate: float = number(5e-3, 1e-12, 1000)
-    categories: int = number(2, 2, 64, whole=True)
+    batch_size: int = option("batch_size", 128)
+    learning_rate: float = option("learning_rate", 5e-3)
+    categories: int = option("categories")
 
 
 @dataclass(frozen=True)
-class DrawingConfig(SupervisedConfig):
+class DecoderConfig(SupervisedConfig):
     """`latents` counts the free ones, and `steer` weighs the supervision's own term."""
 
-    latents: int = number(6, 1, 1024, whole=True)
-    steer: float = number(10.0, 0, 10**9)
+    latents: int = option("latents", 6)
+    steer: float = option("steer", 10.0)
 
 
 class SupervisedEncoder(GradientEncoder):
@@ -73,7 +73,7 @@ class SupervisedVae(SupervisedEncoder, GradientModel):
     def infer(self, weights: Params, x: Coordinates) -> Latents:
         return posterior(weights["encoder"], x).mean[..., None]
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         return perceptron(weights["decoder"], latents[..., 0])
 
 
@@ -86,8 +86,8 @@ def standard_kl(q: Normal) -> Array:
     return normal_kl(q, Normal(jnp.zeros(()), jnp.zeros(()))).sum(-1)
 
 
-def half_squared(x: Array, drawn: Array) -> Array:
-    return 0.5 * jnp.square(x - drawn).sum(-1)
+def half_squared(x: Array, decoded: Array) -> Array:
+    return 0.5 * jnp.square(jnp.subtract(*same_rank(x, decoded))).sum(-1)
 
 
 def together(image: Coordinates, members: Array) -> Float[Array, "example image coordinate"]:

@@ -8,23 +8,23 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from dvae.models.examples import Labelled
 from dvae.models.survey.gradient import Coordinates, normal_noise
 from dvae.models.survey.perceptron import init_perceptron, perceptron
 from dvae.models.survey.subspace import Points
-from dvae.models.survey.supervised.base import DrawingConfig, half_squared
+from dvae.models.survey.supervised.base import DecoderConfig, half_squared
 from dvae.models.survey.supervised.labelled import Classes, LabelledModel
-from dvae.runs.options import number
+from dvae.runs.options import option
+from dvae.supervision.examples import Labelled
 from dvae.training.step import Context, Metrics, Params
 
 _CODE_NOISE = 0.1  # Or a tiny code and a steep decoder would dodge the penalty.
 
 
 @dataclass(frozen=True)
-class Config(DrawingConfig):
+class Config(DecoderConfig):
     forms: ClassVar = ("direct",)
-    steer: float = number(100.0, 0, 10**9)
-    penalty: float = number(100.0, 0, 10**9)
+    steer: float = option("steer")
+    penalty: float = option("penalty", 100.0, high=10**9)
 
 
 def cross_covariance(
@@ -32,7 +32,7 @@ def cross_covariance(
 ) -> Float[Array, ""]:
     """Half the sum of the squared covariances, over the whole batch."""
     mean = jax.vmap(context.average, 1)
-    products = (y - mean(y))[:, :, None] * (z - mean(z))[:, None]
+    products = (y - mean(y)[None])[:, :, None] * (z - mean(z)[None])[:, None]
     return 0.5 * jnp.square(mean(products.reshape(len(y), -1))).sum()
 
 

@@ -6,32 +6,32 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from dvae.models.examples import Constrained
 from dvae.models.survey.gradient import normal_noise
 from dvae.models.survey.perceptron import perceptron
 from dvae.models.survey.supervised.base import (
-    DrawingConfig,
+    DecoderConfig,
     SupervisedVae,
     half_squared,
     posterior,
     standard_kl,
     together,
 )
-from dvae.runs.options import number
+from dvae.runs.options import option
+from dvae.supervision.examples import Constrained
 from dvae.training.step import Context, Metrics, Params
 
 Pairs = Float[Array, "pair member latent"]
 
 
 @dataclass(frozen=True)
-class Config(DrawingConfig):
+class Config(DecoderConfig):
     forms: ClassVar = ("change",)
-    beta: float = number(1.0, 0, 10**9)
+    beta: float = option("beta", 1.0)
 
 
 def clamp(z: Pairs, factor: Int[Array, " pair"]) -> Pairs:
     """Every latent but the factor's takes the pair's mean."""
-    varies = jnp.arange(z.shape[-1]) == factor[:, None, None]
+    varies = jnp.arange(z.shape[-1])[None, None] == factor[:, None, None]
     return jnp.where(varies, z, z.mean(1, keepdims=True))
 
 

@@ -16,13 +16,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dvae.models.examples import Constrained
+from dvae.elbo.distributions import same_rank
 from dvae.models.survey.gradient import Coordinates, GradientModel, Latents
 from dvae.models.survey.perceptron import random_weights
 from dvae.models.survey.subspace import Points
-from dvae.models.survey.supervised.base import DrawingConfig, SupervisedEncoder, half_squared
+from dvae.models.survey.supervised.base import DecoderConfig, SupervisedEncoder, half_squared
 from dvae.models.survey.supervised.siamese import pair_loss
-from dvae.runs.options import number
+from dvae.runs.options import option
+from dvae.supervision.examples import Constrained
 from dvae.training.step import Context, Metrics, Params
 
 _PRODUCTS = 64
@@ -30,13 +31,13 @@ _ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Config(DrawingConfig):
+class Config(DecoderConfig):
     """`pool` counts the units of each factor, and `latents` those of the other group."""
 
     forms: ClassVar = ("equality",)
-    pool: int = number(4, 1, 256, whole=True)
-    latents: int = number(16, 1, 1024, whole=True)
-    steer: float = number(1000.0, 0, 10**9)
+    pool: int = option("pool", high=256)
+    latents: int = option("latents", 16)
+    steer: float = option("steer", 1000.0)
 
 
 def visible_mean(weights: Params, m: Array, h: Array) -> Array:
@@ -51,7 +52,8 @@ def energy(weights: Params, x: Array, m: Array, h: Array) -> Array:
 
 
 def mean_field(weights: Params, x: Array, rounds: int = _ROUNDS) -> tuple[Array, Array]:
-    to_m, to_h = x @ weights["P"].T + weights["a"], x @ weights["Q"].T + weights["b"]
+    x, a, b = same_rank(x, weights["a"], weights["b"])
+    to_m, to_h = x @ weights["P"].T + a, x @ weights["Q"].T + b
     gates, h = x @ weights["U"].T, jax.nn.sigmoid(to_h)
     for _ in range(rounds):
         m = jax.nn.sigmoid(to_m + (gates * (h @ weights["W"])) @ weights["V"].T)
@@ -80,9 +82,11 @@ class Disbm(SupervisedEncoder, GradientModel):
 
     def infer(self, weights: Params, x: Coordinates) -> Latents:
         m, h = mean_field(weights, x)
-        return jnp.concatenate([self.pools(m), h[..., None] * np.eye(self.config.pool)[0]], axis=1)
+        return jnp.concatenate(
+            [self.pools(m), h[..., None] * np.eye(1, self.config.pool)[None]], axis=1
+        )
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         m = latents[:, : self.named].reshape(len(latents), -1)
         return visible_mean(weights, m, latents[:, self.named :, 0])
 

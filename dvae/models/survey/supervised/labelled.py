@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from dvae.models.examples import Labelled, with_labelled
 from dvae.models.interface import Code, Images
 from dvae.models.survey.gradient import Coordinates, GradientModel, Latents
 from dvae.models.survey.perceptron import init_perceptron, perceptron
 from dvae.models.survey.subspace import Points
 from dvae.models.survey.supervised.base import SupervisedEncoder
+from dvae.supervision.examples import Labelled, with_labelled
 from dvae.training.batches import Examples
 from dvae.training.step import Params
 
@@ -66,10 +66,10 @@ class LabelledModel(SupervisedEncoder, GradientModel):
 
     def infer(self, weights: Params, x: Coordinates) -> Latents:
         classes = jnp.exp(self.log_classes(weights, x))
-        free = self.free(weights, x, classes)[..., None] * (np.arange(classes.shape[-1]) == 0)
+        free = self.free(weights, x, classes)[..., None] * np.eye(1, classes.shape[-1])[None]
         return jnp.concatenate([classes, free], axis=1)
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         return self.generate(weights, latents[:, : self.named], latents[:, self.named :, 0])
 
     def encode(self, params: Params, images: Images) -> Code:

@@ -16,7 +16,7 @@ from dvae.errors import DvaeError
 from dvae.models.backbone.store import image_key
 from dvae.models.interface import Code, Images
 from dvae.models.survey.supervised.base import SupervisedConfig
-from dvae.runs.options import number
+from dvae.runs.options import option
 from dvae.supervision.stored import Supervision
 from dvae.training.batches import Examples
 from dvae.training.loop import optimise
@@ -30,8 +30,8 @@ _WIDTH = 0.5  # Of the Gaussian that turns a distance of typical size 1 into a s
 class Config(SupervisedConfig):
     forms: ClassVar = ("unnamed_distance",)
     answers_an_image: ClassVar = 60
-    batch_size: int = number(2048, 1, 65_536, whole=True)
-    learning_rate: float = number(0.02, 1e-12, 1000)
+    batch_size: int = option("batch_size", 2048)
+    learning_rate: float = option("learning_rate", 0.02)
 
 
 def affinity(weights: Params, pairs: Array) -> Array:

@@ -8,12 +8,12 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from dvae.elbo.constraints import attributed, contrastive
-from dvae.models.examples import Constrained
 from dvae.models.survey.gradient import Coordinates, Latents
 from dvae.models.survey.perceptron import init_perceptron, perceptron
 from dvae.models.survey.subspace import Points
 from dvae.models.survey.supervised.base import SupervisedConfig, SupervisedEncoder
-from dvae.runs.options import number
+from dvae.runs.options import option
+from dvae.supervision.examples import Constrained
 from dvae.training.step import Context, Metrics, Params
 
 
@@ -22,7 +22,7 @@ class Config(SupervisedConfig):
     """`pool` is the size of each embedding."""
 
     forms: ClassVar = ("equality",)
-    pool: int = number(2, 1, 256, whole=True)
+    pool: int = option("pool", 2, high=256)
 
 
 def pair_loss(embeddings: Float[Array, "pair member factor width"], batch: Constrained) -> Array:

@@ -9,21 +9,21 @@ import numpy as np
 from jaxtyping import Array
 
 from dvae.elbo.distributions import Normal
-from dvae.models.examples import Labelled
 from dvae.models.survey.gradient import Coordinates
 from dvae.models.survey.perceptron import init_perceptron
 from dvae.models.survey.subspace import Points
-from dvae.models.survey.supervised.base import DrawingConfig, half_squared, posterior, standard_kl
+from dvae.models.survey.supervised.base import DecoderConfig, half_squared, posterior, standard_kl
 from dvae.models.survey.supervised.labelled import Classes, LabelledModel
-from dvae.runs.options import number
+from dvae.runs.options import option
+from dvae.supervision.examples import Labelled
 from dvae.training.step import Context, Metrics, Params
 
 
 @dataclass(frozen=True)
-class Config(DrawingConfig):
+class Config(DecoderConfig):
     forms: ClassVar = ("direct",)
-    beta: float = number(1.0, 0, 10**9)
-    steer: float = number(100.0, 0, 10**9)
+    beta: float = option("beta", 1.0)
+    steer: float = option("steer")
 
 
 class Ssvae(LabelledModel):
@@ -44,8 +44,8 @@ class Ssvae(LabelledModel):
     def cost(self, weights: Params, x: Array, classes: Classes, noise: Array) -> Array:
         """The negative bound of one image, were these its classes."""
         style = self.style(weights, x, classes)
-        drawn = self.generate(weights, classes, style.sample(noise))
-        return half_squared(x, drawn) + self.config.beta * standard_kl(style)
+        decoded = self.generate(weights, classes, style.sample(noise))
+        return half_squared(x, decoded) + self.config.beta * standard_kl(style)
 
     def expected_cost(
         self, weights: Params, x: Array, q: Classes, noise: Array, key: Array
@@ -70,9 +70,9 @@ class Ssvae(LabelledModel):
 
         log_q = self.log_classes(weights, batch.image)
         guessed = jnp.exp(self.log_classes(weights, batch.labelled))
-        told = jnp.where(batch.known[..., None], self.given(batch), guessed)
+        classes = jnp.where(batch.known[..., None], self.given(batch), guessed)
         cost = jax.vmap(bound)(batch.image, jnp.exp(log_q), context.keys)
-        cost += jax.vmap(bound)(batch.labelled, told, context.keys)
+        cost += jax.vmap(bound)(batch.labelled, classes, context.keys)
         # The KL to a uniform prior is this, but for a constant.
         entropy = -jnp.sum(jnp.exp(log_q) * log_q, (1, 2))
         entropy += jnp.sum(~batch.known * -jnp.sum(guessed * jnp.log(guessed + 1e-20), -1), 1)

@@ -1,4 +1,4 @@
-"""The transforming autoencoder (2.4.3.7): told a change, it draws the image after that change.
+"""The transforming autoencoder (2.4.3.7): given a change, it decodes the image after that change.
 
 Each capsule draws from the pose, as strongly as it is present. An image shows one object, so the
 capsules share their pose. The named latents are the pose, and the free ones the presences.
@@ -11,37 +11,38 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from dvae.elbo.distributions import same_rank
 from dvae.errors import DvaeError
-from dvae.models.examples import Constrained
 from dvae.models.interface import Images
 from dvae.models.survey.gradient import Coordinates, GradientModel, Latents
 from dvae.models.survey.perceptron import init_perceptron, perceptron, random_weights
 from dvae.models.survey.subspace import Points
 from dvae.models.survey.supervised.base import (
-    DrawingConfig,
+    DecoderConfig,
     SupervisedEncoder,
     half_squared,
     together,
 )
-from dvae.runs.options import number
+from dvae.runs.options import option
+from dvae.supervision.examples import Constrained
 from dvae.training.step import Context, Metrics, Params
 
 _GENERATION_UNITS = 32
 
 
 @dataclass(frozen=True)
-class Config(DrawingConfig):
+class Config(DecoderConfig):
     """`latents` counts the capsules."""
 
     forms: ClassVar = ("change",)
-    steer: float = number(10.0, 0, 10**9)
+    steer: float = option("steer", 10.0)
 
 
 class TransformingAutoencoder(SupervisedEncoder, GradientModel):
     def resolve(self, images: Images) -> dict[str, Any]:
         if not self.constraints.amounts.all():
             raise DvaeError(
-                "--model=transforming_ae must be told the size of every change. Fill in a column "
+                "--model=transforming_ae needs the size of every change. Fill in a column "
                 "`change` with numbers other than 0, or use --model=dc_ign."
             )
         return {}
@@ -59,9 +60,10 @@ class TransformingAutoencoder(SupervisedEncoder, GradientModel):
         pose, presence = jnp.split(perceptron(weights["recognition"], x), [self.named], axis=-1)
         return jnp.concatenate([pose, jax.nn.sigmoid(presence)], axis=-1)[..., None]
 
-    def draw(self, weights: Params, latents: Latents) -> Coordinates:
+    def reconstruct(self, weights: Params, latents: Latents) -> Coordinates:
         pose, presence = latents[..., : self.named, 0], latents[..., self.named :, :]
-        units = jnp.tensordot(pose, weights["generation"], 1) + weights["generation_bias"]
+        units = jnp.tensordot(pose, weights["generation"], 1)
+        units = jnp.add(*same_rank(units, weights["generation_bias"]))
         return (presence * jax.nn.silu(units)).reshape(*pose.shape[:-1], -1) @ weights["output"]
 
     def objective(self, weights: Params, batch: Constrained, context: Context) -> Metrics:
@@ -70,7 +72,7 @@ class TransformingAutoencoder(SupervisedEncoder, GradientModel):
         latents = self.infer(weights, x)[..., 0]
         change = batch.amount[:, None] * jax.nn.one_hot(batch.factor, latents.shape[-1])
         moved = jnp.stack([latents[:, 0], latents[:, 2] - change, latents[:, 1] + change], axis=1)
-        error = half_squared(x, self.draw(weights, moved[..., None])).mean(1)
+        error = half_squared(x, self.reconstruct(weights, moved[..., None])).mean(1)
         apart = half_squared(moved[:, 2], latents[:, 2])
         return {"loss": error + self.config.steer * apart, "reconstruction": error, "apart": apart}
 

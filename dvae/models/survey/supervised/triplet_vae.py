@@ -9,19 +9,19 @@ from jaxtyping import Array
 
 from dvae.elbo.constraints import Losses, attributed, triplet_loss
 from dvae.elbo.distributions import Normal, normal_kl
-from dvae.models.examples import Constrained
 from dvae.models.interface import Images
 from dvae.models.survey.gradient import normal_noise
 from dvae.models.survey.perceptron import perceptron
 from dvae.models.survey.subspace import Points, project
 from dvae.models.survey.supervised.base import (
-    DrawingConfig,
+    DecoderConfig,
     SupervisedVae,
     half_squared,
     posterior,
     standard_kl,
 )
-from dvae.runs.options import number
+from dvae.runs.options import option
+from dvae.supervision.examples import Constrained
 from dvae.training.step import Context, Metrics, Params
 
 # Mask i starts on latent i, so that the latent can bear the factor's name.
@@ -29,9 +29,9 @@ _OWN, _OTHER = 2.0, -5.0
 
 
 @dataclass(frozen=True)
-class Config(DrawingConfig):
+class Config(DecoderConfig):
     forms: ClassVar = ("inequality", "unnamed_inequality")
-    beta: float = number(1.0, 0, 10**9)
+    beta: float = option("beta", 1.0)
 
 
 def divergence(first: Normal, second: Normal) -> Array:
@@ -55,8 +55,8 @@ class TripletVae(SupervisedVae):
 
     def objective(self, weights: Params, batch: Constrained, context: Context) -> Metrics:
         q = posterior(weights["encoder"], batch.image)
-        drawn = perceptron(weights["decoder"], q.sample(normal_noise(context, q.mean)))
-        error, kl = half_squared(batch.image, drawn), standard_kl(q)
+        decoded = perceptron(weights["decoder"], q.sample(normal_noise(context, q.mean)))
+        error, kl = half_squared(batch.image, decoded), standard_kl(q)
         triplets = attributed(self.triplet_losses(weights, batch.members), batch.factor)
         loss = error + self.config.beta * kl + self.config.steer * triplets
         return {"loss": loss, "reconstruction": error, "kl": kl, "constraint_error": triplets}

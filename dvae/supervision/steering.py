@@ -7,8 +7,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from dvae.elbo.constraints import attributed, violations
-from dvae.models.examples import Constrained, Labelled, with_constraints, with_labelled
-from dvae.models.interface import Images
+from dvae.supervision.examples import Constrained, Labelled, with_constraints, with_labelled
 from dvae.supervision.stored import Supervision
 from dvae.training.batches import Examples
 from dvae.training.step import Context, Metrics, Params
@@ -16,7 +15,7 @@ from dvae.training.step import Context, Metrics, Params
 Features = Float[Array, "image feature"]
 
 
-def examples(images: Images, supervision: Supervision) -> Examples:
+def examples(images: np.ndarray, supervision: Supervision) -> Examples:
     if supervision.constraints:
         return with_constraints(images, supervision.constraints)
     factors = supervision.factors
@@ -57,7 +56,7 @@ def label_error(
     context: Context,
 ) -> Float[Array, " image"]:
     """The squared error of the linear map."""
-    predicted = _unit_sized(features, context) @ head["weights"] + head["bias"]
+    predicted = _unit_sized(features, context) @ head["weights"] + head["bias"][None]
     return jnp.sum(known * jnp.square(predicted - targets), axis=1)
 
 

@@ -1,0 +1,1 @@
+../dvae/models/beta_tcvae.py
