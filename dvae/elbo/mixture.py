@@ -79,9 +79,10 @@ def full_elbo(
     y = straight_through_sample(posterior.log_weights, noise.gumbel, temperature)
     z = jnp.sum(y * posterior.components.sample(noise.normal[..., None]), axis=-1)
     weights = y if sampled_kl else jnp.exp(posterior.log_weights)
+    weights, kls = same_rank(weights, normal_kl(posterior.components, prior.components))
     return Terms(
         log_likelihood(z),
-        jnp.sum(weights * normal_kl(posterior.components, prior.components), axis=(-2, -1)),
+        jnp.sum(weights * kls, axis=(-2, -1)),
         categorical_kl(posterior.log_weights, prior.log_weights).sum(-1),
     )
 
@@ -114,8 +115,9 @@ def mean_field_elbo(
     z = posterior.sample(noise.normal)
     log_gamma = log_responsibilities(z, prior)
     each = Normal(posterior.mean[..., None], posterior.log_scale[..., None])
+    gamma, kls = same_rank(jnp.exp(log_gamma), normal_kl(each, prior.components))
     return Terms(
         log_likelihood(z),
-        jnp.sum(jnp.exp(log_gamma) * normal_kl(each, prior.components), axis=(-2, -1)),
+        jnp.sum(gamma * kls, axis=(-2, -1)),
         categorical_kl(log_gamma, prior.log_weights).sum(-1),
     )

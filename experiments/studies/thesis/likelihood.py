@@ -59,9 +59,10 @@ def with_section(page: str, scores: dict[str, dict]) -> str:
 
 The thesis reports none. These are separate, short runs: seed 0, {STEPS:,} steps at β=1, five
 categories, 5,000 colour chairs of 32×32 pixels, and a Gaussian likelihood. Figures are
-[nats an image](../../elbo.md#scoring-a-trained-model) on {images} fresh chairs, with {SAMPLES} samples each;
-± is the standard error over chairs, not over seeds. `python -m experiments.reproduce --only=likelihood`
-wrote them on {describe_machine()}.
+[nats an image](../../elbo.md#scoring-a-trained-model) on {images} fresh chairs, with {SAMPLES}
+samples each. ± is the standard error over chairs, not over seeds.
+`python -m experiments.reproduce --only=likelihood` wrote them, on
+{describe_machine()}.
 
 {markdown_table(header, rows).rstrip()}
 """
