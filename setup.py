@@ -61,6 +61,7 @@ setup(
             "pytest",
             "pytest-xdist",
             "ruff",
+            "setuptools>=70.1",
         ],
     },
     entry_points={"console_scripts": ["dvae = experiments.__main__:main"]},

@@ -2,9 +2,11 @@
 
 import importlib
 import logging
+import os
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +18,8 @@ from PIL import Image
 import dvae
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
-from dvae.models.table import MODELS, model_config
+from dvae.models.table import model_config
+from dvae.runs.metrics import read_metrics
 from dvae.tables.write import write_table
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -141,19 +144,64 @@ def test_the_uses_of_concepts_run(user):
     exec(blocks("docs/python.md", "python")[1], names)
     assert names["picture"].shape == (32, 32, 3)
     assert {names["seen"].items.columns["c03"][int(i)] for i in names["ids"]} == {"1"}
+    exec(blocks("docs/python.md", "python")[2], names)
+    assert names["again"].shape == (8, 32, 32, 3)
 
 
-def test_the_added_model_trains_and_gives_a_rule_and_a_report(tmp_path, monkeypatch):
-    (tmp_path / "linear_ae.py").write_text(blocks("docs/add-a-model.md", "python")[0])
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(MODELS, "linear_ae", "linear_ae")
-    dvae.train(
-        tmp_path / "run", model="linear_ae", data="chairs:count=400", image_size=32, steps=200
+def test_the_test_of_a_term_passes():
+    names = {}
+    exec(blocks("docs/elbo.md", "python")[0], names)
+    assert names["by_quadrature"] == pytest.approx(np.log(2) + 0.125)
+
+
+def test_the_tutorial_runs_from_an_installed_wheel_to_the_best_runs_report(user, tmp_path):
+    def python(*arguments, ok=True, **environment):
+        done = subprocess.run(
+            [sys.executable, *arguments],
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+        )
+        assert (done.returncode == 0) == ok, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    for name in ("dvae", "experiments"):
+        shutil.copytree(ROOT / name, f"source/{name}", ignore=shutil.ignore_patterns("*.pyc"))
+    for name in ("setup.py", "setup.cfg", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, "source")
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    python("-m", "pip", "wheel", *offline, "./source")
+    wheel = f"dvae-{dvae.__version__}-py3-none-any.whl"
+    python("-m", "pip", "install", *offline, "--no-compile", "--target=site", wheel)
+    Path("site/mine").mkdir()
+    page = "docs/add-a-model.md"
+    for name, code in zip(("free_bits", "perceptron"), blocks(page, "python"), strict=True):
+        Path(f"site/mine/{name}.py").write_text(code + f"\nopen('{name}.imported', 'w').close()\n")
+
+    def installed(*arguments, ok=True):
+        quick = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "PYTHONPATH": str(tmp_path / "site")}
+        return python("site/bin/dvae", *arguments, ok=ok, **quick)
+
+    ((name, flags),) = commands(blocks(page, "sh")[0])
+    short = ["--steps=20", "--batch_size=8", "--image_size=16", "--latents=4", "--beta=1"]
+    swept = installed(name, *flags, *short, "--select=information")
+    results = dvae.read_items("runs/sweep/results.csv", id_column="run").to_pandas()
+    assert sorted(zip(results.free, results.seed, strict=True)) == [(0, 0), (0, 1), (2, 0), (2, 1)]
+    assert (results.log_likelihood > results.elbo).all()
+    for run, free in results.free.items():
+        assert (read_metrics(Path("runs/sweep", run))[-1]["unused"] > 0) == (free > 0)
+
+    ((name, flags),) = commands(swept.stderr.splitlines()[-1])
+    for marker in Path().glob("*.imported"):
+        marker.unlink()
+    assert "name it again" in installed(name, flags[0], ok=False).stderr
+    assert not list(Path().glob("*.imported"))
+    Path("site/mine-1.dist-info").mkdir()
+    Path("site/mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
+    Path("site/mine-1.dist-info/entry_points.txt").write_text(
+        "[dvae.networks]\np = mine.perceptron"
     )
-    seen = dvae.encode(tmp_path / "run")
-    scores = dvae.evaluate(seen.items, seen.images.factors, factors=["hue"], preferences=0).scores
-    assert scores["linear_probe"] > 0.75
-    order = np.argsort(seen.images.factors.columns["hue"]).astype(str)
-    choices = [dvae.Choice(*pair) for pair in zip(order[:20], order[-20:], strict=True)]
-    learnt = dvae.learn_preferences(seen.items, choices)
-    assert ":~" in dvae.write_report(tmp_path / "report.html", learnt, encoded=seen).read_text()
+    assert flags[1:] == ["--model=mine.free_bits", "--network=mine.perceptron"]
+    installed(name, *flags[:2])
+    assert "mine.free_bits" in Path("report.html").read_text(encoding="utf-8")

@@ -10,7 +10,8 @@ from PIL import Image
 
 from dvae.concepts.encode import Encoded
 from dvae.data.generated import draw_again, is_generated
-from dvae.data.pixels import check_file_size, open_image, prepare
+from dvae.data.image_set import Preparation
+from dvae.data.pixels import check_file_size, from_array, open_image, prepare
 
 SIDE = 384
 
@@ -21,17 +22,19 @@ def large_images(encoded: Encoded) -> Callable[[int], np.ndarray]:
     Folders, zip archives and generated sets have originals. Otherwise it is the prepared image.
     """
     images, source = encoded.images, Path(encoded.data)
-    fit = encoded.trained.config.preparation["fit"]
+    preparation = Preparation(**encoded.config.preparation)
+    rows, columns = (SIDE * side // max(preparation.shape) for side in preparation.shape)
     drawn = images.factors if is_generated(encoded.data) else None
     archive = zipfile.ZipFile(source) if not drawn and zipfile.is_zipfile(source) else None
 
     def original(row: int) -> np.ndarray:
         if drawn:
-            return draw_again(encoded.data, drawn, row, SIDE)
+            square = from_array(draw_again(encoded.data, drawn, row, SIDE))
+            return prepare(square, (rows, columns), preparation.fit)
         if archive:
             check_file_size(archive.getinfo(images.ids[row]).file_size)
         file = archive.read(images.ids[row]) if archive else source / images.ids[row]
-        return prepare(open_image(file).image, SIDE, fit)
+        return prepare(open_image(file).image, (rows, columns), preparation.fit)
 
     def large(row: int) -> np.ndarray:
         prepared = np.asarray(images.images[row])

@@ -35,7 +35,12 @@ OPTIONS = {
     # The run.
     "model": _text("A built-in model, or the module of your own.", "gmm_full"),
     "data": _text("A folder, archive or array of images, or tfds:NAME.", "chairs"),
-    "preset": Option(str, None, "A set of options. Other flags win.", choices=tuple(PRESETS)),
+    "preset": Option(
+        str,
+        None,
+        "A set of options; other flags win. Only cpu_chairs has been run as it stands.",
+        choices=tuple(PRESETS),
+    ),
     "seed": Option(int, 0, "Seeds the weights, the batches and the noise.", high=2**31 - 1),
     "select": Option(
         str,

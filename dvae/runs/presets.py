@@ -16,6 +16,9 @@ _THESIS = {
 }
 
 # The thesis's exact settings (chapter 5), and the same models on the default network and recipe.
+# Only cpu_chairs has been run as it stands. With gmm_full, its median concept accuracy on the
+# generated chairs is 0.954 over three seeds (docs/results/thesis). The thesis_* presets have not
+# been run to their end, and cpu_faces only on grey faces with a third of its β.
 PRESETS: dict[str, dict[str, Any]] = {
     "thesis_chairs": _CHAIRS | _THESIS,
     "thesis_faces": _FACES | _THESIS,

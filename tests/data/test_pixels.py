@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from dvae.data.image_set import Preparation
 from dvae.data.pixels import open_image, prepare
 from dvae.data.source import UnusableImageError
 
@@ -80,3 +81,13 @@ def test_crop_keeps_the_centre_and_pad_keeps_the_ends():
 @pytest.mark.parametrize("fit", ["crop", "pad"])
 def test_a_line_one_pixel_high(fit):
     assert (prepared(Image.new("L", (5000, 1), 9), fit=fit) == 9).all()
+
+
+@pytest.mark.parametrize(("fit", "share"), [("crop", 1.0), ("stretch", 0.75), ("pad", 0.375)])
+def test_a_square_is_fitted_to_a_wide_frame(fit, share):
+    band = np.zeros((64, 64), np.uint8)
+    band[8:56] = 255
+    band[:, [0, -1]] = 0
+    pixels = prepare(Image.fromarray(band), Preparation("128x64").shape, fit)
+    assert pixels.shape == (64, 128, 1)
+    assert pixels.mean() / 255 == pytest.approx(share, abs=0.04)

@@ -10,21 +10,19 @@ from dvae.errors import DvaeError
 from dvae.files import kept_json, write_text
 from dvae.report.markdown import markdown_table
 from experiments.studies.machine import describe_machine
-from experiments.studies.thesis.plan import FRESH_CHAIRS
 
 FORMAT_VERSION = 1
-STEPS = 1000
+STEPS = 400
 MODELS = {
     "dβ-VAE": {"model": "beta_vae"},
-    "β-TCVAE, γ=1": {"model": "beta_tcvae"},
     "Gumbel, uniform": {"model": "gumbel"},
     "Gumbel, GCDF": {"model": "gumbel", "prior": "gaussian_cdf"},
-    "Gumbel, uniform, relaxed KL": {"model": "gumbel", "kl": "relaxed"},
     "mean field": {"model": "gmm_mean_field"},
     "anchored": {"model": "gmm_anchored"},
     "full": {"model": "gmm_full"},
 }
-_SHARED = {"data": "chairs:count=5000", "image_size": 32, "beta": 1, "categories": 5}
+_SHARED = {"data": "chairs:count=2000", "image_size": 32, "beta": 1, "categories": 5}
+_HELD_OUT = "chairs:count=256,seed=1"
 _SECTION = re.compile(r"^## Held-out log-likelihood\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
 
 logger = logging.getLogger(__name__)
@@ -58,7 +56,7 @@ def with_section(page: str, scores: dict[str, dict]) -> str:
 ## Held-out log-likelihood
 
 The thesis reports none. These are separate, short runs: seed 0, {STEPS:,} steps at β=1, five
-categories, 5,000 colour chairs of 32×32 pixels, and a Gaussian likelihood. Figures are
+categories, 2,000 colour chairs of 32×32 pixels, and a Gaussian likelihood. Figures are
 [nats an image](../../elbo.md#scoring-a-trained-model) on {images} fresh chairs, with {SAMPLES}
 samples each. ± is the standard error over chairs, not over seeds.
 `python -m experiments.reproduce --only=likelihood` wrote them, on
@@ -76,6 +74,6 @@ def _score(folder: Path, label: str) -> dict:
         dvae.train(
             run, save_every=600, steps=STEPS, select="information", **_SHARED, **MODELS[label]
         )
-        return dvae.load(run).score(FRESH_CHAIRS)
+        return dvae.load(run).score(_HELD_OUT)
 
     return kept_json(run / "likelihood.json", FORMAT_VERSION, score)
