@@ -91,7 +91,7 @@ def default_folder(request: Request) -> Path:
 def refuse_changes(folder: Path, request: Request, stored: RunConfig) -> None:
     """Only the number of steps may differ from the stored run's."""
     preparation = dataclasses.asdict(request.preparation)
-    pairs = {"model": (stored.model, request.model)}
+    pairs: dict[str, tuple[Any, Any]] = {"model": (stored.model, request.model)}
     if request.model == stored.model:
         known = dataclasses.asdict(model_config(stored.model, stored.options))
         pairs |= {name: (known.get(name), value) for name, value in request.options.items()}

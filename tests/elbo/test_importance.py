@@ -59,7 +59,7 @@ def test_it_rises_from_the_elbo_to_the_known_log_likelihood(name):
     assert one.elbo.mean() < few.log_likelihood.mean() < many.log_likelihood.mean()
     assert many.log_likelihood.mean() == pytest.approx(np.log(evidence), abs=0.02)
     if name == "normal":
-        assert many.rate.mean() == pytest.approx(elbo.normal_kl(WIDE, prior).sum(), abs=0.01)
+        np.testing.assert_allclose(many.rate.mean(), elbo.normal_kl(WIDE, prior).sum(), atol=0.01)
 
 
 def test_the_total_correlation_equals_scipys_densities():

@@ -14,7 +14,7 @@ import dvae
 from dvae.concepts.cuts import Space
 from dvae.concepts.words.grounding import LEVELS
 from dvae.elbo.distributions import Normal
-from dvae.elbo.likelihoods import fitted_gaussian
+from dvae.elbo.likelihoods import fitted_variance, gaussian_log_likelihood
 from dvae.elbo.mixture import Mixture, full_elbo, mixture_prior
 from dvae.elbo.terms import Noise
 from dvae.evaluation.rule_accuracy import as_choices
@@ -45,7 +45,8 @@ def mixture_logits(points: np.ndarray) -> np.ndarray:
         noise = Noise(jax.random.normal(keys[1], shape[:2]), jax.random.gumbel(keys[2], shape))
 
         def log_likelihood(z: jax.Array) -> jax.Array:
-            return fitted_gaussian(batch, jnp.asarray(decoder.apply(params["decoder"], z / 3)))
+            mean = jnp.asarray(decoder.apply(params["decoder"], z / 3))
+            return gaussian_log_likelihood(batch, mean, fitted_variance(batch, mean))
 
         return full_elbo(posterior(params, batch), prior, noise, log_likelihood).loss(4.0).mean()
 

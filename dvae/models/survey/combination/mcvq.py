@@ -92,19 +92,19 @@ class Mcvq(Direct):
         energy = np.square(centred).sum(0)
         unexplained, choices = energy.copy(), []
         for _ in range(self.config.latents):
-            pixel = _draw(unexplained, random)
+            pixel = _sample(unexplained, random)
             shared = np.square(centred[:, pixel] @ centred) / (energy[pixel] * energy + 1e-12)
             unexplained *= np.maximum(1 - shared, 0)
             own = centred[:, (region := shared > 0.1 * shared.max())]
             distances, nearest = [], np.ones(len(own))
             for _ in range(self.config.categories):
-                distances.append(np.square(own - own[_draw(nearest, random)]) @ shared[region])
+                distances.append(np.square(own - own[_sample(nearest, random)]) @ shared[region])
                 nearest = np.min(distances, axis=0)
             choices.append(np.argmin(distances, axis=0))
         return np.stack(choices, axis=1)
 
 
-def _reconstruct(weights: np.ndarray, random: np.random.Generator) -> int:
+def _sample(weights: np.ndarray, random: np.random.Generator) -> int:
     chances = weights.astype(float) + 1e-12
     return int(random.choice(len(chances), p=chances / chances.sum()))
 
