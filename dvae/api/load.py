@@ -105,7 +105,8 @@ class LoadedModel:
     def _prepared(self, images: Any) -> Images:
         config = self.trained.config
         if hasattr(images, "__array__"):
-            images = as_pixels(images)
+            plain = getattr(images, "dtype", None) == np.uint8 and images.size and images.max() > 1
+            images = np.asarray(images) if plain else as_pixels(images)
             if list(images.shape[1:]) == config.image_shape:
                 return images
         return load_images(as_source(images), Preparation(**config.preparation)).images

@@ -42,7 +42,8 @@ class Config(DecoderConfig):
 
 def visible_mean(weights: Params, m: Array, h: Array) -> Array:
     products = (m @ weights["V"]) * (h @ weights["W"])
-    return m @ weights["P"] + h @ weights["Q"] + products @ weights["U"] + weights["c"]
+    mean = m @ weights["P"] + h @ weights["Q"] + products @ weights["U"]
+    return jnp.add(*same_rank(mean, weights["c"]))
 
 
 def energy(weights: Params, x: Array, m: Array, h: Array) -> Array:
