@@ -26,7 +26,7 @@ from dvae.models.trained import open_model, run_model
 from dvae.models.vae import Vae
 from dvae.runs.config import FILE_NAME, RunConfig, read_config, write_config
 from dvae.runs.lock import exclusive
-from dvae.supervision.gather import Wanted, run_supervision
+from dvae.supervision.gather import SupervisionRequest, run_supervision
 from dvae.supervision.stored import Supervision, write_supervision
 from dvae.training import hosts
 from dvae.training.allocator import keep_freed_memory
@@ -117,9 +117,11 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         return Run(folder, config, concepts)
 
 
-def _wanted(request: Request) -> Wanted:
+def _wanted(request: Request) -> SupervisionRequest:
     config = model_config(request.model, request.options)
-    return Wanted(request.model, config, request.data, request.labels, request.supervision)
+    return SupervisionRequest(
+        request.model, config, request.data, request.labels, request.supervision
+    )
 
 
 def _stored(folder: Path) -> dict[str, Any] | None:

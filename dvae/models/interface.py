@@ -68,7 +68,7 @@ class Steerable(Protocol):
 
 
 @runtime_checkable
-class JudgesTriplets(Protocol):
+class ScoresTriplets(Protocol):
     """A model that has learnt from triplets."""
 
     def triplet_costs(self, params: Params, images: Images, triplets: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ class _Wrapper:
 class _Readout(_Wrapper):
     """Linear class scores, as further latents before the base model's. Their value is the class.
 
-    The base values have each class's shift from the mean code taken off; drawing adds it back.
+    The base values have each class's shift from the mean code taken off; decoding adds it back.
     """
 
     def encode(self, params: Params, images: Images) -> Code:

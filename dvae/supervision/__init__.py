@@ -1,1 +1,1 @@
-"""Constraints on factors: read from a table, or given by a simulated judge."""
+"""Constraints on factors: read from a table, or given by a simulated oracle."""

@@ -1,4 +1,4 @@
-"""A run's supervision: the user's table, or a simulated judge's answers."""
+"""A run's supervision: the user's table, or a simulated oracle's answers."""
 
 import dataclasses
 import logging
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Wanted:
+class SupervisionRequest:
     """What `train` was asked for. `flags` holds those about constraints and simulation."""
 
     model: str
@@ -39,7 +39,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class _Asked(Options):
+class _Flags(Options):
     """The flags about supervision. Empty text and None mean that one was left out."""
 
     constraints: str = ""
@@ -50,7 +50,7 @@ class _Asked(Options):
 
 
 def run_supervision(
-    folder: Path, request: Wanted, stored: RunConfig | None, images: ImageSet
+    folder: Path, request: SupervisionRequest, stored: RunConfig | None, images: ImageSet
 ) -> Supervision:
     """What the flags ask for, or else what the run has. A run's supervision never changes."""
     if not stored:
@@ -75,8 +75,8 @@ def run_supervision(
     return kept or given
 
 
-def _gather(request: Wanted, images: ImageSet) -> Supervision:
-    asked = _Asked(seed=request.config.seed, **request.flags)
+def _gather(request: SupervisionRequest, images: ImageSet) -> Supervision:
+    asked = _Flags(seed=request.config.seed, **request.flags)
     config = request.config
     forms: Sequence[str] = getattr(config, "forms", ())
     if asked.constraints:
@@ -101,7 +101,7 @@ def _gather(request: Wanted, images: ImageSet) -> Supervision:
     return _sampled(form, known, asked, min(budget, MAX_CONSTRAINTS), bool(request.labels))
 
 
-def _read(asked: _Asked, ids: Sequence[str]) -> Constraints:
+def _read(asked: _Flags, ids: Sequence[str]) -> Constraints:
     constraints = read_constraint_table(asked.constraints, ids, asked.views or VIEWS)
     for name in constraints.names:
         try:
@@ -113,7 +113,7 @@ def _read(asked: _Asked, ids: Sequence[str]) -> Constraints:
     return constraints
 
 
-def _check_form(form: str, forms: Sequence[str], model: str, asked: _Asked) -> None:
+def _check_form(form: str, forms: Sequence[str], model: str, asked: _Flags) -> None:
     if forms and form not in forms:
         where = f"{asked.constraints} holds {form}" if asked.constraints else f"not {form}"
         raise DvaeError(
@@ -124,7 +124,7 @@ def _check_form(form: str, forms: Sequence[str], model: str, asked: _Asked) -> N
         raise DvaeError("--views is for constraints that name no factor. Leave it out.")
 
 
-def _known(request: Wanted, images: ImageSet) -> tuple[Factor, ...]:
+def _known(request: SupervisionRequest, images: ImageSet) -> tuple[Factor, ...]:
     if request.labels:
         return gather_factors(request.labels, images.ids)
     if images.factors is None:
@@ -136,7 +136,7 @@ def _known(request: Wanted, images: ImageSet) -> tuple[Factor, ...]:
 
 
 def _sampled(
-    form: str, known: Sequence[Factor], asked: _Asked, budget: int, from_user: bool
+    form: str, known: Sequence[Factor], asked: _Flags, budget: int, from_user: bool
 ) -> Supervision:
     names = [factor.name for factor in known]
     wanted = {name.strip() for name in asked.supervised.split(",") if name.strip()} or set(names)

@@ -1,4 +1,4 @@
-"""A simulated judge, who knows the factors and answers a budget of questions without error.
+"""A simulated oracle, who knows the factors and answers a budget of questions without error.
 
 The budget is shared evenly between the factors. A quantity is known by its rank, from 0 to 1. Two
 classes are 1 apart.
@@ -47,10 +47,10 @@ def sample_constraints(
 
     A change holds all the other `known` factors still.
     """
-    judge, numbers = _Judge(known, seed), {factor.name: i for i, factor in enumerate(known)}
+    oracle, numbers = _Oracle(known, seed), {factor.name: i for i, factor in enumerate(known)}
     counts, parts = _shares(budget, len(asked)), []
     for name, count in zip(asked, counts, strict=True):
-        parts.append(_collect(getattr(judge, form), numbers[name], count))
+        parts.append(_collect(getattr(oracle, form), numbers[name], count))
         if len(parts[-1][0]) < 2:
             raise DvaeError(
                 f"These images give too few {form} constraints on {name!r}. Use more images, "
@@ -88,7 +88,7 @@ def _collect(ask: _Ask, factor: int, count: int) -> tuple[np.ndarray, np.ndarray
     return rows[kept[:count]], amounts[kept[:count]]
 
 
-class _Judge:
+class _Oracle:
     """One method a form. Each is an `_Ask`."""
 
     def __init__(self, factors: Sequence[Factor], seed: int) -> None:

@@ -1,4 +1,4 @@
-"""The features of a pretrained image encoder, or a user's own vectors. It cannot draw."""
+"""The features of a pretrained image encoder, or a user's own vectors. It has no decoder."""
 
 import functools
 from dataclasses import dataclass

@@ -17,7 +17,7 @@ from dvae.data.load import load_images
 from dvae.elbo.constraints import attributed, violations
 from dvae.files import save_array
 from dvae.models.code import features_of
-from dvae.models.interface import JudgesTriplets
+from dvae.models.interface import ScoresTriplets
 from dvae.report.markdown import markdown_table, spread
 from dvae.supervision.constraint_table import read_constraint_table
 from dvae.sweeps.grid import Launcher, run_all
@@ -112,7 +112,7 @@ def held_out_triplets(folder: Path, shoes: Path, seeds: Sequence[int], launcher:
 def _cost(job: Job, shoes: Path) -> Cost:
     encoded = encode(job.folder, shoes, allow_empty=True)
     model, params, images = encoded.trained.model, encoded.trained.params, encoded.images.images
-    if encoded.trained.supervision and isinstance(model, JudgesTriplets):
+    if encoded.trained.supervision and isinstance(model, ScoresTriplets):
         return lambda triplets: model.triplet_costs(params, images, triplets)
     if constraints := encoded.trained.supervision.constraints:
         code = encode(job.folder, allow_empty=True).code

@@ -58,7 +58,8 @@ def with_section(page: str, scores: dict[str, dict]) -> str:
 The thesis reports none. These are separate, short runs: seed 0, {STEPS:,} steps at β=1, five
 categories, 2,000 colour chairs of 32×32 pixels, and a Gaussian likelihood. Figures are
 [nats an image](../../elbo.md#scoring-a-trained-model) on {images} fresh chairs, with {SAMPLES}
-samples each. ± is the standard error over chairs, not over seeds.
+samples each. ± is the standard error over chairs, not over seeds. The Gumbel-Softmax models are
+scored under the relaxed prior, which their loss ignores, so their bounds are loose.
 `python -m experiments.reproduce --only=likelihood` wrote them, on
 {describe_machine()}.
 

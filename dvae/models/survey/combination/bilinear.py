@@ -50,7 +50,7 @@ def init_products(
 
 
 def mix(weights: Params, products: Array) -> Coordinates:
-    """The components, weighted. They are scaled so that weights of about 1 draw the images."""
+    """The components, weighted. They are scaled so that weights of about 1 give the images."""
     components = unit(weights["components"]) * np.sqrt(len(weights["bias"]))
     return products.reshape(len(products), -1) @ components + weights["bias"][None]
 

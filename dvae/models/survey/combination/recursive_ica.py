@@ -1,6 +1,6 @@
 """Recursive ICA: each layer finds what still ties the sizes of the layer below (equation 15).
 
-The signs are dropped between layers, so the model cannot draw.
+The signs are dropped between layers, so the model has no decoder.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The denoising autoencoder: it must draw the clean image from a noisy one (2.2.3)."""
+"""The denoising autoencoder: it must reconstruct the clean image from a noisy one (2.2.3)."""
 
 from dataclasses import dataclass
 

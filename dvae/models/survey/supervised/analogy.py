@@ -1,4 +1,4 @@
-"""Deep visual analogy-making (2.4.3.6; Reed et al. 2015): it draws d from a : b :: c : ?"""
+"""Deep visual analogy-making (2.4.3.6; Reed et al. 2015): it decodes d from a : b :: c : ?"""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,4 +1,4 @@
-"""One embedding a factor, in which equal pairs meet and others part (18). It cannot draw."""
+"""One embedding a factor, in which equal pairs meet and others part (18). It has no decoder."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,6 +1,6 @@
 """The transforming autoencoder (2.4.3.7): given a change, it decodes the image after that change.
 
-Each capsule draws from the pose, as strongly as it is present. An image shows one object, so the
+Each capsule decodes from the pose, as strongly as it is present. An image shows one object, so the
 capsules share their pose. The named latents are the pose, and the free ones the presences.
 """
 
@@ -67,7 +67,7 @@ class TransformingAutoencoder(SupervisedEncoder, GradientModel):
         return (presence * jax.nn.silu(units)).reshape(*pose.shape[:-1], -1) @ weights["output"]
 
     def objective(self, weights: Params, batch: Constrained, context: Context) -> Metrics:
-        """The unlabelled image is drawn with no change, and each of a pair from the other."""
+        """The unlabelled image is decoded with no change, and each of a pair from the other."""
         x = together(batch.image, batch.members)
         latents = self.infer(weights, x)[..., 0]
         change = batch.amount[:, None] * jax.nn.one_hot(batch.factor, latents.shape[-1])
