@@ -93,7 +93,7 @@ def test_mixed_sizes(tmp_path, size):
 
 
 def test_other_sizes_are_refused():
-    with pytest.raises(DvaeError, match="32, 64, 128"):
+    with pytest.raises(DvaeError, match="multiple of 16"):
         Preparation(100)
 
 
