@@ -12,7 +12,11 @@ import dvae
 import experiments
 
 ROOT = Path(__file__).resolve().parents[2]
-NAMES = [m.name for m in pkgutil.iter_modules(experiments.__path__) if not m.name.startswith("_")]
+NAMES = [
+    m.name
+    for m in pkgutil.iter_modules(experiments.__path__)
+    if not m.ispkg and not m.name.startswith("_")
+]
 
 
 def python(*arguments, **options):
@@ -44,7 +48,7 @@ def test_help_shows_an_example_without_loading_jax(name):
     [
         ("train", ["--betta=3"], "Did you mean: beta"),
         ("train", ["--steps", "5", "more"], "unexpected argument 'more'"),
-        ("train", ["--image-size=100"], "Use one of 32, 64, 128"),
+        ("train", ["--image-size=100"], "multiple of 16"),
         ("train", ["--data=nowhere"], "nowhere"),
         ("encode", [], "--workdir"),
         ("evaluate", ["--workdir=nowhere"], "nowhere: not a run"),
