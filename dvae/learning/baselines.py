@@ -11,9 +11,10 @@ import numpy as np
 from dvae.errors import DvaeError
 from dvae.learning.dense import principal_axes
 from dvae.symbolic.language.columns import Cells, Column, Literal, numbers
+from dvae.symbolic.language.conditions import favour
 from dvae.tables.items import ItemTable, no_such_column
 
-_COLUMNS_SHARE = 0.25  # Of the prior's variance, where there are features beside the columns.
+_COLUMNS_SHARE = 0.5  # Of the prior's variance, where there are features beside the columns.
 _MOST_VALUES = 32  # A column gets an indicator for each of its commonest values, up to so many.
 
 
@@ -115,7 +116,11 @@ class DenseInputs:
                     f"{items.source}: its features must be finite numbers, one row an item."
                 )
             shares = (1 - _COLUMNS_SHARE) ** 0.5, _COLUMNS_SHARE**0.5
-            both = np.hstack([shares[0] * _normalised(given)[0], shares[1] * self.of_columns])
+            favours = {column.name: favour(column) ** 0.5 for column in columns}
+            likely = matrix * np.array([favours[f.attribute] for f in self._features], np.float32)
+            both = np.hstack(
+                [s * _normalised(m)[0] for s, m in zip(shares, (given, likely), strict=True)]
+            )
             axes = principal_axes(both)
             self.everything = both if axes is None else both @ axes
 

@@ -22,6 +22,7 @@ _MOST_VALUES = 200  # A nominal column is tested for so many of its commonest va
 _CONJUNCTIONS = 300
 _CONJUNCTION_PRICE = math.log(10)  # Nats, beyond the prices of its parts.
 _FAVOURS = {"": math.exp(-5), "measure": math.exp(-2)}
+_SCALE_FAVOUR = math.exp(-2)  # "A blue item" says more than "cool colours", where both fit.
 
 
 class _Atom(NamedTuple):
@@ -60,9 +61,11 @@ class Conditions:
             else:
                 own = list(_nominal_atoms(column, cells))
             total = sum(atom.share for atom in own)
-            favour = _favour(column) if named else 1
-            atoms += [atom._replace(share=favour * atom.share / total) for atom in own]
-            favours += favour * bool(own)
+            weight = favour(column) if named else 1
+            if named and column.wording and column.wording.kind == "levels":
+                weight *= _SCALE_FAVOUR
+            atoms += [atom._replace(share=weight * atom.share / total) for atom in own]
+            favours += weight * bool(own)
             owners += [place] * len(own)
             known.append(np.not_equal(cells, None) if None in cells else None)  # type: ignore[call-overload]
         self._known, self.owners = known, np.array(owners, int)
@@ -172,7 +175,7 @@ class Conditions:
         return weight < 0
 
 
-def _favour(column: Column) -> float:
+def favour(column: Column) -> float:
     """A column's prior weight among named concepts: people think in words more than in measures."""
     return _FAVOURS.get(column.wording.origin, 1.0) if column.wording else 1.0
 
