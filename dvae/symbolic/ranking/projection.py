@@ -19,7 +19,7 @@ from dvae.symbolic.solver import Fact, minimise
 _WIDTH = 3
 _LARGEST = np.arange(1, 20.1, 0.25)  # What the largest weight may come to before rounding.
 _POINT_PRICE = 0.0008  # The accuracy that is given up to make the largest weight 1 smaller.
-_RAYS = 3
+_RAYS, _PAIRS = 3, 400
 _PARTS = 10**6  # Of an accuracy of 1, in clingo's whole numbers.
 
 
@@ -58,6 +58,10 @@ class Projection:
         self._variances = np.einsum("ij,ij->j", self._values, self._values).astype(np.float64)
         self._covariances: dict[int, np.ndarray] = {}
         self._items = min(len(rows), 300)
+        self._pairs = np.random.default_rng(0).choice(rows, (2, _PAIRS))
+        gaps = np.abs(np.diff(utilities[self._pairs], axis=0)[0])
+        # What deciding a pair gains over a coin: nearly a normal CDF, less a half.
+        self._stakes = np.tanh(0.85 * gaps / math.sqrt(2 * uncertainty + 1e-12)) / 2 / _PAIRS
 
     def path(
         self, size: Size, start: Sequence[tuple[int, ...]], deadline: Deadline
@@ -124,7 +128,9 @@ class Projection:
             losses = (
                 np.abs(whole).max(axis=1) * _POINT_PRICE - np.arcsin(np.sqrt(explained)) / math.pi
             )
-            losses += price
+            # Among few kinds of item, coarse points tie far more pairs than that formula allows.
+            steps = np.diff(self._terms.values[self._pairs[..., None], option.terms], axis=0)[0]
+            losses += price + (np.abs(whole @ (steps * units).T) < 1e-3) @ self._stakes
             for k in np.unique(losses.round(9), return_index=True)[1][:_RAYS]:
                 scale = norms[k] / max(along[k], 1e-30)
                 rays.append(
