@@ -199,6 +199,7 @@ class Fit:
         rule = self._projection.rounded(
             [option for k in near for option in self._path[k]],
             [prices[k] for k in near for _ in self._path[k]],
+            shares["dense"],
         )
         return rule if form == "points" else self._in_turn(rule)
 

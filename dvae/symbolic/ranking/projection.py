@@ -109,10 +109,13 @@ class Projection:
         weights = np.linalg.solve(self._gram(terms), moments)
         return Projected(terms, weights, float(weights @ moments))
 
-    def rounded(self, options: Sequence[Projected], prices: Sequence[float] = ()) -> Rule:
+    def rounded(
+        self, options: Sequence[Projected], prices: Sequence[float] = (), untied: float = 0.0
+    ) -> Rule:
         """Has clingo choose among sets of terms, their scalings, and rounding up or down.
 
-        `prices` is the accuracy that each option must make up for.
+        `prices` is the accuracy that each option must make up for. `untied` is the probability
+        that the taste has no true ties, so that every pair which the points tie is a loss.
         """
         rays = []
         for option, price in zip(options, prices or [0.0] * len(options), strict=True):
@@ -130,7 +133,7 @@ class Projection:
             )
             # Among few kinds of item, coarse points tie far more pairs than that formula allows.
             steps = np.diff(self._terms.values[self._pairs[..., None], option.terms], axis=0)[0]
-            losses += price + (np.abs(whole @ (steps * units).T) < 1e-3) @ self._stakes
+            losses += price + untied * (np.abs(whole @ (steps * units).T) < 1e-3) @ self._stakes
             for k in np.unique(losses.round(9), return_index=True)[1][:_RAYS]:
                 scale = norms[k] / max(along[k], 1e-30)
                 rays.append(
