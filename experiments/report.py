@@ -22,6 +22,7 @@ ITEMS = _text("items", "The item table that the rules were learnt from, if there
 ID = _text("id", "The column of item ids.")
 RULES = _text("rules", "The file that learn --out saved, for examples beside each rule.")
 JSON = _text("json", "The file that learn --json saved, for accuracy, stability and misses.")
+PREDICT = _text("predict", "New images, to show with their predictions and reasons.")
 OUT = _text("out", "Where to write the page.", "report.html")
 
 
@@ -29,7 +30,7 @@ def main() -> None:
     from dvae.files import refuse_overwrites
     from dvae.report.write import report_from_files
 
-    inputs = {flag.name: flag.value for flag in (DATA, ITEMS, RULES, JSON)}
+    inputs = {flag.name: flag.value for flag in (DATA, ITEMS, RULES, JSON, PREDICT)}
     refuse_overwrites(inputs, {"out": OUT.value})
     path = report_from_files(
         OUT.value,
@@ -39,6 +40,7 @@ def main() -> None:
         id_column=ID.value,
         rules=RULES.value,
         figures=JSON.value,
+        predict=PREDICT.value,
     )
     print(f"Open {path.resolve().as_uri()}")
     source = {flag.name: flag.value for flag in (WORKDIR, DATA, ITEMS, ID)}

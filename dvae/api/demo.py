@@ -61,7 +61,7 @@ def demo(workdir: PathLike, steps: int | None = None, seed: int = 0) -> Demo:
     learnt.rules.save(folder / "rules.lp")
     write_json(folder / "rules.json", learnt.to_json())
     write_table(folder / "ranking.csv", *rank(learnt.rules, unseen.items))
-    report = write_report(folder / "report.html", learnt, encoded=seen)
+    report = write_report(folder / "report.html", learnt, encoded=seen, new=unseen)
     return Demo(learnt, agreement(learnt.rules.ranks(unseen.items), fresh)[0], report)
 
 

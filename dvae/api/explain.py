@@ -143,12 +143,13 @@ def run_explain(
         return Explanation(encoded, write_report(report, encoded=encoded))
     outcome = learn(Gathered(encoded.items, encoded.fingerprint), request)
     learnt, saved, predictions = outcome.result, save(outcome, request), None
+    new = None
     if ranking:
         new = encode(folder, predict, fingerprint=encoded.fingerprint)
         predictions = rank(_crowds(learnt).rules, new.items)
         write_table(ranking, *predictions)
         logger.info("Ranked %d new images in %s.", len(predictions.rows), ranking)
-    write_report(report, learnt, encoded=encoded)
+    write_report(report, learnt, encoded=encoded, new=new)
     return Explanation(encoded, report, learnt, saved, predictions)
 
 

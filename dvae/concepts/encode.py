@@ -18,6 +18,7 @@ from dvae.data.generated import is_generated
 from dvae.data.image_set import ImageSet, Preparation
 from dvae.data.in_memory import as_source
 from dvae.data.load import canonical_source, load_images
+from dvae.data.originals import Originals
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.code import Code, features_of, own_classes
@@ -57,6 +58,12 @@ class Encoded:
     @property
     def images(self) -> ImageSet:
         return self._images()
+
+    @functools.cached_property
+    def originals(self) -> Originals:
+        """The images as a person should see them."""
+        grey = self.config.image_shape[-1] == 1
+        return Originals(self.data, self.described.ids, self._images, grey)
 
     @property
     def trained(self) -> "TrainedModel":

@@ -13,9 +13,13 @@ from dvae.concepts.cuts import Reading
 from dvae.models.code import Code, Images, take_code
 
 if TYPE_CHECKING:
+    from dvae.concepts.encode import Encoded
     from dvae.models.trained import TrainedModel
 
+WITHOUT_DECODER = ("words", "backbone", "siamese", "recursive_ica")
 _JUDGED = 32
+_TRIED = 16
+_READ_BACK = 0.75
 
 
 def with_typical(concept: Concept, code: Code) -> Concept:
@@ -83,3 +87,29 @@ def _surer_half(reading: Reading, value: int, least: int) -> NDArray[np.intp]:
     members = np.flatnonzero(reading.classes == value)
     order = np.argsort(-reading.probabilities[members, value], kind="stable")
     return members[order[: max(least, len(members) // 2)]]
+
+
+def can_draw(encoded: "Encoded") -> bool:
+    """Whether the run has a decoder. Models that are known to have none are not opened."""
+    return encoded.config.model not in WITHOUT_DECODER and encoded.trained.can_decode
+
+
+def faithful(
+    encoded: "Encoded", concept: Concept, values: Sequence[int]
+) -> tuple[list[int], np.ndarray]:
+    """Random items, redrawn [item, value] in these classes, that the encoder reads back as such.
+
+    The clearest come first. There are none if most drawings fail, since the decoder then cannot
+    draw the concept.
+    """
+    trained, code = encoded.trained, encoded.described.code
+    items = np.random.default_rng(0).permutation(len(code.values))[:_TRIED]
+    wanted = np.tile(values, len(items))
+    drawn = redraw(trained, code, np.repeat(items, len(values)).tolist(), {concept: wanted})
+    slack = len(concept.shares) // 4 if concept.kind == "levels" else 0
+    right = np.abs(concept.read(trained.encode(drawn)).classes - wanted) <= slack
+    right, drawn = (own.reshape(len(items), len(values), *own.shape[1:]) for own in (right, drawn))
+    kept = np.flatnonzero(right.all(axis=1) & (right.all(axis=1).mean() >= _READ_BACK))
+    change = np.square(np.ptp(drawn[kept], axis=1), dtype=float).sum(axis=(1, 2, 3))
+    kept = kept[np.argsort(-change, kind="stable")]
+    return items[kept].tolist(), drawn[kept]

@@ -26,18 +26,25 @@ def zip_source(path: Path) -> Source:
     """The members of a zip archive."""
     numbered = path.name.endswith(NUMBERED_SUFFIX)
 
+    def listed(archive: zipfile.ZipFile) -> Iterator[Entry]:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        limits.check_count(path, len(members))
+        limits.check_unpacked(path, path.stat().st_size, sum(m.file_size for m in members))
+        if any(member.flag_bits & _ENCRYPTED for member in members):
+            raise DvaeError(f"{path}: needs a password. Unpack it, and pass the folder.")
+        for index, member in enumerate(sorted(members, key=_zip_name)):
+            name = str(index) if numbered else _zip_name(member)
+            yield Entry(name, functools.partial(_read_zip, archive, member))
+
     def entries() -> Iterator[Entry]:
         with explain_damage(path), zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
-            limits.check_count(path, len(members))
-            limits.check_unpacked(path, path.stat().st_size, sum(m.file_size for m in members))
-            if any(member.flag_bits & _ENCRYPTED for member in members):
-                raise DvaeError(f"{path}: needs a password. Unpack it, and pass the folder.")
-            for index, member in enumerate(sorted(members, key=_zip_name)):
-                name = str(index) if numbered else _zip_name(member)
-                yield Entry(name, functools.partial(_read_zip, archive, member))
+            yield from listed(archive)
 
-    return Source(stamp_of([("", path.stat())]), entries, numbered=numbered)
+    def index() -> dict[str, Entry]:
+        with explain_damage(path):  # The archive stays open for as long as its entries are kept.
+            return {entry.name: entry for entry in listed(zipfile.ZipFile(path))}
+
+    return Source(stamp_of([("", path.stat())]), entries, numbered=numbered, index=index)
 
 
 def tar_source(path: Path) -> Source:

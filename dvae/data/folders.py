@@ -69,7 +69,7 @@ def folder_source(root: Path, names: list[str]) -> Source:
     # Other files may come and go, as when the results are saved beside the images.
     used = (name for name in names if file_kind(name) != "other")
     stamp = stamp_of((name, _stat(os.path.join(root, name))) for name in used)
-    return Source(stamp, entries, len(names))
+    return Source(stamp, entries, len(names), index=lambda: {e.name: e for e in entries()})
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

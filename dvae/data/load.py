@@ -48,23 +48,29 @@ def load_images(source: str, preparation: Preparation) -> ImageSet:
         return generated.generated_images(name, preparation)
     if is_toy(name):
         return toy_images(name, preparation)
-    if name.startswith(tfds.PREFIX):
-        dataset, _, split = name.removeprefix(tfds.PREFIX).partition("#")
-        path, part = tfds.find_by_name(dataset), split or None
-    else:
-        path, part = _split(name)
-    try:
-        opened = _open(path, part)
-    except OSError as error:
-        raise DvaeError(
-            f"{source}: cannot read it ({error.strerror or error}). --data takes {_FORMS}."
-        ) from error
+    path, opened = open_source(source)
     stored = stored_images(name, opened, preparation)
     images = _account_for(stored, str(source))
     if opened.numbered:
         return images
     factors = published_factors(images.ids, path, stored.attributes)
     return dataclasses.replace(images, factors=factors)
+
+
+def open_source(source: str) -> tuple[Path, Source]:
+    """Where a source that is not generated lies, and its entries."""
+    name = canonical_source(source)
+    if name.startswith(tfds.PREFIX):
+        dataset, _, split = name.removeprefix(tfds.PREFIX).partition("#")
+        path, part = tfds.find_by_name(dataset), split or None
+    else:
+        path, part = _split(name)
+    try:
+        return path, _open(path, part)
+    except OSError as error:
+        raise DvaeError(
+            f"{source}: cannot read it ({error.strerror or error}). --data takes {_FORMS}."
+        ) from error
 
 
 def _split(source: str) -> tuple[Path, str | None]:

@@ -52,12 +52,14 @@ class Source:
         entries: Only called when the cache lacks the images.
         count: How many entries there are, if that is known beforehand.
         numbered: The entries are records, named by their index, and not files.
+        index: Gives the entries by name, if they can be read in any order.
     """
 
     stamp: str
     entries: Callable[[], Iterator[Entry]]
     count: int | None = None
     numbered: bool = False
+    index: Callable[[], Mapping[str, Entry]] | None = None
 
 
 def file_kind(name: str) -> Literal["picture", "maybe", "attributes", "other", "litter"]:

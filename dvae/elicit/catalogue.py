@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.concepts.encode import Encoded
+from dvae.data.originals import LARGEST
 from dvae.data.pixels import from_array
 from dvae.elicit.answers import Item
 from dvae.elicit.contrasts import Contrasts, clearest_contrasts, redraw
-from dvae.elicit.originals import large_images
 from dvae.errors import DvaeError
 from dvae.learning.learner import Learner
 from dvae.learning.settings import Settings
@@ -20,6 +20,7 @@ from dvae.tables.items import ItemTable
 
 MAX_VALUES = 1024
 _SAMPLE = 20_000
+_THUMBNAIL = 192
 
 
 class Prepared(NamedTuple):
@@ -63,7 +64,6 @@ class Catalogue:
         self.contrasts: dict[str, Contrasts] = {}
         if encoded.trained.can_decode:
             self.contrasts = {k: clearest_contrasts(encoded, c) for k, c in self.concepts.items()}
-        self._large = large_images(encoded)
         self.picture = functools.lru_cache(1024)(self._picture)
         self._prepared = functools.lru_cache(4)(self._prepare)
 
@@ -118,11 +118,11 @@ class Catalogue:
                 own[self._places[item.concept]] = item.value
         return classes
 
-    def pixels(self, item: Item, large: bool = False) -> np.ndarray:
-        """uint8 [row, column, channel]. Generated pictures have only the model's own size."""
+    def pixels(self, item: Item) -> np.ndarray:
+        """uint8 [row, column, channel]. At the model's own size."""
         row = self._rows[item.id]
         if item.concept is None:
-            return self._large(row) if large else np.asarray(self.encoded.images.images[row])
+            return np.asarray(self.encoded.images.images[row])
         kept = self.contrasts[item.concept]
         if row in kept.rows:
             return kept.pictures[kept.rows.index(row), item.value]
@@ -146,10 +146,10 @@ class Catalogue:
 
     def _picture(self, item: Item, large: bool) -> tuple[bytes, str]:
         """An image file and its media type."""
-        pixels, file = self.pixels(item, large), io.BytesIO()
-        image = from_array(pixels)
-        if len(pixels) > self.encoded.images.images.shape[1]:  # PNG would take ten times as long.
-            image.save(file, "JPEG", quality=92, subsampling=0)
-            return file.getvalue(), "image/jpeg"
-        image.save(file, "PNG", compress_level=1)
+        if item.concept is None and (large or self.encoded.config.model == "words"):
+            side = LARGEST if large else _THUMBNAIL
+            if original := self.encoded.originals.one(item.id, side):
+                return original, "image/jpeg"
+        file = io.BytesIO()
+        from_array(self.pixels(item)).save(file, "PNG", compress_level=1)
         return file.getvalue(), "image/png"

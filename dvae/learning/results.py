@@ -29,7 +29,7 @@ _OPENINGS = {
     "weak": "There is a weak pattern",
     "none": "There is no clear pattern",
 }
-_AGREEMENTS = {
+AGREEMENTS = {
     "repeats": "Asked again, a person gives the same answer {:.0%} of the time.",
     "others": "Two people give the same answer {:.0%} of the time.",
     "halves": "Two halves of the people order a pair alike {:.0%} of the time.",
@@ -224,7 +224,7 @@ class Learnt(Generic[Rules]):
             *self.notes,
         ]
         held_out = self.cv.lines() if self.cv else []
-        held_out += [_AGREEMENTS[k].format(v) for k, v in self.agreement.items() if v is not None]
+        held_out += [AGREEMENTS[k].format(v) for k, v in self.agreement.items() if v is not None]
         others = [f"  {' '.join(rules.english())}" for rules in self.alternatives]
         alike = "that fit about as well" if self.verdict else "found with the same score"
         missed = [f"  {example['text']}" for example in self.unexplained]

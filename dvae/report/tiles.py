@@ -1,24 +1,26 @@
 """How an item is shown: as its picture if it has one, and otherwise by its id."""
 
 import base64
-import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dvae.data.image_set import ImageSet
+from dvae.data.originals import Originals, jpeg
 from dvae.data.pixels import from_array
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
 
+LARGE, MEDIUM, SMALL = 480, 256, 128
+
 
 class Tile(NamedTuple):
-    """`picture` is a data URI. A boxed tile is the class that the model infers."""
+    """An item by its id, or a drawing. `note` goes under an id that has no picture."""
 
     caption: str
-    picture: str | None = None
-    boxed: bool = False
+    note: str = ""
+    side: int = MEDIUM
+    drawing: bytes | None = None
 
 
 class Row(NamedTuple):
@@ -27,42 +29,38 @@ class Row(NamedTuple):
     tiles: Sequence[Tile]
 
 
-class Block(NamedTuple):
-    """Rows of tiles under a title."""
-
-    title: str
-    rows: Sequence[Row]
-
-
-def picture_tile(pixels: np.ndarray, caption: str, boxed: bool = False) -> Tile:
-    """Embeds [row, column, channel]."""
-    file = io.BytesIO()
-    image = from_array(pixels)
-    image.save(file, "WEBP", quality=92)  # A third of the size of PNG, on a page of a thousand.
-    return Tile(
-        caption, "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode(), boxed
-    )
+def drawn_tile(pixels: np.ndarray, caption: str) -> Tile:
+    return Tile(caption, drawing=jpeg(from_array(pixels)))
 
 
 class Gallery:
-    """Finds the tile of an item from its id."""
+    """Hands out tiles, and reads all their pictures in one pass when the first is shown."""
 
-    def __init__(self, images: ImageSet | None) -> None:
-        self._images = images
-        ids = tuple(images.ids) if images else ()
-        self._matcher = IdMatcher(ItemTable(ids, {}))
-        self._positions: Mapping[str | None, int] = {item: i for i, item in enumerate(ids)}
+    def __init__(self, originals: Originals | None) -> None:
+        self._originals = originals
+        self._matcher = IdMatcher(ItemTable(tuple(originals.ids) if originals else (), {}))
+        self._wanted: dict[int, dict[str, int]] = {}
+        self._found: dict[int, dict[str, bytes]] = {}
 
-    def tile(self, item: str) -> Tile:
-        position = self._positions.get(self._matcher.lookup(item))
-        if self._images is None or position is None:
-            return Tile(item)
-        return picture_tile(self._images.images[position], item)
+    def tile(self, item: str, side: int = MEDIUM, note: str = "") -> Tile:
+        if (own := self._matcher.lookup(item)) is not None:
+            self._wanted.setdefault(side, {})[own] = side
+        return Tile(item, note, side)
 
-    def tiles(self, items: Iterable[str]) -> list[Tile]:
-        return [self.tile(item) for item in items]
+    def picture(self, tile: Tile) -> str | None:
+        """The tile's picture as a data URI, if it has one."""
+        data = tile.drawing
+        if data is None and self._originals and (own := self._matcher.lookup(tile.caption)):
+            if tile.side not in self._found:
+                self._found[tile.side] = self._originals.jpegs(self._wanted[tile.side])
+            data = self._found[tile.side].get(own)
+        return "data:image/jpeg;base64," + base64.b64encode(data).decode() if data else None
 
 
 def share_text(share: float) -> str:
     """A percentage that never rounds something to nothing, or most to all."""
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def counted(count: int, things: str) -> str:
+    return f"{count:,} {things[:-1] if count == 1 else things}"

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -97,9 +99,9 @@ def test_a_small_folder_is_shown_large_and_runs_out_of_pairs(tmp_path, converse)
         Image.fromarray(pixels).resize((500, 400)).save(photos / f"<{k}> & é.png")
     train(tmp_path / "run", model="pca", data=photos, image_size=32, latents=2, categories=3)
     catalogue = Catalogue(encode(tmp_path / "run"))
-    assert catalogue.pixels(catalogue.real(0), large=True).shape == (384, 384, 3)
     (photos / catalogue.ids[0]).unlink()
-    assert catalogue.pixels(catalogue.real(0), large=True).shape == (32, 32, 3)
+    files = (io.BytesIO(catalogue.picture(catalogue.real(row), True)[0]) for row in (0, 1))
+    assert [Image.open(file).size for file in files] == [(32, 32), (500, 400)]
 
     desk = Desk(catalogue, tmp_path / "run")
     answers = converse(desk, 6, choose=lambda _: "left").answers

@@ -19,7 +19,7 @@ def test_each_model_feeds_metrics_rules_and_the_report(case, model, tmp_path):
     assert learnt.rules.rules
     page = dvae.write_report(tmp_path / "report.html", learnt, encoded=run.seen).read_text()
     assert f"{model}, trained on" in page
-    assert ("redrawn" in page) == (model != "recursive_ica")
+    assert ("Reconstructions" in page) == (model != "recursive_ica")
 
 
 def test_a_run_that_goes_on_keeps_its_subspace_and_cuts_anew(case, train_on):

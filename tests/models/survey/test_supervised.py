@@ -89,7 +89,7 @@ def test_the_factors_become_named_concepts_in_the_table_and_the_report(told, mod
     page = dvae.write_report(tmp_path / "report.html", encoded=run.seen).read_text()
     assert f"by {model}, trained on" in page
     assert "without labels" not in page
-    assert ("redrawn" in page) == (model != "siamese")
+    assert ("Reconstructions" in page) == (model != "siamese")
 
 
 def test_ssvae_draws_another_class_in_the_same_style(told):

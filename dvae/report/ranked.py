@@ -1,0 +1,69 @@
+"""The rule at work: the items that it likes most and least, and its predictions for new ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dvae.report.tiles import Gallery, Row, Tile, share_text
+from dvae.symbolic.language.label_rules import LabelRules
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.ranking.task import dense_ranks
+from dvae.tables.items import ItemTable, take_items
+
+_EXTREMES = 6
+_MOST_PREDICTED = 12
+
+
+class Prediction(NamedTuple):
+    tile: Tile
+    verdict: str
+    rating: str
+    reasons: list[str]
+
+
+def extremes(rules: PreferenceRules, items: ItemTable, gallery: Gallery) -> list[Row]:
+    """The top and the bottom of the order. Items that tie are drawn at random."""
+    ranks = rules.ranks(items)
+    shuffled = np.random.default_rng(0).permutation(len(ranks))
+    order = shuffled[np.argsort(ranks[shuffled], kind="stable")]
+    count = min(_EXTREMES, len(order) // 2)
+    ends = {"Highest": order[:count], "Lowest": order[::-1][:count]}
+    return [
+        Row(label, "", [gallery.tile(items.ids[i]) for i in rows])
+        for label, rows in ends.items()
+        if ranks.max() > 1
+    ]
+
+
+def predictions(
+    rules: PreferenceRules | LabelRules, new: ItemTable, known: ItemTable, gallery: Gallery
+) -> list[Prediction]:
+    """For preferences, a few evenly spaced from the best to the worst, placed among `known`."""
+    count = min(_MOST_PREDICTED, len(new.ids))
+    if isinstance(rules, LabelRules):
+        shown = take_items(new, np.arange(count))
+        verdicts, ratings = list(rules.predict(shown)), [""] * count
+    else:
+        spaced = np.linspace(0, len(new.ids) - 1, count).round().astype(int)
+        shown = take_items(new, np.argsort(rules.ranks(new), kind="stable")[spaced])
+        names = new.columns.keys() & known.columns.keys()
+        both = {name: (*shown.columns[name], *known.columns[name]) for name in sorted(names)}
+        ids = tuple(map(str, range(count + len(known.ids))))
+        ranks = dense_ranks(rules.costs(ItemTable(ids, both)))
+        verdicts = [_place(rank, ranks[count:]) for rank in ranks[:count]]
+        ratings = [""] * count
+        if rules.rating:
+            said = "Predicted rating {:.3g} ({:.3g} to {:.3g})".format
+            ratings = [said(*own) for own in rules.ratings(shown).T]
+    rows = zip(shown.ids, verdicts, ratings, rules.reasons(shown), strict=True)
+    return [
+        Prediction(gallery.tile(item), verdict, rating, reason.split("; "))
+        for item, verdict, rating, reason in rows
+    ]
+
+
+def _place(rank: int, known: np.ndarray) -> str:
+    above, below = float(np.mean(known > rank)), float(np.mean(known < rank))
+    if above == below == 0:
+        return "Level with the rest"
+    return f"Above {share_text(above)}" if above >= below else f"Below {share_text(below)}"
