@@ -72,7 +72,7 @@ class Person(NamedTuple):
 class People(NamedTuple):
     """Rules learnt a person at a time. `shared` counts who has a rule, and who puts it first."""
 
-    count: int
+    total: int
     summary: str | None
     each: list[Person]
     shared: list[tuple[str, int, int]]
@@ -127,7 +127,7 @@ def read_evidence(
         "labels" if result["task"] == "labels" else "ratings" if "ratings" in counts else "choices"
     )
     reading = Reading(**result["reading"]) if result.get("reading") else None
-    judges = people.count if people else int(counts.get("people") or 0)
+    judges = people.total if people else int(counts.get("people") or 0)
     basis = counted(int(result["examples"]), kind)
     if kind == "ratings":
         basis += f" of {counted(int(counts['items']), noun)}"
@@ -210,7 +210,7 @@ def _groups(test: Mapping[str, Any]) -> list[str]:
 
 
 def _people(result: Mapping[str, Any], reword: Reword) -> People:
-    each, today = [], {}
+    each, today = [], dict[str, str]()
     for name, own in list(result["people"].items())[:_MOST_PEOPLE]:
         english = list(own["english"])
         if rules := reword(own):
@@ -237,7 +237,7 @@ def _telling(misses: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     def order(miss: Mapping[str, Any]) -> tuple[bool, int]:
         return miss["rules_prefer"] is None, upsets[miss["loser"]] - upsets[miss["winner"]]
 
-    found, shown = [], set[str]()
+    found, shown = list[Mapping[str, Any]](), set[str]()
     for miss in sorted(misses, key=order):
         if len(found) < _MOST_MISSES and shown.isdisjoint(pair := (miss["winner"], miss["loser"])):
             shown.update(pair)

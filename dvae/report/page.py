@@ -42,8 +42,8 @@ def render(
     environment.filters |= {"share": share_text, "thousands": "{:,}".format, "counted": counted}
     found = conditions(rules, evidence, items, gallery, encoded)
     preferences = rules if isinstance(rules, PreferenceRules) else None
-    verdict = evidence.verdict if evidence else preferences and preferences.verdict
-    new_gallery = Gallery(new and new.originals)
+    verdict = evidence.verdict if evidence else preferences.verdict if preferences else None
+    new_gallery = Gallery(new.originals if new else None)
     script = resources.files("dvae.report").joinpath("templates/save.js").read_text("utf-8")
     in_rules = {name for condition in found for name in condition.attributes}
     page = environment.get_template("report.html").render(

@@ -54,7 +54,7 @@ def test_the_other_commands_read_every_file(desk, converse, run, tmp_path, comma
     assert saved[1:] == [list(map(str, row)) for row in rank(rules, real).rows]
     assert len(rank(rules, items, break_ties=True).rows) == 304
     page = report_from_files(out / "b.html", workdir=run, rules=out / "rules.lp")
-    assert "c04 is 0" in page.read_text()
+    assert "less of unnamed feature 4" in page.read_text()
 
     assert f"% First, prefer items where {name} is dvae: yes." in (out / "rules.lp").read_text()
     with (out / "items.csv").open() as stream:
