@@ -33,7 +33,7 @@ from dvae.tables.items import ItemTable, no_such_column
 POPULATION = 1500  # The items on which a rule imitates the posterior.
 FURTHER = 3  # How many conditions beyond the limit are tried, to show what they would gain.
 _CELLS = 4_000_000  # Terms times rows that a search takes. More terms are screened first.
-_LEAST_GAIN = {"points": 0.002, "priorities": 0.025}  # The accuracy that a guess must add.
+_LEAST_GAIN = {"points": 0.001, "priorities": 0.025}  # The accuracy that a guess must add.
 
 
 class Learner:

@@ -8,7 +8,7 @@ from typing import Any
 from dvae.errors import DvaeError
 from dvae.files import read_versioned_json, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "config.json"
 
 

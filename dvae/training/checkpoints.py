@@ -18,7 +18,7 @@ import orbax.checkpoint as ocp
 
 from dvae.errors import DvaeError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEPT = 2
 
 logger = logging.getLogger(__name__)

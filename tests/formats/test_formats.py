@@ -47,3 +47,17 @@ def test_choices_and_rules_mean_what_they_did(expected):
     assert "castors" in page.read_text()
     log = AnswerLog.read(next(Path("labelled").glob("*/*.jsonl")))
     assert [answer.ordered[0].id for answer in log.answers] == [c.winner for c in choices[:2]]
+
+
+@pytest.mark.parametrize("run", ["ssvae", "siamese", "isa", "nmf", "backbone"])
+def test_each_kind_of_cut_in_an_old_checkpoint_gives_its_items_and_edits(run, tmp_path):
+    """Release 0.1 made these runs on 24 chairs, and recorded what it said of them."""
+    stored = Path(__file__).parent / "cuts-v1"
+    fingerprint, columns, drawn = json.loads((stored / "expected.json").read_text())[run]
+    seen = dvae.encode(shutil.copytree(stored / run, tmp_path / run))
+    assert seen.fingerprint == fingerprint
+    assert [(name, list(cells)) for name, cells in seen.items.columns.items()] == [*columns.items()]
+    if drawn:
+        name, cells = next(iter(columns.items()))
+        picture = dvae.edit(seen, "0", {name: max(cells)})[8:24:2, 8:24:2, 0]
+        np.testing.assert_allclose(picture.ravel(), drawn, atol=3)

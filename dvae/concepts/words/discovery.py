@@ -12,7 +12,7 @@ from dvae.concepts.words.lists import Words
 from dvae.errors import DvaeError
 from dvae.models.code import Code
 
-_CLUSTERS = 12
+_COMPONENTS = 12
 _COVERED = 0.7  # The share of a score's variance that a few named concepts must explain.
 _FEW = 8
 
@@ -39,23 +39,19 @@ def word_concepts(code: Code, embed: Embed) -> tuple[str, list[Concept]]:
 
 
 def uncovered(grounding: Grounding, named: Sequence[Concept], words: Words) -> list[Concept]:
-    """The directions of k-means centres that no few named concepts explain.
+    """The leading principal components that no few named concepts explain.
 
     One takes a phrase's name if its score follows the phrase's, and most of its top level show it.
     """
-    from sklearn.cluster import KMeans
-
-    points = grounding.centred
-    count = min(_CLUSTERS, len(np.unique(points[:, 0])) // 10)
-    if count < 2:
-        return []
-    centres = KMeans(count, n_init=3, random_state=0).fit(points).cluster_centers_
+    points, count = grounding.centred, min(_COMPONENTS, len(grounding.centred) // 10)
+    axes = grounding.axes.T[::-1][:count][grounding.variances[::-1][:count] > 1e-9]
     known = np.reshape([c.read(grounding.code).scores for c in named], (-1, len(points))).T
     free, concepts = set(words.phrases()) - {concept.name for concept in named}, []
-    for centre in sorted(centres, key=lambda c: _explained(known - known.mean(0), points @ c)):
-        scores = points @ centre
+    for axis in axes:
+        axis = axis if np.mean((points @ axis) ** 3) > 0 else -axis  # A thing is in the long tail.
+        scores = points @ axis
         if _explained(known - known.mean(0), scores) < _COVERED:
-            concept = grounding.levels(centre)
+            concept = grounding.levels(axis)
             fit, phrase = max(grounding.likely_names(scores, words), default=(0.0, ""))
             if fit >= LEAST_FIT and phrase in free:
                 concept = replace(
@@ -63,7 +59,6 @@ def uncovered(grounding: Grounding, named: Sequence[Concept], words: Words) -> l
                 )
                 free.remove(phrase)
             concepts.append(concept)
-            known = np.column_stack([known, scores])
     return concepts
 
 

@@ -18,7 +18,7 @@ from dvae.symbolic.solver import Fact, minimise
 
 _WIDTH = 3
 _LARGEST = np.arange(1, 20.1, 0.25)  # What the largest weight may come to before rounding.
-_POINT_PRICE = 0.0008  # The accuracy that is given up to make the largest weight 1 smaller.
+_POINT_PRICE = 0.0004  # The accuracy that is given up to make the largest weight 1 smaller.
 _RAYS, _PAIRS = 3, 400
 _PARTS = 10**6  # Of an accuracy of 1, in clingo's whole numbers.
 
