@@ -271,14 +271,16 @@ class Fit:
         return self._projection.path(self.learner.size, start, self.deadline)
 
     def _price(self, projected: Projected) -> float:
-        """The accuracy that its conditions must add. Those that are firm need add none."""
+        """The accuracy that its conditions must add. Those that are firm need add none.
+
+        The likelier it is that the taste is a few priorities, the more a guess must add.
+        """
         posterior, signs = self.posterior, np.sign(projected.weights)
         doubtful = np.ones(len(signs), bool)
         if posterior.shares["dense"] < 1 - FIRM:
             doubtful = posterior.inclusion(projected.terms, signs, self.learner.population) < FIRM
-        return _LEAST_GAIN["points"] * float(
-            posterior.terms.lengths[list(projected.terms)] @ doubtful
-        )
+        each = _LEAST_GAIN["points"] + _LEAST_GAIN["priorities"] * posterior.shares["priorities"]
+        return each * float(posterior.terms.lengths[list(projected.terms)] @ doubtful)
 
     def _in_turn(self, rule: Rule) -> Rule:
         """Points of which each outweighs all later ones are priorities, and read better so."""

@@ -13,6 +13,7 @@ from dvae.errors import DvaeError
 from dvae.models.code import Code
 
 _COMPONENTS = 12
+_LEAST_VARIANCE = 5.0  # Times the mean over all directions.
 _COVERED = 0.7  # The share of a score's variance that a few named concepts must explain.
 _FEW = 8
 
@@ -44,7 +45,8 @@ def uncovered(grounding: Grounding, named: Sequence[Concept], words: Words) -> l
     One takes a phrase's name if its score follows the phrase's, and most of its top level show it.
     """
     points, count = grounding.centred, min(_COMPONENTS, len(grounding.centred) // 10)
-    axes = grounding.axes.T[::-1][:count][grounding.variances[::-1][:count] > 1e-9]
+    above_noise = grounding.variances > _LEAST_VARIANCE * grounding.variances.mean()
+    axes = grounding.axes.T[above_noise][::-1][:count]
     known = np.reshape([c.read(grounding.code).scores for c in named], (-1, len(points))).T
     free, concepts = set(words.phrases()) - {concept.name for concept in named}, []
     for axis in axes:
