@@ -6,13 +6,18 @@ READY := .venv/.ready
 # images forbid that, and every command would then compile JAX again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install
+.PHONY: demo test test-encoder lint install
 
 demo: $(READY)
 	$(BIN)/python -m experiments.demo
 
 test: $(READY)
 	$(BIN)/python -m pytest -n 2
+
+# These download pretrained encoders, and compare ours with those of transformers.
+test-encoder: $(READY)
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[backbone]'
+	$(BIN)/python -m pytest -m encoder
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -63,7 +63,8 @@ def run(trained, tmp_path):
 
 def test_names_reach_new_rules_and_old_rules_keep_their_meaning(run, tmp_path):
     def learnt(encoded):
-        return learn_preferences(encoded.items, choices, fingerprint=encoded.fingerprint)
+        options = {"fingerprint": encoded.fingerprint, "max_conditions": 1}
+        return learn_preferences(encoded.items, choices, **options)
 
     first = encode(run)
     cells = dict(zip(first.items.ids, first.items.columns["c00"], strict=True))

@@ -29,7 +29,7 @@ def test_learn_then_rank_without_jax(command, shop):
     flags = [*PAIRS, "--where=Who=ann", "--folds=3", "--out=rules.lp", "--json=rules.json"]
     learnt = command("learn", *flags, cwd=shop, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert learnt.stdout.startswith("There is a weak pattern in 15 choices.")
-    assert "\nPrefer lower price.\n" in learnt.stdout
+    assert "\nPrefer lower price (a guess).\n" in learnt.stdout
     assert "Bradley–Terry" in learnt.stdout
     assert "clingo" in learnt.stderr
     assert "jax" not in learnt.stderr
@@ -47,7 +47,7 @@ def test_learn_then_rank_without_jax(command, shop):
 
 def test_a_rule_for_each_person(command, shop):
     learnt = command("learn", *PAIRS, "--by=Who", "--out=people", cwd=shop)
-    assert "ann: Prefer lower price.\nbo: Prefer higher price." in learnt.stdout
+    assert "ann: Prefer lower price (a guess).\nbo: Prefer higher price (a guess)." in learnt.stdout
     assert (shop / "people" / "rules-bo.lp").exists()
 
 
