@@ -21,12 +21,14 @@ from dvae.data.load import load_images
 from dvae.models.table import model_config
 from dvae.runs.metrics import read_metrics
 from dvae.tables.write import write_table
+from tests.words.conftest import tiny_siglip  # noqa: F401
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = sorted(str(p.relative_to(ROOT)) for p in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 # These need hours, other machines, a browser or a download. Only their flags are checked.
 NOT_RUN = re.compile(r"benchmark|compare|sweep|elicit|coordinator|backbone|fruits360|items1|\$seed")
 TOPICS = [
+    "tutorial",
     "training",
     "concepts",
     "supervision",
@@ -70,7 +72,7 @@ def run(monkeypatch):
 
 
 @pytest.fixture
-def user(tmp_path, monkeypatch, quick_compilation):
+def user(tmp_path, monkeypatch, quick_compilation, tiny_siglip):  # noqa: F811
     """A user's folder, with the files and the runs that the pages take for granted."""
     monkeypatch.chdir(tmp_path)
     chairs = load_images("chairs:count=120", Preparation(32))
@@ -82,11 +84,21 @@ def user(tmp_path, monkeypatch, quick_compilation):
     order = np.argsort(hues)
     write_table("factors.csv", ["id", "hue"], zip(ids, hues, strict=True))
     write_table("pairs.csv", ["winner", "loser"], np.take(ids, order).reshape(2, -1).T.tolist())
+    rated = [
+        (i, round(1 + 6 * float(hue)), who)
+        for who in "AB"
+        for i, hue in zip(ids, hues, strict=True)
+    ]
+    write_table("ratings.csv", ["id", "rating", "person"], rated)
     triplets = np.take(ids, [order[:48:2], order[1:48:2], order[-24:]]).T.tolist()
     write_table("triplets.csv", ["anchor", "nearer", "farther"], triplets)
     real = importlib.import_module("dvae.api.train").train
 
     def short(workdir=None, **options):
+        if options.get("model") == "words":
+            return real(workdir, **options, encoder=str(tiny_siglip))
+        if workdir and Path(workdir, "config.json").exists() and "model" not in options:
+            return real(workdir, **options)
         options = {"model": "pca", "data": "chairs:count=300", "image_size": 32} | options
         if hasattr(model_config(options["model"], {}), "steps"):
             options |= {"steps": 2, "batch_size": 4}
