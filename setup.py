@@ -51,9 +51,11 @@ setup(
         "heic": ["pillow-heif>=1"],
         "slurm": ["submitit>=1.5"],
         "test": [
+            "axe-playwright-python",
             "h5py",
             "hypothesis",
             "import-linter",
+            "marionette-driver",
             "mypy",
             "pandas",
             "pillow-heif",

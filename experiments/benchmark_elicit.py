@@ -1,6 +1,6 @@
 """Measure the choosing page with simulated choosers: answers needed, or the wait for a pair.
 
-Prints the figures of docs/elicit.md. The runs must be trained on the chairs.
+Prints the figures of docs/results/elicit.md. But for replay, the runs must be of the chairs.
 
 Example: python -m experiments.benchmark_elicit --workdirs=runs/a,runs/b --out=curve.png
 """
@@ -14,7 +14,11 @@ from experiments._command import Command, suggest
 
 command = Command(__doc__)
 STUDY = command.define(
-    flags.DEFINE_enum, "study", "answers", ["answers", "wait"], "One of answers and wait."
+    flags.DEFINE_enum,
+    "study",
+    "answers",
+    ["answers", "wait", "claims", "replay"],
+    "One of answers, wait, claims and replay.",
 )
 WORKDIRS = command.define(flags.DEFINE_list, "workdirs", [], "Runs on the chairs.")
 SEED = command.define(flags.DEFINE_integer, "seed", 0, "Seeds the choosers.", lower_bound=0)
@@ -24,6 +28,7 @@ PREFERENCES = command.define(
 FORCED = command.define(
     flags.DEFINE_bool, "forced", False, 'For answers: choosers never say "no preference".'
 )
+RATINGS = command.define(flags.DEFINE_string, "ratings", None, "For replay: each person's ratings.")
 OUT = command.define(flags.DEFINE_string, "out", None, "For answers: where to draw the curves.")
 
 
@@ -32,7 +37,7 @@ def main() -> None:
         raise DvaeError("No runs. Give --workdirs, folders that `train --data=chairs` made.")
     import numpy as np
 
-    from experiments.studies import elicitation, page_speed
+    from experiments.studies import elicitation, page_answers, page_speed
     from experiments.studies.machine import describe_machine
 
     if STUDY.value == "answers":
@@ -42,6 +47,13 @@ def main() -> None:
         print("\n".join(elicitation.summary(curves)))
         if OUT.value:
             elicitation.draw_curves(Path(OUT.value), curves)
+    elif STUDY.value == "claims":
+        print("\n".join(page_answers.claims(WORKDIRS.value, PREFERENCES.value, SEED.value)))
+    elif STUDY.value == "replay":
+        if RATINGS.value is None:
+            raise DvaeError("--study=replay needs --ratings, a file with a column of people.")
+        seeds = range(SEED.value, SEED.value + 5)
+        print("\n".join(page_answers.replay(WORKDIRS.value[0], RATINGS.value, seeds)))
     else:
         print("| run | median ms | 95th percentile | longest | server's CPU, mean |")
         print("|---" * 5 + "|")

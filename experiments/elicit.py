@@ -2,7 +2,7 @@
 
 It listens on this machine only. Answers are saved in the run folder as they are given.
 
-Example: python -m experiments.elicit --workdir=runs/demo --port=8000
+Example: python -m experiments.elicit --data=photos/ --port=8000
 """
 
 import contextlib
@@ -15,7 +15,22 @@ from dvae.errors import DvaeError
 from experiments._command import Command, suggest
 
 command = Command(__doc__, opens_runs=True)
-WORKDIR = command.define(flags.DEFINE_string, "workdir", None, "A trained run.")
+WORKDIR = command.define(
+    flags.DEFINE_string, "workdir", None, "A run. With --data, where to make it."
+)
+DATA = command.define(
+    flags.DEFINE_string, "data", None, "Images, which are prepared if they are new."
+)
+CROWD = command.define(
+    flags.DEFINE_string, "crowd", None, "Other people's choices or ratings, to start from."
+)
+TRAINING = [
+    command.define(flags.DEFINE_string, name, None, f"With --data: {help}")
+    for name, help in (
+        ("words", "a text file of further phrases to look for."),
+        ("encoder", "a SigLIP on Hugging Face's hub, or in a folder."),
+    )
+]
 PORT = command.define(
     flags.DEFINE_integer, "port", 8000, "0 takes any free port.", lower_bound=0, upper_bound=65535
 )
@@ -28,19 +43,26 @@ GENERATED = command.define(
 
 
 def main() -> None:
-    if WORKDIR.value is None:
-        raise DvaeError("No run. Give --workdir, a folder that `train` or `demo` made.")
-    from dvae.elicit.server import serving
+    training = {flag.name: flag.value for flag in TRAINING}
+    if WORKDIR.value is None and DATA.value is None:
+        raise DvaeError("No images. Give --data, such as a folder of photographs, or a --workdir.")
+    if DATA.value is None and any(training.values()):
+        raise DvaeError("--words and --encoder need --data. To add words to a run, use `name`.")
+    from dvae.elicit.server import listening, prepared_run, serving
 
+    workdir = WORKDIR.value
+    if DATA.value is not None:
+        listening(PORT.value).close()  # A busy port should not be found only after the long work.
+        workdir = prepared_run(DATA.value, workdir, training)
     with (
-        serving(WORKDIR.value, PORT.value, generate=GENERATED.value) as address,
+        serving(workdir, PORT.value, generate=GENERATED.value, crowd=CROWD.value) as address,
         contextlib.suppress(KeyboardInterrupt),
     ):
         print("Ctrl-C stops the server. Every answer is saved as it is given.", file=sys.stderr)
         print(f"Open {address}", flush=True)
         while True:
             time.sleep(3600)
-    suggest("report", workdir=WORKDIR.value, rules="rules.lp")
+    suggest("report", workdir=workdir, rules="rules.lp", json="rules.json")
 
 
 if __name__ == "__main__":

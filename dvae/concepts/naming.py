@@ -30,14 +30,15 @@ _JUDGED = 200
 logger = logging.getLogger(__name__)
 
 
-def add_words(encoded: Encoded, path: PathLike) -> Concepts:
-    """Makes concepts of a file's phrases, in a words run. `encoded` holds its training images."""
+def add_words(encoded: Encoded, given: PathLike | Words) -> Concepts:
+    """Makes concepts of phrases or their file, in a words run. `encoded` holds its own images."""
     if encoded.config.model != "words":
         raise DvaeError(
             f"{encoded.folder}: a {encoded.config.model} run cannot look for new words. Use "
             "--model=words, or let them name its concepts with `dvae name --auto --words=FILE`."
         )
-    words = read_words(path, encoded.concepts.subject or "picture")
+    noun = encoded.concepts.subject or "picture"
+    words = given if isinstance(given, Words) else read_words(given, noun)
     encoder = Encoder(encoded.config.options["encoder"], encoded.config.options["precision"])
     grounding = Grounding(encoded.described.code, encoder.phrases)
     grounding.concepts(words)  # Embeds the phrases, which is too slow to do under the lock.

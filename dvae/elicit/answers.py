@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dvae.errors import DvaeError
+from dvae.files import atomic_writer
 
 FORMAT_VERSION = 1
 MAX_ANSWERS = 2000
@@ -157,6 +158,19 @@ class AnswerLog:
     def undo(self, key: str) -> None:
         if any(answer.key == key for answer in self.answers):
             self._append({"undo": key})
+
+    def rename(self, person: str, path: Path) -> None:
+        """The first line says whose they are, so a kill between the two steps loses nothing."""
+        header = json.dumps({"format_version": FORMAT_VERSION, "person": person}).encode()
+        if self._size:
+            content = header + b"\n" + self.path.read_bytes()[: self._size].partition(b"\n")[2]
+            with atomic_writer(self.path) as stream:
+                stream.write(content)
+            self.person, self._size = person, len(content)
+            if not path.exists():
+                self.path = self.path.rename(path)
+        else:
+            self.person, self.path = person, path
 
     def _apply(self, record: Any) -> None:
         if "undo" in record:

@@ -12,8 +12,8 @@ from werkzeug.exceptions import HTTPException
 from dvae.concepts.names import Naming
 from dvae.elicit.answers import Answer, Item, file_stem
 from dvae.elicit.desk import Desk
-from dvae.elicit.export import export
-from dvae.elicit.views import concepts_view, state_view
+from dvae.elicit.export import everyones_choices, export
+from dvae.elicit.views import concepts_view, results_view, state_view
 from dvae.errors import DvaeError
 from dvae.tables.names import MAX_LENGTH
 
@@ -32,7 +32,6 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
     app = flask.Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
     _guard(app, port)
-    catalogue = desk.catalogue
 
     def person() -> str:
         return request.args.get("person", "")
@@ -40,7 +39,7 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
     @app.get("/")
     def page() -> str:
         # Browsers keep images, and another run may later be served at the same address.
-        version = catalogue.encoded.images.fingerprint[:16]
+        version = desk.catalogue.encoded.images.fingerprint[:16]
         return flask.render_template("page.html", version=version, longest=MAX_LENGTH)
 
     @app.get("/api/state")
@@ -97,14 +96,48 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
             desk.rename(concept, changed)
             return state_view(desk, person())
 
+    @app.post("/api/phrases")
+    def add_phrase() -> Any:
+        added = desk.add_phrase(_field("phrase", str))  # Slow, so it takes the lock itself.
+        with desk.lock:
+            return state_view(desk, person()) | {"added": added}
+
+    @app.post("/api/leave_out")
+    def leave_out() -> Any:
+        concept, out = _field("id", str), _field("out", bool)
+        with desk.lock:
+            desk.leave_out(person(), concept, out)
+            return state_view(desk, person())
+
+    @app.post("/api/people/rename")
+    def rename_person() -> Any:
+        with desk.lock:
+            return {"person": desk.roster.rename(_field("person", str), _field("name", str))}
+
+    @app.post("/api/people/remove")
+    def remove_person() -> Any:
+        with desk.lock:
+            desk.roster.remove(_field("person", str))
+            return {}
+
+    @app.get("/api/results")
+    def results() -> Any:
+        return results_view(desk)
+
+    @app.get("/export/everyone")
+    def download_all() -> flask.Response:
+        with desk.lock:
+            file = io.BytesIO(everyones_choices(desk.real_answers()))
+        return flask.send_file(file, as_attachment=True, download_name="dvae-choices.csv")
+
     @app.get("/image")
     def image() -> flask.Response:
         """Ids are looked up among the data set's, and never read as paths."""
         get = request.args.get
         item = Item(get("id", ""), get("concept"), get("value", type=int), get("fingerprint"))
-        if not catalogue.knows(item):
+        if not desk.catalogue.knows(item):
             flask.abort(404, "The data set has no such image.")
-        content, kind = catalogue.picture(item, "large" in request.args)
+        content, kind = desk.catalogue.picture(item, "large" in request.args)
         return flask.Response(content, 200, {"Cache-Control": "private, max-age=3600"}, kind)
 
     @app.get("/export")
@@ -116,6 +149,13 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
         return flask.send_file(archive, as_attachment=True, download_name=name)
 
     return app
+
+
+def _field(name: str, kind: type) -> Any:
+    with _reading():
+        if type(value := request.get_json()[name]) is not kind:
+            raise TypeError(f"{name} must be of type {kind.__name__}")
+    return value
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.concepts.encode import Encoded
+from dvae.concepts.pictures import can_draw
 from dvae.data.originals import LARGEST
 from dvae.data.pixels import from_array
 from dvae.elicit.answers import Item
@@ -18,7 +19,7 @@ from dvae.learning.settings import Settings
 from dvae.symbolic.language.columns import column_kinds
 from dvae.tables.items import ItemTable
 
-MAX_VALUES = 1024
+MAX_VALUES = 2048
 _SAMPLE = 20_000
 _THUMBNAIL = 192
 
@@ -42,18 +43,21 @@ class Catalogue:
     """
 
     def __init__(self, encoded: Encoded) -> None:
+        self._origins = {c.id: c.wording.origin for c in encoded.concepts.concepts}
         encoded = encoded.described_by(encoded.concepts.unnamed())  # Names change; ids do not.
         self.encoded, self.ids = encoded, encoded.items.ids
         self.concepts = {concept.id: concept for concept in encoded.concepts.concepts}
         values = sum(len(concept.shares) for concept in self.concepts.values())
         if values > MAX_VALUES:
             raise DvaeError(
-                f"{encoded.trained.folder}: its concepts have {values:,} values in all, and the "
+                f"{encoded.folder}: its concepts have {values:,} values in all, and the "
                 f"page takes {MAX_VALUES:,}. Train with fewer --latents or --categories."
             )
         self.readings = {key: encoded.read(concept) for key, concept in self.concepts.items()}
         self.classes = np.stack([own.classes for own in self.readings.values()], 1).astype(np.int8)
         self.doubt = -np.log(np.stack([own.sureness for own in self.readings.values()], 1))
+        # To be between two of a scale's many levels is no doubt about what an image shows.
+        self.doubt *= [concept.kind != "levels" for concept in self.concepts.values()]
         if not np.ptp(self.classes, axis=0).any():
             raise DvaeError(f"{encoded.data}: no concept tells these images apart. Add images.")
         self._rows = {item: row for row, item in enumerate(self.ids)}
@@ -62,7 +66,7 @@ class Catalogue:
         random = np.random.default_rng(0)
         self.sample = random.permutation(len(self.ids))[:_SAMPLE]
         self.contrasts: dict[str, Contrasts] = {}
-        if encoded.trained.can_decode:
+        if can_draw(encoded):
             self.contrasts = {k: clearest_contrasts(encoded, c) for k, c in self.concepts.items()}
         self.picture = functools.lru_cache(1024)(self._picture)
         self._prepared = functools.lru_cache(4)(self._prepare)
@@ -80,12 +84,6 @@ class Catalogue:
             for concept, contrasts in self.contrasts.items()
             for row, (first, second), size in contrasts.differences
         }
-
-    def random_pairs(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """Places [pair, side] in the sample, never one item twice."""
-        size = len(self.sample)
-        first = random.integers(size, size=count)
-        return np.stack([first, (first + random.integers(1, size, count)) % size], 1)
 
     def real(self, row: int | np.integer) -> Item:
         return Item(self.ids[row])
@@ -137,7 +135,8 @@ class Catalogue:
             tuple(f"{i.id} {i.concept}={i.value}" if i.concept else i.id for i in items),
             dict(zip(self.concepts, map(tuple, cells), strict=True)),
             "the concepts",
-            wordings=real.wordings,
+            # The learner favours concepts that have a name.
+            wordings={k: w._replace(origin=self._origins[k]) for k, w in real.wordings.items()},
             # A generated picture is known only by its classes.
             features=None if drawn or real.features is None else real.features[rows],
         )

@@ -1,89 +1,171 @@
-"""All that the page can change: each person's answers, and the concepts' names."""
+"""All that the page can change: each person's answers, and the concepts and their names."""
 
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import cast
 
 from dvae.concepts.names import Naming, latest, namings, rename
 from dvae.concepts.stored import FILE_NAME, read_concepts
-from dvae.elicit.answers import Answer, AnswerLog, file_stem
-from dvae.elicit.catalogue import Catalogue
+from dvae.concepts.words.lists import parse_words
+from dvae.elicit.answers import Answer
+from dvae.elicit.catalogue import MAX_VALUES, Catalogue
+from dvae.elicit.crowd import advisers, prior_from
 from dvae.elicit.interview import Interview
+from dvae.elicit.roster import Roster
 from dvae.errors import DvaeError
+from dvae.learning.crowd import CrowdPrior
 from dvae.tables.names import clean_name
 
 ANSWERS_FOLDER = "answers"
-DEFAULT_PERSON = "me"
+_LEVELS = 10  # The most values that a phrase's concept has.
+
+Advice = tuple[tuple[str, Sequence[Answer]], ...]
 
 
 class Desk:
-    """The one writer of a folder's answers. Callers on several threads hold `lock`."""
+    """Callers on several threads hold `lock`.
 
-    def __init__(self, catalogue: Catalogue, folder: Path, *, generate: bool = True) -> None:
+    Args:
+        catalogue: The items.
+        folder: The run folder.
+        generate: Whether generated pairs may be asked.
+        prior: Everybody's. By default, each person's comes from the others' answers.
+    """
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        folder: Path,
+        *,
+        generate: bool = True,
+        prior: CrowdPrior | None = None,
+    ) -> None:
         self.catalogue, self.lock = catalogue, threading.Lock()
-        self._folder, self._generate = folder, generate
+        self._folder, self._generate, self._given_prior = folder, generate, prior
         self.concepts, self._stamp = catalogue.encoded.concepts, (0, 0)
+        self._adding = threading.Lock()
+        self._interview = functools.lru_cache(64)(self._make_interview)
+        self._prior = functools.lru_cache(16)(self._make_prior)
         self.refresh()
-        self._logs: dict[str, AnswerLog] = {}
-        for path in sorted((folder / ANSWERS_FOLDER).glob("[!.]*.jsonl")):
-            log = AnswerLog.read(path)
-            if log and self._logs.setdefault(log.person, log) is not log:
-                raise DvaeError(
-                    f"{path}: {self._logs[log.person].path.name} also holds answers of "
-                    f"{log.person!r}. Move one of them out of the folder."
-                )
-        self._interview = functools.lru_cache(32)(self._make_interview)
+        self.roster = Roster(folder / ANSWERS_FOLDER)
 
     @property
     def names(self) -> dict[str, Naming]:
         return namings(self.concepts)
 
+    @property
+    def takes_phrases(self) -> bool:
+        return self.catalogue.encoded.config.model == "words"
+
+    @property
+    def hidden(self) -> frozenset[str]:
+        return frozenset(concept.id for concept in self.concepts.concepts if concept.hidden)
+
     def people(self) -> dict[str, int]:
         """How many answers each person has."""
-        return {person: len(self._logs[person].answers) for person in sorted(self._logs)}
+        return {person: len(log.answers) for person, log in sorted(self.roster.logs.items())}
+
+    def real_answers(self) -> dict[str, list[Answer]]:
+        """Each person's answers about real images of the run, if they have any."""
+        knows = self.catalogue.knows
+        found = {
+            person: [
+                a
+                for a in log.answers
+                if a.question.kind != "generated" and all(map(knows, a.ordered))
+            ]
+            for person, log in sorted(self.roster.logs.items())
+        }
+        return {person: own for person, own in found.items() if own}
 
     def interview(self, person: str) -> Interview:
-        log = self._log(person)
-        return self._interview(log.person, log.answers, self._hidden())
+        log, advice = self.roster.log(person), cast(Advice, ())
+        if self._given_prior is None:
+            advice = tuple(advisers(log.person, self.real_answers()).items())
+        forbid = self.hidden | {*self.left_out(log.person)}
+        return self._interview(log.person, log.answers, forbid, advice)
 
     def answer(self, person: str, answer: Answer) -> None:
         """Notes what the rule predicted, and returns once the answer is on disk."""
         if not all(map(self.catalogue.knows, answer.ordered)):
             raise DvaeError("This pair is not of the run that is now served. Reload the page.")
-        log = self._log(person)
+        log = self.roster.log(person)
         predicted = self.interview(person).predict(answer.question)
-        self._logs[log.person] = log
+        self.roster.logs[log.person] = log
         log.add(answer._replace(predicted=predicted, time=f"{datetime.now(UTC):%FT%T.%fZ}"))
 
     def undo(self, person: str, key: str) -> None:
-        self._log(person).undo(key)
+        self.roster.log(person).undo(key)
+
+    def left_out(self, person: str) -> list[str]:
+        """The ids of the concepts of which this person has said "not this"."""
+        own = self.roster.left_out(self.roster.log(person).person)
+        return [concept for concept in self.catalogue.concepts if self._lasting(concept) in own]
+
+    def leave_out(self, person: str, concept: str, out: bool = True) -> None:
+        if concept not in self.catalogue.concepts:
+            raise DvaeError(f"This run has no concept {concept!r}. Reload the page.")
+        person, key = self.roster.log(person).person, self._lasting(concept)
+        others = [other for other in self.roster.left_out(person) if other != key]
+        self.roster.leave_out(person, others + [key] * out)
 
     def rename(self, concept: str, naming: Naming | Callable[[Naming], Naming]) -> None:
         rename(self._folder, self.concepts, concept, naming)
         self.refresh()
 
+    def add_phrase(self, phrase: str) -> list[str]:
+        """Makes a concept of a phrase, or of a scale's two ends, and gives the new ids.
+
+        It takes `lock` only at the end, so that people can answer meanwhile.
+        """
+        from dvae.concepts.naming import add_words  # Imports JAX.
+
+        phrase = " ".join(phrase.split())
+        if not clean_name(phrase.partition("|")[0]):
+            raise DvaeError("Type a phrase, such as 'a dog', or a scale, such as 'tidy | messy'.")
+        with self._adding:
+            before = self.concepts.concepts
+            words = parse_words([phrase], "The phrase", self.concepts.subject or "picture")
+            if known := {scale.high for scale in words.scales} & {c.name for c in before}:
+                raise DvaeError(f"{min(known)!r} is already a concept. Look for it under Concepts.")
+            if sum(len(c.shares) for c in before) + _LEVELS * len(words.scales) > MAX_VALUES:
+                raise DvaeError(
+                    f"The page takes {MAX_VALUES:,} values over all concepts, and is full."
+                )
+            add_words(replace(self.catalogue.encoded, folder=self._folder), words)
+            with self.lock:
+                self.refresh()
+        return sorted(self.catalogue.concepts.keys() - {concept.id for concept in before})
+
     def refresh(self) -> None:
-        """Takes in the names on disk, which `dvae name` may have changed."""
+        """Takes in the names and the words on disk, which `dvae name` may have changed."""
         stat = (self._folder / FILE_NAME).stat()
         if (stamp := (stat.st_ino, stat.st_mtime_ns)) == self._stamp:
             return
         self._stamp = stamp
         now = latest(read_concepts(self._folder), self.concepts)
+        if self.takes_phrases and len(now.concepts) > len(self.catalogue.concepts):
+            self.catalogue = Catalogue(self.catalogue.encoded.described_by(now))
+            self._interview.cache_clear()
+            self._prior.cache_clear()
         served = tuple(concept for concept in now.concepts if concept.id in self.catalogue.concepts)
         self.concepts = replace(now, concepts=served)
 
-    def _hidden(self) -> frozenset[str]:
-        return frozenset(concept for concept, naming in self.names.items() if naming.hidden)
+    def _lasting(self, concept: str) -> str:
+        """After further training, an id may belong to another concept."""
+        return f"{concept} of {self.concepts.weights[:16]}"
 
-    def _log(self, person: str) -> AnswerLog:
-        person = clean_name(person) or DEFAULT_PERSON
-        path = self._folder / ANSWERS_FOLDER / f"{file_stem(person)}.jsonl"
-        return self._logs.get(person) or AnswerLog(path, person)
+    def _make_prior(self, advice: Advice) -> CrowdPrior | None:
+        return self._given_prior or prior_from(self.catalogue, dict(advice))
 
     def _make_interview(
-        self, person: str, answers: tuple[Answer, ...], hidden: frozenset[str]
+        self, person: str, answers: tuple[Answer, ...], forbid: frozenset[str], advice: Advice
     ) -> Interview:
-        return Interview(self.catalogue, person, answers, forbid=hidden, generate=self._generate)
+        prior = self._prior(advice)
+        return Interview(
+            self.catalogue, person, answers, forbid=forbid, prior=prior, generate=self._generate
+        )

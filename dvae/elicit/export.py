@@ -3,27 +3,29 @@
 import io
 import tempfile
 import zipfile
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from dvae.concepts.concept import Concepts
 from dvae.concepts.names import named_rules
-from dvae.elicit.answers import Item
+from dvae.elicit.answers import Answer, Item
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
-from dvae.files import atomic_writer, write_text
+from dvae.files import atomic_writer, write_json, write_text
+from dvae.learning.preferences import assess
 from dvae.learning.rank import rank, tie_breaker
 from dvae.learning.write_task import write_task
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.write import write_choices, write_items, write_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _README = f"""\
 An export of dvae elicit, format version {FORMAT_VERSION}. RUN is the run folder.
 
 dvae rank --workdir=RUN --rules=rules.lp --data=NEW_IMAGES --out=new_ranking.csv
-dvae report --workdir=RUN --rules=rules.lp
+dvae report --workdir=RUN --rules=rules.lp --json=rules.json
 dvae learn --workdir=RUN --pairs=pairs.csv --folds=5
 dvae learn --items=items.csv --pairs=pairs_with_generated.csv --folds=5
 dvae learn --task=task.las
@@ -44,6 +46,20 @@ def export(interview: Interview, concepts: Concepts) -> bytes:
             for path in sorted(folder.rglob("*.*")):
                 packed.write(path, path.relative_to(folder))
     return archive.getvalue()
+
+
+def everyones_choices(answers: Mapping[str, Sequence[Answer]]) -> bytes:
+    """A CSV file of each person's choices between real images, as `learn --pairs` reads it."""
+    rows = [
+        (answer.ordered[0].id, answer.ordered[1].id, int(answer.choice == "tie"), person)
+        for person, own in answers.items()
+        for answer in own
+    ]
+    with tempfile.TemporaryDirectory() as temporary:
+        write_table(
+            path := Path(temporary) / "pairs.csv", ("winner", "loser", "tie", "person"), rows
+        )
+        return path.read_bytes()
 
 
 def _write(folder: Path, interview: Interview, concepts: Concepts) -> None:
@@ -67,6 +83,7 @@ def _write(folder: Path, interview: Interview, concepts: Concepts) -> None:
             for i in drawn
         )
     items = ItemTable(real.ids + tuple(map(name, drawn)), columns)
+    items = replace(items, wordings=real.wordings, features=None if drawn else real.features)
     choices = [
         Choice(name(a.ordered[0]), name(a.ordered[1]), tie=a.choice == "tie") for a in answers
     ]
@@ -79,5 +96,8 @@ def _write(folder: Path, interview: Interview, concepts: Concepts) -> None:
     second = tie_breaker(items, choices)
     rules = replace(named_rules(interview.rules, concepts), tie_breaker=second.to_json())
     rules.save(folder / "rules.lp")
+    forbid = [c.column for c in concepts.shown if c.id in interview.forbid]
+    figures = assess(rules, items, choices, interview.prior, forbid=forbid).to_json()
+    write_json(folder / "rules.json", figures | {"hard_pairs": True})
     write_table(folder / "ranking.csv", *rank(rules, real))
     write_text(folder / "README.txt", _README)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dvae.elicit.answers import VERDICTS, Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
-from dvae.learning.cross_validation import Estimate, estimate
+from dvae.learning.cross_validation import Estimate
 from dvae.learning.crowd import CrowdPrior
 from dvae.learning.learner import Fit
 from dvae.learning.observations import Chosen
@@ -20,6 +20,14 @@ from dvae.symbolic.ranking.task import dense_ranks, first_verdict
 _ROUND = ("chosen", "chosen", "chosen", "random", "chosen", "generated", "chosen", "random")
 _TRIED_PAIRS = 1000
 _RECENT = 30
+_ENOUGH = 10  # The answers that an accuracy needs.
+_JUDGED_PAIRS = 400
+
+
+def random_pairs(size: int, count: int, random: np.random.Generator) -> np.ndarray:
+    """Places [pair, side] among so many items, never one item twice."""
+    first = random.integers(size, size=count)
+    return np.stack([first, (first + random.integers(1, size, count)) % size], 1)
 
 
 class Interview:
@@ -32,6 +40,7 @@ class Interview:
         forbid: The ids of the concepts that the rule may not use.
         prior: What other people's answers lead one to expect.
         generate: Whether generated pairs may be asked.
+        among: The places in the catalogue's sample to ask about, if not all.
     """
 
     def __init__(
@@ -43,10 +52,12 @@ class Interview:
         forbid: Collection[str] = (),
         prior: CrowdPrior | None = None,
         generate: bool = True,
+        among: np.ndarray | None = None,
     ) -> None:
         self.catalogue, self.person = catalogue, person
         self.answers = [a for a in answers if all(map(catalogue.knows, a.ordered))]
-        self._forbid, self._prior, self._generate = forbid, prior, generate
+        self.forbid, self.prior, self._generate = forbid, prior, generate
+        self._among = np.arange(len(catalogue.sample)) if among is None else among
         self._asked = {frozenset(answer.ordered) for answer in self.answers}
         self._learner, self._rows = catalogue.prepared([i for a in self.answers for i in a.ordered])
         ties = np.array([answer.choice == "tie" for answer in self.answers], bool)
@@ -56,16 +67,12 @@ class Interview:
 
     @cached_property
     def fit(self) -> Fit:
-        return self._learner.fit(self._chosen, prior=self._prior, forbid=self._forbid)
+        return self._learner.fit(self._chosen, prior=self.prior, forbid=self.forbid)
 
     @cached_property
     def rules(self) -> PreferenceRules:
         """Over the concepts' ids, with each rule's probability and the verdict."""
         return replace(self.fit.rules(), fingerprint=self.catalogue.encoded.fingerprint)
-
-    def rule_costs(self) -> np.ndarray:
-        """The cost [rule, item] of the catalogue's sample. Only differences have a meaning."""
-        return -self.fit.rule.gains(self.fit.posterior.terms)[:, : len(self.catalogue.sample)]
 
     def ranks(self) -> np.ndarray:
         """Of the catalogue's sample."""
@@ -97,9 +104,23 @@ class Interview:
         ][-_RECENT:]
 
     def accuracy(self) -> Estimate | None:
-        credits = np.array(self.credits("random"))
-        count = len(credits)
-        return estimate(credits, np.ones(count), np.arange(count)) if count else None
+        """How often the posterior expects the rule to pick this person's side of a random pair.
+
+        The record on the few random pairs would be noisy, and would count the early rules'
+        mistakes against this one. The range is the middle 90% over the posterior's models.
+        """
+        if len(self.answers) < _ENOUGH or not self.fit.rule.terms:
+            return None
+        pairs = self._learner.typical_pairs[:, :_JUDGED_PAIRS]
+        (first, second, _), weights = self.fit.posterior.answers(pairs)
+        credit = (1 + self._verdicts(pairs)) / 2
+        each = (first @ credit + second @ (1 - credit)) / (first + second).sum(axis=1)
+        ends = np.quantile(each, [0.05, 0.95], weights=weights, method="inverted_cdf")
+        mean = float(np.average(each, weights=weights))
+        # Models that agree on the rule still leave the rate of slips in doubt.
+        reach = 1.645 * np.sqrt(mean * (1 - mean) / len(self.answers))
+        low, high = min(ends[0], mean - reach), max(ends[1], mean + reach)
+        return Estimate(mean, (max(0.0, float(low)), min(1.0, float(high))))
 
     @cached_property
     def question(self) -> Question | None:
@@ -111,7 +132,7 @@ class Interview:
             if self._generate and count > len(_ROUND) and (pair := self._generated()):
                 return Question(*(pair if random.random() < 0.5 else pair[::-1]), kind)
             kind = "chosen"
-        rows = self.catalogue.random_pairs(_TRIED_PAIRS, random)
+        rows = self._among[random_pairs(len(self._among), _TRIED_PAIRS, random)]
         if kind == "chosen":
             rows = rows[np.argsort(-self._worth(rows), kind="stable")]
         for left, right in self.catalogue.sample[rows]:
@@ -132,7 +153,7 @@ class Interview:
         sizes = {
             pair: size
             for pair, size in self.catalogue.generated_pairs().items()
-            if frozenset(pair) not in self._asked and pair[0].concept not in self._forbid
+            if frozenset(pair) not in self._asked and pair[0].concept not in self.forbid
         }
         if not sizes:
             return None

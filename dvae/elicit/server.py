@@ -8,38 +8,56 @@ import socket
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import waitress
 from threadpoolctl import threadpool_limits
 
+from dvae.api.explain import planned_run
 from dvae.concepts.encode import encode
 from dvae.elicit.app import create_app
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.errors import DvaeError
 from dvae.files import PathLike
+from dvae.learning.preferences import crowd_prior
 from dvae.runs.config import read_config
 from dvae.runs.lock import exclusive
+from dvae.tables.read_choices import read_judgements
 
 logger = logging.getLogger(__name__)
 
 _HOST = "127.0.0.1"
 
 
+def prepared_run(data: str, workdir: PathLike | None, training: dict[str, Any]) -> Path:
+    """Makes or reuses the run that `explain` would, and gives its folder."""
+    from dvae.api.train import train  # Imports JAX.
+
+    folder, training = planned_run(data, workdir, training)
+    return train(folder, **training).workdir
+
+
 @contextlib.contextmanager
-def serving(workdir: PathLike, port: int = 0, *, generate: bool = True) -> Iterator[str]:
+def serving(
+    workdir: PathLike, port: int = 0, *, generate: bool = True, crowd: PathLike | None = None
+) -> Iterator[str]:
     """Serves a run's page in the background, and yields its address.
 
     Args:
         workdir: The run folder, which also keeps the answers and the names.
         port: 0 takes any free port.
         generate: Whether some pairs are drawn by the decoder.
+        crowd: A file of other people's choices or ratings, from which everybody starts.
     """
     folder = Path(workdir).expanduser()
     read_config(folder)  # Taking the lock would create a mistyped folder.
     with exclusive(folder, "elicit"), listening(port) as listener:
         logger.info("Reading the run and its images.")
-        desk = Desk(Catalogue(encode(folder)), folder, generate=generate)
+        encoded, prior = encode(folder), None
+        if crowd is not None:
+            prior = crowd_prior(encoded.items, read_judgements(crowd, encoded.items))
+        desk = Desk(Catalogue(encoded), folder, generate=generate, prior=prior)
         with serving_desk(desk, listener) as address:
             yield address
 

@@ -5,47 +5,49 @@ from typing import Any
 
 import numpy as np
 
+from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.names import named_rules
 from dvae.concepts.pictures import examples
+from dvae.concepts.words.grounding import LEAST_FIT
 from dvae.elicit.answers import Answer, Item
 from dvae.elicit.catalogue import Catalogue
+from dvae.elicit.crowd import crowd_fit
 from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview
-from dvae.symbolic.language.preference_rules import Preference
+from dvae.learning.differences import variation
+from dvae.learning.learner import Fit
+from dvae.symbolic.language.preference_rules import PreferenceRules
 
-_BEST, _BESIDE_A_RULE, _UNEXPLAINED, _EXAMPLES, _TRAVERSED = 10, 5, 60, 4, 3
+_BEST, _BESIDE_A_RULE, _UNEXPLAINED, _EXAMPLES, _TRAVERSED, _PEOPLE = 10, 5, 12, 4, 3, 50
 
 
 def state_view(desk: Desk, person: str) -> dict[str, Any]:
     """The next pair, and all that stands beside it."""
-    interview, catalogue = desk.interview(person), desk.catalogue
+    interview = desk.interview(person)
     rules, question, answers = interview.rules, interview.question, interview.answers
     people, accuracy, misses = desk.people(), interview.accuracy(), interview.unexplained()
-    costs = interview.rule_costs()
-    named = named_rules(rules, desk.concepts)
+    titles = {concept.id: concept.title for concept in desk.concepts.concepts}
     return {
         "person": interview.person,
         "people": list(({interview.person: 0} | people).items()),
+        "namesake": None if interview.person in people else desk.roster.namesake(interview.person),
         "count": len(answers),
         "set_aside": people.get(interview.person, 0) - len(answers),
         "last": answers[-1].key if answers else None,
+        "last_choice": answers[-1].choice if answers else None,
         "question": question
         and {
             "left": question.left.to_json(),
             "right": question.right.to_json(),
             "kind": question.kind,
         },
-        "rules": [
-            {
-                "english": sentence,
-                "tentative": guess,
-                **_rule_pictures(catalogue, rule, own),
-            }
-            for sentence, rule, own, guess in zip(
-                named.english(marked=False), rules.rules, costs, rules.guesses, strict=False
-            )
-        ],
-        "asp": named.asp(),
+        "verdict": rules.verdict,
+        "form": rules.form,
+        "from_crowd": interview.prior is not None,
+        "rules": _conditions(desk.catalogue, desk.concepts, interview.fit, rules),
+        "left_out": [[concept, titles[concept]] for concept in desk.left_out(person)],
+        "takes_phrases": desk.takes_phrases,
+        "asp": named_rules(rules, desk.concepts).asp(),
         "accuracy": accuracy and accuracy._asdict(),
         "credits": {kind: interview.credits(kind) for kind in ("random", "chosen")},
         "best": _best(interview) if rules.rules else None,
@@ -55,20 +57,60 @@ def state_view(desk: Desk, person: str) -> dict[str, Any]:
 
 
 def concepts_view(desk: Desk) -> list[dict[str, Any]]:
-    """Each concept with its traversals and examples, the most informative first."""
-    catalogue, cards = desk.catalogue, []
-    for key, concept in catalogue.concepts.items():
-        rows = catalogue.contrasts[key].rows[:_TRAVERSED] if catalogue.contrasts else []
+    """Each concept with examples of its values, or of a scale's ends, and faithful redrawings."""
+    catalogue, cards, names = desk.catalogue, [], desk.names
+    for concept in desk.concepts.concepts:
+        key, wording, last = concept.id, concept.wording, len(concept.shares) - 1
+        differences = catalogue.contrasts[key].differences if catalogue.contrasts else []
+        rows = list(dict.fromkeys(difference.row for difference in differences))[:_TRAVERSED]
+        ends = {0: wording.low or "less of it", last: wording.high}
+        scale = concept.kind == "levels" and last > 4
         pictures = [
             {
-                "share": share,
+                "value": value,
+                "end": ends[value] if scale else None,
+                "share": concept.shares[value],
                 "redrawn": _listed([catalogue.redrawn(row, key, value) for row in rows]),
                 "examples": _real(catalogue, examples(catalogue.readings[key], value, _EXAMPLES)),
             }
-            for value, share in enumerate(concept.shares)
+            for value in (ends if scale else range(last + 1))
         ]
-        cards.append({"id": key, **desk.names[key]._asdict(), "pictures": pictures})
+        doubtful = concept.origin == "words" and (concept.fit or 0) < LEAST_FIT
+        about = {"title": concept.title, "doubtful": doubtful, "pictures": pictures}
+        cards.append({"id": key, **names[key]._asdict(), **about})
     return cards
+
+
+def results_view(desk: Desk) -> dict[str, Any]:
+    """The crowd's rule and each person's. It takes the desk's lock for one fit at a time."""
+    with desk.lock:
+        answers, catalogue, concepts = desk.real_answers(), desk.catalogue, desk.concepts
+        crowd = None
+        if len(answers) > 1:
+            fit = crowd_fit(catalogue, answers, desk.hidden)
+            rules, agree = fit.rules(), (variation(fit) or {}).get("agree", ())
+            found = _conditions(catalogue, concepts, fit, rules)
+            crowd = {
+                "verdict": rules.verdict,
+                "count": sum(map(len, answers.values())),
+                "rules": [one | {"agree": share} for one, share in zip(found, agree, strict=True)],
+            }
+    people = []
+    for person in list(answers)[:_PEOPLE]:
+        with desk.lock:
+            interview = desk.interview(person)
+            accuracy, named = interview.accuracy(), named_rules(interview.rules, desk.concepts)
+            said = zip(named.phrases(), named.guesses, strict=True)
+            people.append(
+                {
+                    "person": person,
+                    "count": len(interview.answers),
+                    "accuracy": accuracy and accuracy.accuracy,
+                    "rules": [{"phrase": phrase, "tentative": guess} for phrase, guess in said],
+                    "best": _best(interview)["items"][:_BESIDE_A_RULE] if named.rules else [],
+                }
+            )
+    return {"crowd": crowd, "people": people, "people_count": len(answers)}
 
 
 def _listed(items: Sequence[Item]) -> list[dict[str, Any]]:
@@ -87,19 +129,43 @@ def _clear(
     return rows[np.argsort(doubt > np.median(doubt), kind="stable")[:count]]
 
 
-def _rule_pictures(catalogue: Catalogue, rule: Preference, costs: np.ndarray) -> dict[str, Any]:
-    """Items that the rule likes most and least, led by one item redrawn both ways."""
-    concepts = list(dict.fromkeys(test.attribute for test in rule.literals))
-    pictures: dict[str, Any] = {"concepts": concepts}
-    for side, cost in (("liked", costs.min()), ("disliked", costs.max())):
-        rows = _clear(catalogue, catalogue.sample[costs == cost], concepts, _BESIDE_A_RULE)
-        items = [catalogue.real(row) for row in rows]
-        if catalogue.contrasts and len(concepts) == 1:
-            value = int(catalogue.classes[rows[0], catalogue.places(concepts)[0]])
-            base = catalogue.contrasts[concepts[0]].rows[0]
-            items = [catalogue.redrawn(base, concepts[0], value), *items[: _BESIDE_A_RULE - 1]]
-        pictures[side] = _listed(items)
-    return pictures
+def _conditions(
+    catalogue: Catalogue, concepts: Concepts, fit: Fit, rules: PreferenceRules
+) -> list[dict[str, Any]]:
+    """Each rule in words, with the items that it likes most and least."""
+    named, by_id = named_rules(rules, concepts), {c.id: c for c in concepts.concepts}
+    gains = fit.rule.gains(fit.posterior.terms)[:, : len(catalogue.sample)]
+    said = zip(named.english(marked=False), named.phrases(), rules.guesses, strict=False)
+    found = []
+    for (sentence, phrase, guess), rule, own in zip(said, rules.rules, gains, strict=True):
+        used = list(dict.fromkeys(test.attribute for test in rule.literals))
+        liked, disliked = (
+            _clear(catalogue, catalogue.sample[own == end], used, _BESIDE_A_RULE)
+            for end in (own.max(), own.min())
+        )
+        ends = catalogue.classes[[liked[0], disliked[0]], catalogue.places(used)[0]].tolist()
+        found.append(
+            {
+                "english": sentence,
+                "phrase": phrase,
+                "tentative": guess,
+                "concepts": used,
+                "titles": [by_id[concept].title for concept in used],
+                "liked": _real(catalogue, liked),
+                "disliked": _real(catalogue, disliked),
+                "invitation": _invitation(by_id[used[0]], *ends) if len(used) == 1 else None,
+            }
+        )
+    return found
+
+
+def _invitation(concept: Concept, liked: int, disliked: int) -> dict[str, Any] | None:
+    """For an unnamed concept, the row of pictures to describe, and the values that then fit."""
+    if concept.name or concept.values:
+        return None
+    if concept.kind == "levels":
+        return {"row": "upper" if liked > disliked else "lower", "values": {}}
+    return {"row": "upper", "values": {liked: "yes", 1 - liked: "no"}}
 
 
 def _best(interview: Interview) -> dict[str, Any]:

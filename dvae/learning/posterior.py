@@ -126,8 +126,11 @@ class Posterior:
             shares[list(frozenset().union(*(self.terms.columns[t] for t in model.terms)))] += weight
         return shares
 
-    def information_gain(self, pairs: np.ndarray) -> np.ndarray:
-        """For items [side, pair], the nats that each answer is expected to tell (BALD)."""
+    def answers(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What a committee of models expects for items [side, pair], and each model's weight.
+
+        The chances [answer, model, pair] are of the first item, the second, and no preference.
+        """
         used, _ = self._weights
         place, values = {term: k for k, term in enumerate(used)}, self.terms.values[:, used]
         design, dense = values[pairs[0]] - values[pairs[1]], self.shares["dense"]
@@ -145,6 +148,11 @@ class Posterior:
             undecided += np.where(leaning == 0, np.float32(0.8), np.float32(0.05))
         first = sigmoid(leaning)
         answers = np.array([first * (1 - undecided), (1 - first) * (1 - undecided), undecided])
+        return answers, weights
+
+    def information_gain(self, pairs: np.ndarray) -> np.ndarray:
+        """For items [side, pair], the nats that each answer is expected to tell (BALD)."""
+        answers, weights = self.answers(pairs)
         return _entropy(weights @ answers) - weights @ _entropy(answers)
 
     @cached_property

@@ -72,6 +72,23 @@ def learn_preferences(
         return task.learn(np.arange(len(task.observations)), lambda _: prior, compare)
 
 
+def assess(
+    rules: PreferenceRules,
+    items: ItemTable,
+    choices: Given,
+    prior: CrowdPrior | None = None,
+    **options: Any,
+) -> Learnt[PreferenceRules]:
+    """The figures of rules that this learner has already found from these judgements."""
+    settings = Settings(**options)
+    with deadline_for(settings) as deadline:
+        task = PreferenceTask(items, choices, settings, rules.fingerprint, deadline)
+        rows = np.arange(len(task.observations))
+        again = task.learn(rows, lambda _: prior)
+        result = task._result(rules, rows, task.observations, [], optimal=False, space=again.space)
+    return replace(result, cv=again.cv)
+
+
 def crowd_prior(items: ItemTable, choices: Given, **options: Any) -> CrowdPrior:
     """What many people's choices or ratings lead one to expect of a new person.
 

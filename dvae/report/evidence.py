@@ -87,6 +87,7 @@ class Evidence:
         kind: "choices", "ratings" or "labels".
         basis: What was judged, such as "188 ratings of 188 images".
         judges: How many people judged, if that is known.
+        hard_pairs: Whether the choosing page picked the pairs.
         differ: Whether they differ more than chance explains, if that was tested.
     """
 
@@ -102,6 +103,7 @@ class Evidence:
     penalty: int
     optimal: bool
     stopped: bool
+    hard_pairs: bool
     english: list[str]
     records: list[Record]
     held_out: HeldOut | None
@@ -148,6 +150,7 @@ def read_evidence(
         penalty=int(result["penalty"]),
         optimal=bool(result["optimal"]),
         stopped=bool(whole["stopped"]),
+        hard_pairs=bool(whole.get("hard_pairs")),
         english=[] if "people" in result else list(result["english"]),
         records=[_record(*pair) for pair in zip(details, agree, strict=True)],
         held_out=_held_out(result["cv"]),

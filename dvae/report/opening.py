@@ -49,6 +49,7 @@ def opening(
         f"{unseen} that it had not seen, {whose} picks the preferred one {own} times in 100. "
         f"Guessing gets 50, and a black box {rival}."
     )
+    said += " Most of these pairs were picked to be hard." * evidence.hard_pairs
     bars = [("Guessing", 50), (whose.capitalize(), own), ("Black box", rival)]
     return Opening(headline, badge, warning + said, bars)
 

@@ -12,7 +12,7 @@ from dvae.concepts.encode import Encoded, encode
 from dvae.data.pixels import from_array
 from dvae.elicit.answers import Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
-from dvae.elicit.interview import Interview
+from dvae.elicit.interview import Interview, random_pairs
 from dvae.errors import DvaeError
 from dvae.evaluation.rule_accuracy import TEST_PAIRS, as_choices
 from dvae.evaluation.simulated import agreement, choose, random_preference
@@ -31,7 +31,7 @@ CHOSEN, RANDOM, LEARN = (
     "random pairs",
     "random decided pairs",
 )
-_UNSEEN = "chairs:count=2000,seed=1"
+UNSEEN = "chairs:count=2000,seed=1"
 _THUMBNAIL = 32
 
 Curves = dict[str, np.ndarray]
@@ -72,10 +72,11 @@ class Chooser(NamedTuple):
     eyes: Eyes
     random: np.random.Generator
     forced: bool = False
+    noise: float = NOISE
 
     def __call__(self, question: Question) -> str:
         left, right = (self.utilities[self.eyes.row(item)] for item in question[:2])
-        slips = self.random.random() < NOISE
+        slips = self.random.random() < self.noise
         if left != right:
             return "left" if (left > right) != slips else "right"
         return str(self.random.choice(["left", "right"])) if slips or self.forced else "tie"
@@ -84,9 +85,7 @@ class Chooser(NamedTuple):
 def true_factors(encoded: Encoded) -> dict[str, Labels]:
     factors = encoded.images.factors
     if factors is None or not set(FACTORS) <= set(factors.columns):
-        raise DvaeError(
-            f"{encoded.trained.folder}: not a run on the chairs. Train on --data=chairs."
-        )
+        raise DvaeError(f"{encoded.folder}: not a run on the chairs. Train on --data=chairs.")
     return {name: labels for name, labels in table_labels(factors).items() if name in FACTORS}
 
 
@@ -104,8 +103,8 @@ def learning_curves(
         logger.info("Simulating %d choosers on %s.", preferences, workdir)
         encoded = encode(workdir)
         true_factors(encoded)
-        catalogue, unseen = Catalogue(encoded), encode(workdir, _UNSEEN)
-        eyes = Eyes(catalogue)
+        catalogue, unseen = Catalogue(encoded), encode(workdir, UNSEEN)
+        eyes, unseen = Eyes(catalogue), unseen.described_by(unseen.concepts.unnamed())
         scores.append(
             [
                 _one_preference(catalogue, eyes, unseen, (seed, place, n), steps, forced)
@@ -132,7 +131,7 @@ def _one_preference(
     chooser = Chooser(utilities, eyes, random, forced)
 
     def any_pair(_: Interview) -> Question:
-        left, right = catalogue.sample[catalogue.random_pairs(1, random)[0]]
+        left, right = catalogue.sample[random_pairs(len(catalogue.sample), 1, random)[0]]
         return Question(catalogue.real(left), catalogue.real(right), "random")
 
     def curve(ask: Callable[[Interview], Question | None]) -> list[float]:

@@ -14,7 +14,8 @@ from dvae.concepts.encode import encode
 from dvae.concepts.stored import FILE_NAME
 from dvae.elicit.answers import Answer
 from dvae.elicit.catalogue import Catalogue
-from dvae.elicit.desk import DEFAULT_PERSON, Desk
+from dvae.elicit.desk import Desk
+from dvae.elicit.roster import DEFAULT_PERSON
 from dvae.elicit.server import listening, serving_desk
 from dvae.errors import DvaeError
 from dvae.evaluation.simulated import random_preference

@@ -7,6 +7,7 @@ from dvae.concepts.encode import encode
 from dvae.elicit.answers import Answer
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
+from tests.words.conftest import chairs, tiny_siglip  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -1,35 +1,59 @@
-"""The whole flow in real Chromium, against the real command."""
+"""The page and the report in real browsers. Keys and focus are tried in Firefox too."""
 
 import contextlib
+import io
 import shutil
+import socket
 import subprocess
 import sys
+import time
 import zipfile
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+import numpy as np
 import pytest
+from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
 from playwright.sync_api import expect
 
+from dvae.concepts.encode import encode
 from dvae.elicit.answers import Item
+from dvae.elicit.export import export
+from dvae.elicit.server import listening, serving_desk
+from dvae.report.write import report_from_files
 from experiments.studies.page_speed import chromium
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
 expect.set_options(timeout=60_000)
-KEYS = {"left": "ArrowLeft", "right": "ArrowRight", "tie": "ArrowDown"}
+KEYS = {"left": "ArrowLeft", "right": "ArrowRight", "tie": "n"}
 NAME = "<img src=x onerror=alert(1)>"
+LONG = "W" * 55
 
 
-@contextlib.contextmanager
-def server(run, port=0):
-    """Ends by being killed, with no chance to save anything."""
-    flags = ["-m", "experiments.elicit", f"--workdir={run}", f"--port={port}"]
-    root = Path(__file__).parents[2]
-    with subprocess.Popen([sys.executable, *flags], cwd=root, stdout=subprocess.PIPE) as process:
-        try:
-            yield process.stdout.readline().decode().removeprefix("Open ").strip()
-        finally:
-            process.kill()
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """Fails if a script throws, or anything is asked of another host."""
+    faults, hosts = [], set()
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(60_000)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield context.new_page()
+    assert faults == []
+    assert hosts <= {None, "127.0.0.1"}
+
+
+@pytest.fixture
+def address(desk):
+    with listening(0) as listener, serving_desk(desk, listener) as address:
+        yield address
 
 
 def settled(page, count):
@@ -46,80 +70,303 @@ def shown(page):
     return items
 
 
-def test_the_whole_flow(run, taste):
-    faults, hosts = [], set()
-    with chromium() as browser:
-        context = browser.new_context(viewport={"width": 1280, "height": 800})
-        context.set_default_timeout(60_000)
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-        page, other = context.new_page(), context.new_page()
-        with server(run) as address:
-            page.goto(address)
-            settled(page, 0)
-            first = shown(page)
-            page.dblclick("#left", delay=300)
-            settled(page, 1)
-            assert shown(page) != first
-            page.keyboard.press("z")
-            settled(page, 0)
-            assert shown(page) == first
+def sound(page):
+    """Nothing is a serious barrier, and nothing spills over a phone's edge."""
+    found = Axe().run(page).response["violations"]
+    serious = [v for v in found if v["impact"] in ("serious", "critical")]
+    assert [(v["id"], v["nodes"][0]["html"][:200]) for v in serious] == []
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.set_viewport_size({"width": 1280, "height": 800})
 
-            for count in range(16):
-                assert page.locator("#pair .mark").count() == (2 if count == 13 else 0)
-                page.keyboard.press(KEYS[taste(shown(page))])
-                settled(page, count + 1)
-            expect(page.locator("#rules h3").first).to_contain_text(
-                "prefer more of unnamed feature 2"
-            )
-            expect(page.locator("#accuracy")).to_contain_text("%")
-            expect(page.locator("#best img")).to_have_count(10)
 
-            other.goto(address)
-            settled(other, 16)
-            assert shown(other) == shown(page)
-            other.click(f"#{taste(shown(other))}")
-            settled(page, 17)
+class InChromium:
+    def __init__(self, page):
+        self.open, self.click, self.value = page.goto, page.click, page.evaluate
+        self.press = page.keyboard.press
 
-        pending = shown(page)
+
+class InFirefox:
+    def __init__(self, driver):
+        self._driver, self.open = driver, driver.navigate
+
+    def click(self, selector):
+        self._driver.find_element("css selector", selector).click()
+
+    def value(self, expression):
+        return self._driver.execute_script(f"return {expression}")
+
+    def press(self, key):
+        codes = {"ArrowLeft": "\ue012", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
+        code = (codes | {"Escape": "\ue00c"}).get(key, key)
+        self._driver.actions.sequence("key", "keys").key_down(code).key_up(code).perform()
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    """Playwright cannot drive a distribution's Firefox, so its own Marionette does."""
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if program is None:
+        pytest.skip("no firefox on PATH")
+    from marionette_driver.marionette import Marionette
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    folder = tmp_path_factory.mktemp("firefox")
+    options = {"workspace": str(folder), "gecko_log": str(folder / "log"), "headless": True}
+    driver = Marionette("127.0.0.1", port, bin=program, **options)
+    try:
+        driver.start_session()
+        driver.set_window_rect(width=700, height=500)
+        yield InFirefox(driver)
+    finally:
+        driver.cleanup()
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def user(request):
+    if request.param == "firefox":
+        return request.getfixturevalue("firefox")
+    page = request.getfixturevalue("page")
+    page.set_viewport_size({"width": 700, "height": 420})
+    return InChromium(page)
+
+
+def until(user, expression):
+    deadline = time.monotonic() + 60
+    while not user.value(expression):
+        assert time.monotonic() < deadline, expression
+        time.sleep(0.02)
+
+
+def saved(user, count):
+    text = "document.getElementById('count').textContent"
+    until(user, f"{text}.startsWith('{count} ') && document.body.ariaBusy === 'false'")
+
+
+def test_keys_after_the_people_menu_are_my_answers(user, address, desk, converse):
+    converse(desk, 2, "Zoe")
+    user.open(f"{address}?person=Ada")
+    saved(user, 0)
+    user.click("#person")
+    user.press("ArrowRight")  # While it is open, a key answers nothing.
+    user.press("Escape")
+    until(user, "!document.getElementById('people').open")
+    for count, key in enumerate(("ArrowRight", "ArrowRight", "ArrowLeft"), 1):
+        user.press(key)
+        saved(user, count)
+    assert desk.people() == {"Ada": 3, "Zoe": 2}
+    assert [answer.choice for answer in desk.interview("Ada").answers] == ["right", "right", "left"]
+
+
+def test_the_down_key_scrolls_and_unseen_pairs_take_no_answer(user, address, desk, converse):
+    converse(desk, 12)
+    user.open(address)
+    saved(user, 12)
+    user.press("ArrowDown")
+    until(user, "window.scrollY > 0")
+    user.value("window.scrollTo(0, 10000)")
+    until(user, "document.getElementById('pair').getBoundingClientRect().bottom < 0")
+    for key in ("ArrowDown", "ArrowLeft", "n", "z"):
+        user.press(key)
+    saved(user, 12)
+    assert desk.people() == {"me": 12}
+    user.value("window.scrollTo(0, 0)")
+    until(user, "window.scrollY === 0")
+    user.press("n")
+    saved(user, 13)
+    assert desk.interview("").answers[-1].choice == "tie"
+
+
+def test_thirty_answers_give_my_own_taste_and_a_fair_accuracy(page, address, taste):
+    page.goto(address)
+    for count in range(30):
+        settled(page, count)
+        assert page.locator("#estimate").is_visible() == (count >= 10)
+        assert page.locator("#pair .mark").count() == (2 if count in (13, 21, 29) else 0)
+        page.keyboard.press(KEYS[taste(shown(page))])
+    settled(page, 30)
+    expect(page.locator("#rules h3:has(.firm) a")).to_have_text(
+        ["Prefer more of unnamed feature 2", "Prefer less of unnamed feature 4"]
+    )
+    assert int(page.inner_text("#accuracy")) >= 90
+    sound(page)
+
+    page.get_by_label("What do the upper pictures have in common?").last.fill(NAME)
+    page.keyboard.press("Enter")
+    expect(page.locator("#rules h3 a").nth(1)).to_have_text(f"Prefer {NAME}")
+    page.get_by_label("Not this: unnamed feature 2").click()
+    expect(page.locator("#asp")).not_to_contain_text("c02")
+    page.reload()
+    page.get_by_text("Allow “unnamed feature 2” again").click()
+    expect(page.locator("#asp")).to_contain_text("c02")
+
+
+def test_a_lost_reply_leaves_one_answer(page, address, desk):
+    def lose(route):
+        route.fetch()
+        route.abort()
+
+    page.goto(address)
+    settled(page, 0)
+    page.route("**/api/answer*", lose, times=1)
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#error")).to_contain_text("does not answer")
+    settled(page, 0)
+    page.keyboard.press("ArrowRight")
+    settled(page, 1)
+    expect(page.locator("#error")).to_contain_text("Your first answer")
+    assert [answer.choice for answer in desk.interview("").answers] == ["left"]
+
+
+def test_unclear_names_get_a_question_and_people_can_be_renamed_or_removed(
+    page, address, desk, converse
+):
+    converse(desk, 2, "Bea")
+    converse(desk, 1)
+    for query in ("?person=%20", "?person=bea"):
+        page.goto(address + query)
+        expect(page.locator("#people")).to_be_visible()
+        for key in ("Escape", "ArrowLeft"):
+            page.keyboard.press(key)
+        expect(page.locator("#people")).to_be_visible()
+    page.goto(address)
+    for name, question in ((" ", "What is your name?"), ("bea", "Bea has already given 2 answers")):
+        page.fill("#name", name)
+        page.keyboard.press("Enter")
+        expect(page.locator("#question")).to_contain_text(question)
+    sound(page)
+    page.get_by_text("Yes, I am Bea").click()
+    settled(page, 2)
+    assert desk.people() == {"Bea": 2, "me": 1}
+
+    page.click("#person")
+    page.get_by_label("Remove me").click()
+    page.locator("#known").get_by_role("button", name="Remove", exact=True).click()
+    expect(page.locator("#known li")).to_have_count(1)
+    page.get_by_label("Rename Bea").click()
+    page.get_by_label("New name for Bea").fill(NAME)
+    page.keyboard.press("Enter")
+    expect(page.locator("#person")).to_have_text(NAME)
+    settled(page, 2)
+    assert desk.people() == {NAME: 2}
+
+
+def test_names_can_be_swapped_and_sent_again(page, address, desk):
+    page.goto(f"{address}#concepts/c02")
+    card = page.locator("#concept-c02")
+    for words in (("low", "tall"), ("tall", "low")):
+        for value, word in enumerate(words):
+            card.get_by_label(f"Name of value {value}").fill(word)
+        page.keyboard.press("Enter")
+        expect(card.locator(".status")).to_have_text("Saved.")
+        assert desk.names["c02"].values == words
+
+    page.route("**/api/concepts*", lambda route: route.abort(), times=1)
+    card.get_by_label("Name of c02").fill(LONG)
+    page.keyboard.press("Enter")
+    expect(card.locator(".status")).to_contain_text("does not answer")
+    page.get_by_label("Hide c04").check()
+    settled(page, 0)
+    expect(card.locator(".status")).to_contain_text("does not answer")
+    card.get_by_label("Name of c02").press("Enter")
+    expect(card.locator(".status")).to_have_text("Saved.")
+    assert (desk.names["c02"].name, desk.hidden) == (LONG, {"c04"})
+    sound(page)
+
+
+def test_a_stalled_export_shows_a_busy_sign_and_downloads_once(page, address, desk, converse):
+    converse(desk, 3)
+    held = []
+    page.goto(address)
+    settled(page, 3)
+    page.route("**/export*", lambda route: held.append(route))
+    page.dblclick("#export")
+    page.click("#export")
+    expect(page.locator("#busy")).to_have_text("Preparing the files…")
+    with page.expect_download() as download:
+        held[0].continue_()
+    settled(page, 3)
+    assert len(held) == 1
+    assert "rules.json" in zipfile.ZipFile(download.value.path()).namelist()
+    expect(page.locator("#busy")).to_be_empty()
+
+
+def test_results_show_the_crowd_and_a_newcomer_starts_from_it(page, address, desk, converse):
+    for person in ("Ada", LONG):
+        converse(desk, 12, person)
+    page.goto(f"{address}?person=Cy")
+    settled(page, 0)
+    expect(page.locator("#reading")).to_contain_text("starts from what other people like")
+    expect(page.locator("#rules h3").first).to_contain_text("more of unnamed feature 2 a guess")
+    page.click("#to-results")
+    expect(page.locator("#crowd li").first).to_contain_text("100% of people")
+    expect(page.locator("#each h3")).to_have_text(["Ada", LONG])
+    sound(page)
+
+
+def test_the_report_fits_a_screen_saves_as_an_image_and_prints(page, desk, converse, run, tmp_path):
+    archive = export(converse(desk, 20), desk.concepts)
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(tmp_path)
+    desk.rename("c02", lambda old: old._replace(name=LONG))
+    files = {"rules": tmp_path / "rules.lp", "figures": tmp_path / "rules.json"}
+    page.goto(report_from_files(tmp_path / "r.html", workdir=run, **files).as_uri())
+    for text in ("Learnt from 20 choices", "times in 100", "picked to be hard", LONG):
+        expect(page.locator(".slide")).to_contain_text(text)
+    assert page.locator(".slide .firm, .slide .tag").count() == len(desk.interview("").rules.rules)
+    assert page.evaluate("document.querySelector('.liked img').getBoundingClientRect().bottom") < 800
+    sound(page)
+    page.set_viewport_size({"width": 360, "height": 700})
+    with page.expect_download() as download:
+        page.click("#save")
+    picture = Image.open(download.value.path())
+    assert picture.width == 2560
+    lower = np.asarray(picture.convert("HSV"))[picture.height // 2 :, :, 1]
+    assert (lower > 100).mean() > 0.02  # The chairs are there, in colour.
+    assert page.pdf().startswith(b"%PDF")
+
+
+@contextlib.contextmanager
+def server(*flags):
+    """The real command. It ends by being killed, with no chance to save anything."""
+    command, root = [sys.executable, "-m", "experiments.elicit", *flags], Path(__file__).parents[2]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE) as process:
+        try:
+            yield process.stdout.readline().decode().removeprefix("Open ").strip()
+        finally:
+            process.kill()
+
+
+def test_photographs_are_prepared_and_a_killed_server_loses_nothing(
+    page, chairs, tiny_siglip, tmp_path
+):
+    run, other = f"--workdir={tmp_path / 'run'}", page.context.new_page()
+    with server(run, f"--data={chairs[0]}", f"--encoder={tiny_siglip}", "--port=0") as address:
+        page.goto(address)
+        settled(page, 0)
+        first = shown(page)
+        assert page.locator("#left img").evaluate("i => [i.naturalWidth, i.naturalHeight]") == [
+            112,
+            128,
+        ]
+        page.dblclick("#left", delay=300)
+        settled(page, 1)
+        page.keyboard.press("z")
+        settled(page, 0)
+        assert shown(page) == first
+        other.goto(address)
+        settled(other, 0)
+        other.click("#right")
+        settled(page, 1)
+
+        page.locator("#choose-view .phrase input").fill("a red chair | a wide chair")
+        page.keyboard.press("Enter")
+        expect(page.locator("#cards input").first).to_have_value("a wide chair")
+        assert "a wide chair" in encode(tmp_path / "run").items.columns
+        page.click("#to-choose")
+    page.click("#tie")
+    expect(page.locator("#error")).to_contain_text("does not answer")
+    with server(run, f"--port={urlsplit(address).port}"):
         page.click("#tie")
-        expect(page.locator("#error")).to_contain_text("does not answer")
-        settled(page, 17)
-
-        with server(run, urlsplit(address).port):
-            other.reload()
-            settled(other, 17)
-            assert shown(other) == pending == shown(page)
-            other.close()
-            page.click(f"#{taste(pending)}")
-            settled(page, 18)
-            expect(page.locator("#error")).to_be_hidden()
-            page.click("#right" if taste(shown(page)) == "left" else "#left")
-            settled(page, 19)
-            page.click(f"#{taste(shown(page))}")
-            settled(page, 20)
-
-            page.locator("#rules a").first.click()
-            page.get_by_label("Name of c02", exact=True).fill(NAME)
-            page.get_by_label("Name of value 1 of c02").fill("tall")
-            page.get_by_label("Hide c04").check()
-            expect(page.locator("#asp")).not_to_contain_text("c04")
-            page.set_viewport_size({"width": 360, "height": 700})
-            assert page.evaluate("document.documentElement.scrollWidth") <= 360
-            page.click("#to-choose")
-            expect(page.locator("#rules h3").first).to_contain_text(f"{NAME} is tall")
-            expect(page.locator("#misses figure").first).to_be_visible()
-            assert page.evaluate("document.documentElement.scrollWidth") <= 360
-
-            with page.expect_download() as download:
-                page.click("#export")
-            with zipfile.ZipFile(download.value.path()) as archive:
-                assert archive.read("pairs_with_generated.csv").count(b"\n") == 21
-
-            page.select_option("#person", "")
-            page.fill("#name", NAME)
-            page.keyboard.press("Enter")
-            settled(page, 0)
-            expect(page.locator("#person option")).to_contain_text([f"{NAME} (0)", "me (20)"])
-    assert faults == []
-    assert hosts - {None} == {"127.0.0.1"}
+        settled(page, 2)
+        expect(page.locator("#error")).to_be_hidden()

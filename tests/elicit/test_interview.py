@@ -1,7 +1,6 @@
 import io
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from dvae.api.train import train
@@ -55,7 +54,7 @@ def test_each_answer_is_predicted_before_it_is_learnt_from(desk, converse, catal
         winner, loser = (ranks[int(item.id)] for item in answers[k].ordered)
         credit.append((np.sign(loser - winner) + 1) / 2)
     assert interview.credits("random") == credit
-    assert interview.accuracy().accuracy == pytest.approx(np.mean(credit))
+    assert interview.accuracy().interval[0] < 0.5  # A coin is not to be predicted.
     desk.answer("", answers[3]._replace(key="from another tab"))
     assert desk.interview("").credits("random") == credit
 

@@ -1,48 +1,52 @@
-// The concepts view: traversals, examples, names and hiding.
+// The concepts view: examples, redrawings, names and hiding.
 
-import { byId, make, percent, picture } from "./elements.js";
+import { byId, form, make, nameField, percent, picture } from "./elements.js";
+import { reported } from "./server.js";
 
-// A name that is refused stays in its field, marked, so that it can be mended.
-function field(value, id, label, save) {
-  const input = make("input", {
-    value: value === id ? "" : value,
-    placeholder: `${id} · name it`,
-    maxLength: document.documentElement.dataset.longest,
-    ariaLabel: label,
-    autocomplete: "off",
-  });
-  input.onchange = async () => {
-    input.ariaInvalid = !(await save(input.value));
-  };
-  return input;
-}
-
-function card({ id, name, values, hidden, pictures }, save) {
-  const tiles = (items) =>
-    make("div", { className: "tiles" }, ...items.map((item) => picture(item, { lazy: true })));
+function card({ id, title, name, values, hidden, doubtful, pictures }, save) {
+  const tiles = (items, className) =>
+    make("div", { className }, ...items.map((item) => picture(item, { lazy: true })));
+  const field = (value, unnamed, placeholder, ariaLabel) =>
+    nameField({ defaultValue: value === unnamed ? "" : value, placeholder, ariaLabel });
   const box = make("input", { type: "checkbox", checked: hidden, ariaLabel: `Hide ${id}` });
   box.onchange = async () => {
-    if (!(await save({ id, hidden: box.checked }))) box.checked = !box.checked;
+    if (!(await reported(save({ id, hidden: box.checked })))) box.checked = !box.checked;
   };
-  const rows = pictures.map(({ share, redrawn, examples }, k) => {
-    const rename = (word) => save({ id, values: { [k]: word } });
-    const input = field(values[k], String(k), `Name of value ${k} of ${id}`, rename);
-    const label = make("div", {}, input, make("small", {}, `${percent(share)} of images`));
-    return make("div", { className: "value" }, label, tiles(redrawn), tiles(examples));
+  const own = field(name, id, `${title}: name it`, `Name of ${id}`);
+  const fields = new Map();
+  const rows = pictures.map(({ value, end, share, redrawn, examples }) => {
+    const input = field(values[value], String(value), "Name these", `Name of value ${value} of ${id}`);
+    if (!end) fields.set(value, input);
+    const note = end ? [] : [make("small", {}, `${percent(share)} of images`)];
+    const label = make("div", {}, end ?? input, ...note);
+    const drawn = redrawn.length ? [tiles(redrawn, "tiles redrawn")] : [];
+    return make("div", { className: "value" }, label, tiles(examples, "tiles"), ...drawn);
   });
-  const captions = ["", pictures[0].redrawn.length ? "Generated" : "", "Real examples"];
+  // All that has changed goes together, so that two values can swap their names.
+  const send = async () => {
+    const edited = (input) => input.value !== input.defaultValue;
+    const sent = [own, ...fields.values()].map((input) => [input, input.value]);
+    const changed = [...fields].filter(([, input]) => edited(input));
+    const words = Object.fromEntries(changed.map(([value, input]) => [value, input.value]));
+    await save({ id, values: words, ...(edited(own) && { name: own.value }) });
+    for (const [input, value] of sent) input.defaultValue = value;
+    return "Saved.";
+  };
+  const warning = "This phrase may not be true of these images. Check it against the pictures.";
+  const marks = [
+    make("span", { className: "badge" }, "In your rule"),
+    make("label", { className: "note" }, box, " Hide"),
+  ];
   return make(
     "section",
     { className: "card concept", id: `concept-${id}` },
-    make(
-      "div",
-      { className: "heading" },
-      field(name, id, `Name of ${id}`, (word) => save({ id, name: word })),
-      make("span", { className: "badge" }, "In your rule"),
-      make("label", { className: "note" }, box, " Hide"),
+    form(
+      send,
+      "Save",
+      make("div", { className: "line" }, own, ...marks),
+      ...(doubtful ? [make("p", { className: "fault" }, warning)] : []),
+      ...rows,
     ),
-    make("div", { className: "value" }, ...captions.map((text) => make("small", {}, text))),
-    ...rows,
   );
 }
 
@@ -52,10 +56,12 @@ export function markUsed(used) {
   }
 }
 
-// The concepts of the rule come first.
-export function showConcepts(concepts, used, save) {
-  const place = ({ id }) => (used.includes(id) ? used.indexOf(id) : used.length);
+// The concept that was asked for comes first, and then those of the rule.
+export function showConcepts(concepts, wanted, used, save) {
+  const first = [wanted, ...used];
+  const place = ({ id }) => (first.includes(id) ? first.indexOf(id) : first.length);
   const sorted = [...concepts].sort((a, b) => place(a) - place(b));
   byId("cards").replaceChildren(...sorted.map((concept) => card(concept, save)));
+  byId("dashed").hidden = !concepts.some(({ pictures }) => pictures[0].redrawn.length);
   markUsed(used);
 }

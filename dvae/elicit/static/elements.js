@@ -26,3 +26,41 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export const counted = (count, noun) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const sentence = (words) => words[0].toUpperCase() + words.slice(1);
+
+export const button = (text, onclick, properties = {}) =>
+  make("button", { type: "button", onclick, ...properties }, text);
+
+export const nameField = (properties) =>
+  make("input", {
+    maxLength: document.documentElement.dataset.longest,
+    autocomplete: "off",
+    ...properties,
+  });
+
+// A form that is sent on every Enter, and keeps its text and its error until `send` has worked.
+export function form(send, label, ...children) {
+  const status = make("p", { className: "status", role: "status" });
+  const element = make("form", {}, ...children);
+  (element.querySelector(".line") ?? element).append(make("button", {}, label));
+  element.append(status);
+  element.oninput = () => {
+    if (!status.classList.contains("fault")) status.textContent = "";
+  };
+  let sending = false;
+  element.onsubmit = async (event) => {
+    event.preventDefault();
+    if (sending) return;
+    sending = true;
+    try {
+      status.textContent = (await send()) ?? "";
+      status.classList.remove("fault");
+    } catch (error) {
+      status.textContent = error.message;
+      status.classList.add("fault");
+    }
+    sending = false;
+  };
+  return element;
+}

@@ -1,52 +1,18 @@
 // Asks, saves and shows. The server holds all state; the page moves on only once it has replied.
 
 import { markUsed, showConcepts } from "./concepts.js";
-import { byId, counted, make, picture } from "./elements.js";
+import { byId, counted, form, make, picture } from "./elements.js";
 import { showPanels } from "./panels.js";
+import { askIfUnsure, isAsking, openPeople } from "./people.js";
+import { showResults } from "./results.js";
+import { call, inTurn, isBusy, offerDownload, reported } from "./server.js";
 
-const person = new URLSearchParams(location.search).get("person") ?? "";
+const KEYS = { arrowleft: "left", arrowright: "right", n: "tie" };
 const tabs = new BroadcastChannel("dvae");
 let state = null;
-let nonce = null; // Names this showing of a pair, so that an answer sent again is kept once.
-let queue = Promise.resolve();
-let waiting = 0;
+let key = null; // Names this showing of a pair, which can then have only one answer.
 
 const used = () => state.rules.flatMap((rule) => rule.concepts);
-
-async function call(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" } };
-  let response;
-  try {
-    const address = `${path}?${new URLSearchParams({ person })}`;
-    response = await fetch(address, body && { ...post, body: JSON.stringify(body) });
-  } catch {
-    throw new Error(
-      "The server does not answer. Earlier answers are saved. Start it again, then repeat this.",
-    );
-  }
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response;
-}
-
-// Runs one task after another, and tells whether this one worked.
-function inTurn(task) {
-  waiting += 1;
-  document.body.ariaBusy = true;
-  queue = queue.then(async () => {
-    try {
-      await task();
-      byId("error").hidden = true;
-      return true;
-    } catch (error) {
-      Object.assign(byId("error"), { hidden: false, textContent: error.message });
-      return false;
-    } finally {
-      waiting -= 1;
-      document.body.ariaBusy = waiting > 0;
-    }
-  });
-  return queue;
-}
 
 async function showPair(question) {
   const generated = question?.kind === "generated";
@@ -66,8 +32,8 @@ async function showPair(question) {
     ? "You have seen every pair."
     : generated
       ? "The model drew these two. They differ in a single concept."
-      : "Pick one, or say that you have no preference.";
-  nonce = crypto.randomUUID();
+      : "Go by your first impression. About 30 answers give a good rule.";
+  key = crypto.randomUUID();
 }
 
 // A hidden tab draws no frames, so it does not wait for one.
@@ -76,8 +42,10 @@ const drawn = () =>
 
 async function show(response) {
   const next = await response.json();
-  const place = (of) => JSON.stringify([of?.question, of?.last]);
-  if (place(next) !== place(state)) {
+  // Only an answer or an undo takes a pair away, or a press could land on one not yet seen.
+  if (state && next.last === state.last && next.person === state.person) {
+    next.question = state.question;
+  } else {
     await showPair(next.question);
     await drawn(); // The panels take longer to lay out, and the eye is on the pair.
   }
@@ -87,59 +55,74 @@ async function show(response) {
   byId("set-aside").hidden = !state.set_aside;
   byId("set-aside").textContent =
     `Kept but not used: ${counted(state.set_aside, "answer")} about images that the run has lost.`;
-  byId("person").replaceChildren(
-    ...state.people.map(([name, count]) => new Option(`${name} (${count})`, name)),
-    new Option("Someone else…", ""),
-  );
-  byId("person").value = state.person;
-  showPanels(state);
+  byId("person").textContent = state.person;
+  byId("person").ariaLabel = `Answering as ${state.person}. Change or manage people`;
+  for (const place of document.querySelectorAll(".phrase")) place.hidden = !state.takes_phrases;
+  showPanels(state, change);
   markUsed(used());
 }
 
-const refresh = () => inTurn(async () => show(await call("/api/state")));
+const refresh = () => reported(inTurn(async () => show(await call("/api/state"))));
 
-function change(path, body) {
+function change(path, body, doing) {
   return inTurn(async () => {
-    const response = await call(path, body);
+    const response = await call(path, body, { slow: Boolean(doing) });
     tabs.postMessage(null);
     await show(response);
-  });
+  }, doing);
 }
 
 // A press while the next pair is on its way would be about a pair not yet seen.
 function answer(choice) {
-  if (waiting || !state?.question) return;
-  change("/api/answer", { ...state.question, choice, key: `${nonce}-${choice}` });
+  if (isBusy() || isAsking() || !state?.question) return;
+  const sent = { ...state.question, choice, key };
+  const notice = () =>
+    state.last === sent.key &&
+    state.last_choice !== choice &&
+    "Your first answer to that pair had been saved after all, and it stands. Undo changes it.";
+  reported(change("/api/answer", sent).then(notice));
 }
 
 function undo() {
-  if (!waiting && state?.last) change("/api/undo", { key: state.last });
-}
-
-async function download() {
-  const response = await call("/export");
-  const href = URL.createObjectURL(await response.blob());
-  const name = response.headers.get("Content-Disposition").split("filename=")[1];
-  make("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  if (!isBusy() && state?.last) reported(change("/api/undo", { key: state.last }));
 }
 
 function route() {
-  const [view, concept] = location.hash.slice(1).split("/");
-  for (const name of ["choose", "concepts"]) {
-    const current = (name === "concepts") === (view === "concepts");
-    byId(`${name}-view`).hidden = !current;
-    byId(`to-${name}`).ariaCurrent = current ? "page" : null;
+  const [wanted, concept] = location.hash.slice(1).split("/");
+  const view = ["concepts", "results"].includes(wanted) ? wanted : "choose";
+  for (const name of ["choose", "concepts", "results"]) {
+    byId(`${name}-view`).hidden = name !== view;
+    byId(`to-${name}`).ariaCurrent = name === view ? "page" : null;
   }
-  if (view !== "concepts" || !state) return;
-  inTurn(async () => {
-    const concepts = await (await call("/api/concepts")).json();
-    showConcepts(concepts, used(), (edit) => change("/api/concepts", edit));
+  if (view === "choose" || !state) return;
+  const load = async () => {
+    const content = await (await call(`/api/${view}`, null, { slow: true })).json();
+    if (view === "results") return showResults(content);
+    showConcepts(content, concept, used(), (edit) => change("/api/concepts", edit));
     byId(`concept-${concept}`)?.querySelector("input").focus();
-  });
+  };
+  reported(inTurn(load));
 }
 
-const become = (name) => location.assign(`/?${new URLSearchParams({ person: name })}`);
+function phraseForm() {
+  const input = make("input", {
+    placeholder: "a dog, or: tidy | messy",
+    autocomplete: "off",
+    maxLength: 125,
+  });
+  const add = async () => {
+    await change("/api/phrases", { phrase: input.value }, "Looking for it in the images…");
+    input.value = "";
+    location.hash = `concepts/${state.added[0] ?? ""}`;
+  };
+  const label = make("label", {}, "Is something missing? Add it in your own words.", input);
+  return form(add, "Add", make("div", { className: "line" }, label));
+}
+
+function pairInSight() {
+  const { top, bottom, height } = byId("pair").getBoundingClientRect();
+  return height > 0 && Math.min(bottom, innerHeight) - Math.max(top, 0) > Math.min(height, innerHeight) / 2;
+}
 
 for (const choice of ["left", "right", "tie"]) {
   byId(choice).onclick = (event) => {
@@ -147,32 +130,26 @@ for (const choice of ["left", "right", "tie"]) {
     if (event.detail < 2) answer(choice); // A double click would answer the next pair too.
   };
 }
+for (const place of document.querySelectorAll(".phrase")) place.append(phraseForm());
 byId("undo").onclick = undo;
-byId("export").onclick = () => inTurn(download);
-byId("person").onchange = ({ target }) => {
-  if (target.value) return become(target.value);
-  target.value = state.person;
-  byId("newcomer").returnValue = "";
-  byId("newcomer").showModal();
-};
-byId("cancel").onclick = () => byId("newcomer").close();
-byId("newcomer").onclose = ({ target }) => {
-  if (target.returnValue) become(byId("name").value);
-};
+byId("person").onclick = () => state && openPeople(() => state, refresh);
+offerDownload("export", "/export");
+offerDownload("export-all", "/export/everyone");
 
 addEventListener("keydown", (event) => {
-  const typing = event.target.closest?.("input, select, dialog");
-  const inSight = byId("about").getBoundingClientRect().top > 0;
-  if (typing || !inSight) return;
-  const choice = { ArrowLeft: "left", ArrowRight: "right", ArrowDown: "tie" }[event.key];
+  if (event.target.closest?.("input") || isAsking() || byId("choose-view").hidden) return;
+  const pressed = event.key.toLowerCase();
   const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-  if (choice && !modified) {
+  if (KEYS[pressed] && !modified && pairInSight()) {
     event.preventDefault();
-    if (!event.repeat) answer(choice);
-  } else if (event.key.toLowerCase() === "z" && !event.repeat) {
+    if (!event.repeat) answer(KEYS[pressed]);
+  } else if (pressed === "z" && !event.repeat && (pairInSight() || !state?.question)) {
     undo();
   }
 });
 addEventListener("hashchange", route);
 tabs.onmessage = refresh;
-if (await refresh()) route();
+if (await refresh()) {
+  route();
+  askIfUnsure(() => state, refresh);
+}

@@ -1,7 +1,10 @@
 // What stands beside the pair: the rule, its accuracy, the best items and the misses.
 
-import { byId, counted, make, percent, picture } from "./elements.js";
+import { button, byId, counted, form, make, nameField, picture, sentence } from "./elements.js";
+import { reported } from "./server.js";
 
+export const VERDICTS = { clear: "A clear pattern", weak: "A weak pattern", none: "No clear pattern yet" };
+const ENOUGH_CHECKS = 10;
 const drawn = new Map();
 
 // Leaves a panel alone unless its content has changed, so that nothing flickers.
@@ -11,69 +14,86 @@ function fill(id, content, build) {
   drawn.set(id, text);
 }
 
-function strip(label, items) {
-  const pictures = items.map((item) => picture(item));
-  return make("div", { className: "strip" }, make("span", {}, label), ...pictures);
-}
+export const firmness = ({ tentative }) =>
+  make("small", { className: tentative ? "guess" : "firm" }, tentative ? "a guess" : "firm");
 
-function rule({ english, tentative, concepts, liked, disliked }) {
-  const title = "Name or hide this concept";
-  const words = make("span", {}, make("a", { href: `#concepts/${concepts[0]}`, title }, english));
-  if (tentative) words.append(" ", make("small", { title: "Few answers support this." }, "a guess"));
-  return make("li", {}, make("h3", {}, words), strip("prefer", liked), strip("over", disliked));
-}
-
-function record([kind, credits]) {
-  const words = { 0: "wrong", 0.5: "tied", 1: "right" };
-  const dots = credits.map((c) => make("i", { className: words[c], title: words[c] }));
-  const sum = credits.reduce((a, b) => a + b, 0);
-  return make(
-    "div",
-    { className: "record" },
-    make("span", {}, kind === "random" ? "Random pairs" : "Hard pairs"),
-    make("span", { className: "dots" }, ...dots),
-    make("span", {}, credits.length ? `${sum} of ${credits.length}` : "none yet"),
+export const strips = ({ liked, disliked }) =>
+  Object.entries({ prefer: liked, over: disliked }).map(([label, items]) =>
+    make("div", { className: "strip" }, make("span", {}, label), ...items.map((item) => picture(item))),
   );
+
+function invitation(id, { row, values }, change) {
+  const question = `What do the ${row} pictures have in common?`;
+  const input = nameField({ placeholder: question, ariaLabel: question });
+  const send = () => {
+    if (!input.value.trim()) throw new Error("Type a few words, such as “a tall back”.");
+    return change("/api/concepts", { id, name: input.value, values });
+  };
+  return form(send, "Name it", make("div", { className: "line" }, input));
+}
+
+function rule(one, change) {
+  const { phrase, english, concepts, titles } = one;
+  const link = make("a", { href: `#concepts/${concepts[0]}`, title: english }, sentence(phrase));
+  const refusals = concepts.map((id, k) =>
+    button(
+      concepts.length > 1 ? `Not ${titles[k]}` : "Not this",
+      () => reported(change("/api/leave_out", { id, out: true })),
+      { className: "quiet", ariaLabel: `Not this: ${titles[k]}` },
+    ),
+  );
+  const heading = make("div", { className: "line" }, make("h3", {}, link, " ", firmness(one)), ...refusals);
+  const name = one.invitation ? [invitation(concepts[0], one.invitation, change)] : [];
+  return make("li", {}, heading, ...strips(one), ...name);
 }
 
 function miss({ items, tie, verdict }) {
-  const said = { "-1": "the right", 0: "neither", 1: "the left" }[verdict];
-  const [first, second] = items.map((item) => picture(item, { lazy: true }));
-  return make(
-    "figure",
-    {},
-    make("div", {}, first, make("span", {}, tie ? "=" : ">"), second),
-    make("figcaption", {}, `The rule picks ${said}`),
-  );
+  const said = tie ? ["No preference", "No preference"] : ["Your pick", "Tied by the rule"];
+  if (verdict) said[verdict > 0 ? 0 : 1] = "The rule's pick";
+  const tile = (item, k) =>
+    make("figure", {}, picture(item, { lazy: true }), make("figcaption", {}, said[k]));
+  return make("div", {}, ...items.map(tile));
 }
 
-function showAccuracy({ accuracy, credits }) {
+function showAccuracy({ accuracy, credits: { random } }) {
   byId("estimate").hidden = !accuracy;
-  byId("so-far").textContent = accuracy ? `${percent(accuracy.accuracy)} predicted so far` : "";
-  const records = ["random", "chosen"].map((kind) => [kind, credits[kind]]);
-  fill("credits", records, (all) => all.map(record));
+  byId("too-soon").hidden = Boolean(accuracy);
   if (!accuracy) return;
-  const [low, high] = accuracy.interval;
-  byId("accuracy").textContent = percent(accuracy.accuracy);
-  byId("interval").textContent = `95% interval: ${percent(low)} to ${percent(high)}. Chance is 50%.`;
-  Object.assign(byId("range").style, { left: percent(low), right: percent(1 - high) });
-  byId("point").style.left = percent(accuracy.accuracy);
+  const [own, low, high] = [accuracy.accuracy, ...accuracy.interval].map((share) =>
+    Math.min(99, Math.round(100 * share)),
+  );
+  const right = random.reduce((a, b) => a + b, 0);
+  const record = ` Earlier rules predicted ${right} of your last ${random.length} random pairs.`;
+  byId("accuracy").textContent = own;
+  byId("interval").textContent =
+    `An estimate, probably between ${low} and ${high}. Guessing gets 50.` +
+    (random.length >= ENOUGH_CHECKS ? record : "");
 }
 
-export function showPanels(state) {
+export function showPanels(state, change) {
   const { rules, best, unexplained, unexplained_count: missed } = state;
   byId("no-rule").hidden = rules.length > 0;
-  byId("legend").hidden = !rules.some(({ liked }) => liked[0].concept);
+  byId("verdict").textContent = rules.length && state.count ? VERDICTS[state.verdict] : "";
+  byId("reading").textContent = [
+    state.from_crowd && "It starts from what other people like, and moves towards you.",
+    rules.length > 1 && (state.form === "points" ? "These add up." : "Later ones only break ties."),
+  ]
+    .filter(Boolean)
+    .join(" ");
   byId("logic").hidden = !rules.length;
   byId("asp").textContent = state.asp.join("\n");
-  fill("rules", rules, (all) => all.map(rule));
+  fill("rules", rules, (all) => all.map((one) => rule(one, change)));
+  const allow = ([id, title]) =>
+    button(`Allow “${title}” again`, () => reported(change("/api/leave_out", { id, out: false })), {
+      className: "quiet",
+    });
+  fill("left-out", state.left_out, (all) => all.map(allow));
   showAccuracy(state);
 
   byId("best-card").hidden = !best;
   if (best) {
     fill("best", best.items, (items) => items.map((item) => picture(item)));
-    byId("best-note").textContent =
-      `First place: ${best.first.toLocaleString("en")} of ${counted(best.of, "image")}`;
+    byId("best-note").textContent = `Of ${counted(best.of, "image")}`;
   }
 
   byId("misses-card").hidden = !missed || !rules.length;
