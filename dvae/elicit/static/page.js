@@ -32,7 +32,7 @@ async function showPair(question) {
     ? "You have seen every pair."
     : generated
       ? "The model drew these two. They differ in a single concept."
-      : "Go by your first impression. About 30 answers give a good rule.";
+      : "Go by your first impression. Your rule changes as you answer.";
   key = crypto.randomUUID();
 }
 
