@@ -51,6 +51,8 @@ class Command:
             sys.exit(0)
         self._parse(arguments)
         _log_to_stderr()
+        # JAX would take 75% of a GPU at once, and keep it for as long as a page is served.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         try:
             import_own({kind: flag.value for kind, flag in self._own_code.items()})
             status = main()

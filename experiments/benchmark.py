@@ -15,6 +15,10 @@ NETWORK = command.define(
     flags.DEFINE_enum, "network", "thesis", ["thesis", "light"], "What to time."
 )
 SIZES = command.define(flags.DEFINE_list, "batch_sizes", "16,64", "The batch sizes to time.")
+PRODUCTS = command.define(
+    flags.DEFINE_enum, "products", "float32", ["float32", "bfloat16"], "For dvae and PyTorch alike."
+)
+PLAIN = command.define(flags.DEFINE_bool, "plain", True, "Also time JAX's own convolutions.")
 ROUNDS = command.define(flags.DEFINE_integer, "rounds", 9, "Turns for each contender.", 1)
 SECONDS = command.define(flags.DEFINE_float, "seconds", 1, "The length of a turn.", 0, 3600)
 MEMORY = command.define(
@@ -23,7 +27,7 @@ MEMORY = command.define(
 JSON = command.define(flags.DEFINE_string, "json", None, "Also write every timing to this file.")
 
 
-def _counts(name: str, texts: list[str]) -> list[int]:
+def counts(name: str, texts: list[str]) -> list[int]:
     if not all(text.isdecimal() and int(text) for text in texts):
         raise DvaeError(f"--{name} takes positive whole numbers, such as 16,64.")
     return list(map(int, texts))
@@ -33,8 +37,11 @@ def main() -> None:
     from dvae.files import write_json
     from experiments.studies.speed.benchmark import as_text, benchmark, peak_memory
 
-    sizes, lengths = _counts(SIZES.name, SIZES.value), _counts(MEMORY.name, MEMORY.value)
-    result = benchmark(NETWORK.value, sizes, ROUNDS.value, SECONDS.value)
+    sizes, lengths = counts(SIZES.name, SIZES.value), counts(MEMORY.name, MEMORY.value)
+    if PRODUCTS.value != "float32" and NETWORK.value != "light":
+        raise DvaeError("--products=bfloat16 goes with --network=light. Add that, or leave it out.")
+    timing = ROUNDS.value, SECONDS.value
+    result = benchmark(NETWORK.value, sizes, *timing, PRODUCTS.value, PLAIN.value)
     result["peak_memory"] = peak_memory(NETWORK.value, lengths)
     if JSON.value:
         write_json(JSON.value, result)

@@ -34,6 +34,11 @@ JOBS = command.define(
 
 
 def main() -> None:
+    import jax
+
+    # This process only reads results. Its jobs do not inherit the setting, and get the devices.
+    jax.config.update("jax_platforms", "cpu")
+
     from dvae.sweeps.local import Local
     from experiments.studies.compare import correlation, models, triplets
     from experiments.studies.machine import describe_machine

@@ -20,8 +20,9 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.code import Images, take_code
 from dvae.models.measures import MEASURES, measure, usable
-from dvae.models.words.encoder import DEFAULT, SIDE, Encoder, fastest_precision
+from dvae.models.words.encoder import DEFAULT, SIDE, Encoder
 from dvae.models.words.features import describe
+from dvae.networks.precision import fastest_precision
 from dvae.supervision.label_table import gather_factors
 
 NO_ENCODER = "none"

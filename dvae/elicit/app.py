@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import mimetypes
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,6 +30,7 @@ _MAX_REQUEST_BYTES = 1 << 16
 
 def create_app(desk: Desk, port: int) -> flask.Flask:
     """The WSGI application, which answers only as 127.0.0.1 or localhost on this port."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may call it plain text.
     app = flask.Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
     _guard(app, port)

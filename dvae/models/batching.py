@@ -18,5 +18,7 @@ def in_batches(function: Callable[[Any], Any], inputs: np.ndarray) -> Any:
     starts = range(0, len(inputs), _BATCH)
     for start in tqdm(starts, "Encoding", delay=3, leave=False, mininterval=interval, unit="batch"):
         batch = inputs[np.arange(start, start + _BATCH) % len(inputs)]
-        parts.append(jax.tree.map(np.array, function(batch)))
+        # Accelerators would round the products, and some images would change their concepts.
+        with jax.default_matmul_precision("highest"):
+            parts.append(jax.tree.map(np.array, function(batch)))
     return jax.tree.map(lambda *arrays: np.concatenate(arrays)[: len(inputs)], *parts)

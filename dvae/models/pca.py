@@ -37,7 +37,7 @@ class Pca:
         return {}
 
     def fit(self, images: Images, session: Session) -> None:
-        if session.restore() is not None:
+        if session.has_checkpoint():
             return
         count, seed = self.config.latents, self.config.seed
         spectrum = principal_components(sample_images(images, _SAMPLE_VALUES, seed), count, seed)

@@ -79,6 +79,8 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
 def default_folder(request: Request) -> Path:
     """Named from everything but the steps, so that the same command finds its run again."""
     options = {name: value for name, value in request.options.items() if name != "steps"}
+    if options.get("products") is None:  # 0.1 had no such option.
+        options.pop("products", None)
     whole = dataclasses.asdict(dataclasses.replace(request, options=options))
     del whole["select"]  # It changes the concepts, and not the training.
     whole["told"] = whole.pop("supervision")  # Its name in 0.1, whose folders must be found again.

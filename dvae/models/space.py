@@ -34,6 +34,7 @@ class VaeConfig(TrainingConfig):
     network: str = option("network")
     precision: str = option("precision")
     steer: float = option("steer")
+    products: str | None = option("products")
 
 
 class LatentSpace(abc.ABC):

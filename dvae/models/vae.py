@@ -14,9 +14,10 @@ from dvae.models.pixels import PIXEL_MODELS
 from dvae.models.space import Heads, LatentSpace, VaeConfig
 from dvae.models.spectrum import beta_that_keeps, principal_components, sample_images
 from dvae.networks.interface import Builder
+from dvae.networks.precision import fastest_precision
 from dvae.supervision import steering
 from dvae.supervision.stored import Supervision
-from dvae.training.batches import Examples
+from dvae.training.batches import image_examples
 from dvae.training.loop import optimise
 from dvae.training.schedules import ramped_beta
 from dvae.training.session import Session
@@ -41,8 +42,14 @@ class Vae:
         self.supervision = supervision
 
     def resolve(self, images: Images) -> dict[str, Any]:
-        if self.config.beta is not None:
-            return {}
+        chosen: dict[str, Any] = {}
+        if self.config.beta is None:
+            chosen["beta"] = self._suggested_beta(images)
+        if self.config.products is None and self.config.network == "light":
+            chosen["products"] = fastest_precision()
+        return chosen
+
+    def _suggested_beta(self, images: Images) -> float:
         wanted = max(_LINEAR_LATENTS, 3 * self.config.latents // 4)
         count = min(wanted, max(1, len(images) // 4))
         spectrum = principal_components(sample_images(images, _SAMPLE_VALUES), count)
@@ -50,12 +57,12 @@ class Vae:
         # Where the spectrum is flat, the β that keeps many latents is close to keeping none.
         collapse = beta_that_keeps(spectrum, 1, bernoulli)
         beta = min(beta_that_keeps(spectrum, count, bernoulli), collapse / 5)
-        return {"beta": float(f"{max(beta, 0.1):.2g}")}
+        return float(f"{max(beta, 0.1):.2g}")
 
     def fit(self, images: Images, session: Session) -> None:
         supervision = self.supervision
         if not supervision or not self.config.steer:
-            examples = Examples(len(images), images.__getitem__)
+            examples = image_examples(images)
             optimise(self.objective, lambda: self.init(images), examples, self.config, session)
             return
 

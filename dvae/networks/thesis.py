@@ -10,6 +10,7 @@ from jaxtyping import Array
 
 from dvae.networks import convolution
 from dvae.networks.chunks import in_chunks
+from dvae.networks.dense import Dense
 from dvae.networks.interface import OUTPUT_GAIN, Network
 
 
@@ -56,8 +57,8 @@ class _Encoder(nn.Module):
         x = convolve(pixels) if self.plain else in_chunks(convolve, pixels)
         outputs = []
         for group in self.heads:
-            hidden = nn.relu(nn.Dense(256, dtype=self.dtype)(x))
-            outputs += [nn.Dense(size)(hidden) for size in group]
+            hidden = nn.relu(Dense(256, dtype=self.dtype)(x))
+            outputs += [Dense(size)(hidden) for size in group]
         return outputs
 
 
@@ -70,10 +71,8 @@ class _Decoder(nn.Module):
     @nn.compact
     def __call__(self, code: Array, _components: Array) -> list[Array]:
         rows, columns, channels = self.shape[0] // 16, self.shape[1] // 16, self.shape[2]
-        x = nn.relu(nn.Dense(256, dtype=self.dtype)(code))
-        x = nn.relu(nn.Dense(rows * columns * 64, dtype=self.dtype)(x)).reshape(
-            -1, rows, columns, 64
-        )
+        x = nn.relu(Dense(256, dtype=self.dtype)(code))
+        x = nn.relu(Dense(rows * columns * 64, dtype=self.dtype)(x)).reshape(-1, rows, columns, 64)
         layers = [_Convolution(n, True, self.plain, self.dtype) for n in (64, 32, 32)]
         heads = [
             _Convolution(channels, True, self.plain, self.dtype, OUTPUT_GAIN)

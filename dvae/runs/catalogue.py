@@ -83,6 +83,12 @@ OPTIONS = {
     ),
     "network": _text("light, thesis, or the module of your own.", "light"),
     "precision": _choice("The type of the hidden layers.", "float32", "bfloat16"),
+    "products": Option(
+        str,
+        None,
+        "The type that the light network multiplies in while it trains. Default: the faster here.",
+        choices=("float32", "bfloat16"),
+    ),
     # One model or a few.
     "kl": _text("gmm_full: exact (default) or sampled. gumbel: categorical (default) or relaxed."),
     "prior": _choice("gumbel: the prior of equation 4.4 or 4.6.", "uniform", "gaussian_cdf"),

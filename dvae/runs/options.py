@@ -40,9 +40,11 @@ class Options:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
+            if value is None and field.default is None:
+                continue
             if "choices" in field.metadata:
                 check_choice(field.name, value, field.metadata["choices"])
-            elif "range" in field.metadata and not (value is None and field.default is None):
+            elif "range" in field.metadata:
                 checked = _checked_number(field.name, value, field.metadata)
                 object.__setattr__(self, field.name, checked)
 

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import logging
+import os
 import re
 import sys
 import time
@@ -131,8 +132,11 @@ class Job:
 
 
 def _main(folder: Path) -> int:
+    log = logging.FileHandler(folder / "job.log", encoding="utf-8")
+    assert log.stream is not None, "the handler opens its file at once"
+    os.dup2(log.stream.fileno(), sys.stderr.fileno())  # Under Slurm, a crash would go elsewhere.
     logger = logging.getLogger("dvae")
-    logger.addHandler(logging.FileHandler(folder / "job.log", encoding="utf-8"))
+    logger.addHandler(log)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     record = read_versioned_json(folder / "job.json", FORMAT_VERSION)

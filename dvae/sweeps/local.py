@@ -79,9 +79,8 @@ class Local:
             raise DvaeError(f"JAX cannot start on this machine ({cause}). Check its installation.")
         backend, devices = answer.stdout.split()[-2:]
         pins = hasattr(os, "sched_getaffinity")
-        return plan_slots(
-            backend, int(devices), sorted(os.sched_getaffinity(0)) if pins else [0], self.jobs
-        )
+        cores = sorted(os.sched_getaffinity(0)) if pins else range(os.cpu_count() or 1)
+        return plan_slots(backend, int(devices), cores, self.jobs)
 
 
 def _start(job: Job, slot: Slot) -> subprocess.Popen[bytes]:

@@ -1,6 +1,7 @@
 """Runs jobs as a Slurm array, through submitit."""
 
 import logging
+import shlex
 import shutil
 import subprocess
 import time
@@ -15,6 +16,13 @@ from dvae.sweeps.job import Job
 
 _DEFAULTS = {"time": 240, "cpus_per_task": 2, "job_name": "dvae"}  # submitit allows 5 minutes.
 _POLL_SECONDS = 10
+_LINES = ("setup", "teardown")
+# The settings that submitit acts on itself. Any other is a flag of sbatch, which checks it.
+_OF_SUBMITIT = {
+    *_LINES,
+    *("srun_args", "use_srun", "stderr_to_stdout", "signal_delay_s", "array_parallelism"),
+    *("num_gpus", "nodes", "ntasks_per_node"),
+}
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +33,7 @@ class Slurm:
 
     Attributes:
         folder: For submitit's scripts and logs, on a disk that the nodes share.
-        settings: For `sbatch`, by submitit's names: `partition`, `time`, `gres`, `mem` and so on.
+        settings: Flags of `sbatch`, such as `partition`, or submitit's own, such as `setup`.
         jobs: How many may run at once.
     """
 
@@ -62,7 +70,7 @@ class Slurm:
         executor = submitit.SlurmExecutor(self.folder)
         limit = {"array_parallelism": self.jobs} if self.jobs else {}
         try:
-            executor.update_parameters(**_DEFAULTS | limit | dict(self.settings))
+            executor.update_parameters(**_parameters(_DEFAULTS | limit | dict(self.settings)))
             commands = [submitit.helpers.CommandFunction(job.prepare()) for job in jobs]
             submitted = executor.submit_array(commands)
         except (ValueError, submitit.core.utils.FailedJobError) as error:
@@ -73,14 +81,34 @@ class Slurm:
 
 
 def parse_settings(texts: Sequence[str]) -> dict[str, Any]:
-    """Reads settings written as name=value."""
-    settings = {}
+    """Reads settings written as name=value. Each `setup` or `teardown` adds a line of shell."""
+    settings: dict[str, Any] = {}
     for text in texts:
         name, equals, value = text.partition("=")
         if not equals:
             raise DvaeError(f"--slurm={text} has no value. Write it as --slurm=partition=gpu.")
-        settings[name.replace("-", "_")] = int(value) if value.isdecimal() else value
+        name = name.replace("-", "_")
+        if name in _LINES:
+            settings.setdefault(name, []).append(value)
+        elif name == "srun_args":
+            settings.setdefault(name, []).extend(_words(value))
+        else:
+            truths = {"true": True, "false": False}
+            settings[name] = int(value) if value.isdecimal() else truths.get(value.lower(), value)
     return settings
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise DvaeError(f"--slurm=srun_args={text}: {error}. Write it as in a shell.") from error
+
+
+def _parameters(settings: Mapping[str, Any]) -> dict[str, Any]:
+    own = {name: value for name, value in settings.items() if name in _OF_SUBMITIT}
+    flags = {k: v for k, v in settings.items() if k not in own and v is not False}
+    return own | {"additional_parameters": flags.pop("additional_parameters", {}) | flags}
 
 
 def _slurm_id(job: Job) -> str | None:

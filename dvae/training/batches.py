@@ -10,9 +10,10 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from dvae.training.step import Batch, TrainingConfig
+from dvae.training.step import AXIS, Batch, TrainingConfig, device_mesh
 
 _AHEAD = 2
+_RESIDENT_SHARE = 0.25  # Of a device's memory.
 
 
 class Examples(NamedTuple):
@@ -20,6 +21,25 @@ class Examples(NamedTuple):
 
     size: int
     read: Callable[[NDArray[np.int64]], Any]
+
+
+def image_examples(images: NDArray[np.uint8]) -> Examples:
+    """Keeps the images on one host's accelerators if they fit, so that only indices travel."""
+    if jax.process_count() > 1 or images.nbytes > _RESIDENT_SHARE * _device_bytes():
+        return Examples(len(images), images.__getitem__)
+    whole, split = (jax.NamedSharding(device_mesh(), p) for p in (jax.P(), jax.P(AXIS)))
+    # Flat, because a TPU pads a short last axis.
+    resident = jax.device_put(np.asarray(images).reshape(len(images), -1), whole)
+    take = jax.jit(
+        lambda rows, indices: rows[indices].reshape(*indices.shape, *images.shape[1:]),
+        out_shardings=split,
+    )
+    return Examples(len(images), functools.partial(take, resident))
+
+
+def _device_bytes() -> int:
+    """Zero for a CPU, which reads the images where they lie."""
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
 
 
 def batch_indices(count: int, config: TrainingConfig, step: int) -> NDArray[np.int64]:

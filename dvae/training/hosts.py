@@ -1,6 +1,9 @@
 """Several processes that train one model. The first, the leader, alone touches the run folder."""
 
+import ipaddress
 import json
+import os
+import socket
 from collections.abc import Callable
 from typing import Any
 
@@ -34,7 +37,7 @@ def connect(coordinator: str, processes: int | None, process_id: int | None) -> 
             processes,
             process_id,
             cluster_detection_method="deactivate",
-            coordinator_bind_address=coordinator,  # Else it listens on every interface.
+            coordinator_bind_address=bind_address(coordinator),
             heartbeat_timeout_seconds=30,
         )
     except DvaeError:
@@ -44,6 +47,20 @@ def connect(coordinator: str, processes: int | None, process_id: int | None) -> 
             f"--coordinator={coordinator}: cannot join the other processes "
             f"({str(error).splitlines()[0]}). Check the address, and start them all."
         ) from error
+
+
+def bind_address(coordinator: str) -> str | None:
+    """Where the leader listens. With None, JAX takes its own variable, or else every interface."""
+    if "JAX_COORDINATOR_BIND_ADDRESS" in os.environ:
+        return None
+    host = coordinator.rpartition(":")[0]
+    try:
+        address = socket.gethostbyname(host)
+    except OSError:  # An IPv6 address, or a fault that JAX will report.
+        return coordinator
+    # Debian maps a machine's own name to loopback, where no other host could reach it.
+    hidden = ipaddress.ip_address(address).is_loopback and host not in (address, "localhost")
+    return None if hidden else coordinator
 
 
 def is_leader() -> bool:

@@ -35,6 +35,10 @@ class Session:
             checkpoint = checkpoint._replace(params=checkpoint.params["base"])
         return checkpoint
 
+    def has_checkpoint(self) -> bool:
+        """The leader's answer, on every host, so that all of them go on or stop together."""
+        return hosts.from_leader(lambda: self.restore() is not None)
+
     def save(self, checkpoint: Checkpoint) -> None:
         def write() -> None:
             checkpoints = Checkpoints(self.folder)

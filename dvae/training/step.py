@@ -88,12 +88,20 @@ def initial_state(params: Params, config: TrainingConfig) -> State:
     return State(jnp.zeros((), jnp.int32), params, jax.jit(make_optimiser(config).init)(params))
 
 
+def device_mesh() -> jax.sharding.Mesh:
+    return jax.sharding.Mesh(np.array(jax.devices()), (AXIS,))
+
+
 def replicate(state: State) -> State:
     """Places the state as the step returns it. Otherwise the step would compile twice."""
     if jax.process_count() > 1:
         return state  # Across hosts, pmap places each host's copy itself.
-    mesh = jax.sharding.Mesh(np.array(jax.devices()), (AXIS,))
-    return jax.device_put(state, jax.NamedSharding(mesh, jax.P()))
+    return jax.device_put(state, jax.NamedSharding(device_mesh(), jax.P()))
+
+
+def _total(tree: Any) -> Any:
+    """The sum over all devices. On one, `psum` would still copy everything and wait for it."""
+    return jax.lax.psum(tree, AXIS) if jax.device_count() > 1 else tree
 
 
 def make_step(
@@ -111,7 +119,7 @@ def make_step(
         context = Context(
             keys=jax.vmap(jax.random.fold_in, (None, 0))(key, batch.positions),
             progress=jnp.minimum(state.step / horizon, 1.0),
-            average=lambda values: jax.lax.psum(share(values), AXIS),
+            average=lambda values: _total(share(values)),
             gather=lambda rows: jax.lax.all_gather(rows, AXIS, tiled=True)[: config.batch_size],
         )
 
@@ -119,7 +127,7 @@ def make_step(
             terms = jax.tree.map(share, objective(params, batch.examples, context))
             return terms["loss"], terms
 
-        gradient, metrics = jax.lax.psum(jax.grad(loss, has_aux=True)(state.params), AXIS)
+        gradient, metrics = _total(jax.grad(loss, has_aux=True)(state.params))
         updates, moments = optimiser.update(gradient, state.optimiser, state.params)
         params: Any = optax.apply_updates(state.params, updates)
         metrics["gradient_norm"] = optax.tree.norm(gradient)

@@ -1,8 +1,10 @@
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from dvae.networks.dense import Dense
 from dvae.networks.light import light_network
 from dvae.networks.thesis import build as thesis_network
 from dvae.parts import VaeConfig
@@ -44,3 +46,19 @@ def test_the_light_network_keeps_nested_patches_contiguous():
     for side in (4, 8, 16):
         patch = (rows // side * 64 + columns // side)[None, ..., None]
         assert not np.ptp(flatten(patch).reshape(-1, side**2), axis=1).any()
+
+
+@pytest.mark.parametrize(("products", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.02)])
+def test_the_dense_layer_is_flaxs_and_rounds_only_in_training(products, tolerance):
+    random = np.random.default_rng(0)
+    x, kernel, g = (random.standard_normal(s, np.float32) for s in [(9, 5), (5, 7), (9, 7)])
+    params = {"params": {"kernel": kernel, "bias": g[0]}}
+    ours, theirs = Dense(7, products=products).apply, nn.Dense(7).apply
+    np.testing.assert_array_equal(ours(params, x), theirs(params, x))
+
+    def passes(layer):
+        output, pull_back = jax.vjp(layer, params, x)
+        return jax.tree.leaves((output, pull_back(g)))
+
+    for found, expected in zip(*jax.jit(lambda: (passes(ours), passes(theirs)))(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=tolerance * np.abs(expected).max())

@@ -7,7 +7,10 @@ from dvae.elbo.terms import sample_noise
 from dvae.models.table import build_model
 from dvae.networks import thesis
 from dvae.training.step import Context
+from experiments.studies.speed import device
 from experiments.studies.speed.benchmark import as_text, benchmark
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 SHAPE = (64, 64, 1)
 IMAGES = np.random.default_rng(0).integers(0, 256, (5, *SHAPE), np.uint8)
@@ -83,3 +86,17 @@ def test_the_benchmark_reports_each_batch_size():
     assert (result["ratio_to_pytorch"]["4"] is None) == ("pytorch" not in speeds)
     assert len(speeds["dvae"]) == len(speeds["matrix_product_limit"]) == 2
     assert "Batch 4" in as_text(result)
+
+
+def test_the_device_check_passes_on_a_cpu_and_notices_other_classes(tmp_path, monkeypatch):
+    read, calls = device._read_on, []
+
+    def flipped_on_the_first_device(*arguments):
+        calls.append(calls[0] if calls else read(*arguments))
+        return calls[0][0], calls[0][1] + len(calls)
+
+    monkeypatch.setattr(device, "_read_on", flipped_on_the_first_device)
+    monkeypatch.setitem(device._OPTIONS, "image_size", 32)
+    checks = [*device.check_vae(tmp_path, "beta_vae", "light", 20), *device.check_encoder(24, 4)]
+    assert [check.passed for check in checks] == [True, True, True, False, True, True]
+    assert not device.Check("a term", float("nan"), 1).passed

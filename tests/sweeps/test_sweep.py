@@ -1,5 +1,6 @@
 import csv
 import itertools
+import os
 import subprocess
 
 import numpy as np
@@ -9,7 +10,7 @@ from PIL import Image
 import dvae
 from dvae.errors import DvaeError
 from dvae.files import write_json
-from dvae.sweeps import slurm
+from dvae.sweeps import local, slurm
 from dvae.sweeps.grid import expand
 from dvae.sweeps.job import Job, Scoring
 from dvae.sweeps.local import plan_slots
@@ -90,3 +91,41 @@ def test_jobs_still_in_slurms_queue_are_not_submitted_again(tmp_path, monkeypatc
     )
     assert list(slurm.Slurm(tmp_path)([queued, lost])) == [lost, queued]
     assert submitted == [lost]
+
+
+def test_without_pinning_each_core_still_gets_a_job(monkeypatch):
+    monkeypatch.delattr(os, "sched_getaffinity", raising=False)
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(local, "_ASK", "print('cpu 1')")
+    assert len(local.Local()._slots()) == 3
+
+
+def test_every_kind_of_setting_reaches_the_script_for_sbatch(tmp_path, monkeypatch):
+    pytest.importorskip("submitit", reason="needs dvae[slurm]")
+    for name in ("sbatch", "srun"):
+        (tmp_path / name).write_text(f'#!/bin/sh\ncp "$1" "{tmp_path}/script"\necho job 7\n')
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+    def script(*texts):
+        launcher = slurm.Slurm(tmp_path / "slurm", slurm.parse_settings(texts), jobs=1)
+        launcher._submit([Job.under(tmp_path, {"seed": seed}, Scoring()) for seed in (0, 1)])
+        return (tmp_path / "script").read_text()
+
+    found = script("setup=module load cuda", "setup=ulimit -c 0", "srun_args=--cpu-bind=none -v")
+    assert "\nmodule load cuda\nulimit -c 0\n" in found
+    assert " --cpu-bind=none -v " in found
+    found = script(
+        "reservation=lab", "gpus=1", "use_srun=false", "exclusive=true", "mem-per-cpu=2G"
+    )
+    flags = ["reservation=lab", "gpus=1", "exclusive", "mem=2G", "time=240", "array=0-1%1"]
+    assert {f"#SBATCH --{flag}" for flag in flags} <= set(found.splitlines())
+    assert "\nsrun " not in found
+
+
+def test_a_crash_is_in_the_jobs_own_log_wherever_its_output_goes(tmp_path):
+    job = Job.under(tmp_path, {}, Scoring())
+    start = job.prepare()
+    write_json(job.folder / "job.json", {"format_version": 1})
+    assert subprocess.run(start, capture_output=True).returncode == 1
+    assert "KeyError: 'options'" in job.log.read_text()

@@ -79,6 +79,7 @@ def unbroken(tmp_path_factory, command):
 def test_a_step_on_four_devices_matches_one_and_the_run_moves(tmp_path, command):
     for count in ("1", "4"):
         flags = [*TINY, "--steps=1", "--clip=0", "--schedule=constant", f"--workdir={count}"]
+        flags.append("--products=float32")
         command("train", *flags, cwd=tmp_path, env={"JAX_NUM_CPU_DEVICES": count})
     one, four = (Checkpoints(tmp_path / count).newest() for count in "14")
     # Adam's moments hold the raw gradient, whose scale the weights would hide.

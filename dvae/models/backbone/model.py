@@ -15,7 +15,6 @@ from dvae.models.backbone.pretrained import Pretrained
 from dvae.models.code import only_features
 from dvae.models.interface import Code, Images
 from dvae.runs.options import Options, option
-from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
 from dvae.training.step import Params
@@ -50,7 +49,7 @@ class Backbone:
         return {}
 
     def fit(self, images: Images, session: Session) -> None:
-        if not hosts.from_leader(lambda: session.restore() is not None):
+        if not session.has_checkpoint():
             digest = bytes(32) if self.own else self.pretrained.digest
             session.save(Checkpoint(0, {"encoder": np.frombuffer(digest, np.uint8)}))
 

@@ -28,8 +28,12 @@ class Pretrained:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            model = transformers.AutoModel.from_pretrained(
-                name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            model, loading = transformers.AutoModel.from_pretrained(
+                name,
+                use_safetensors=True,
+                trust_remote_code=False,
+                dtype=torch.float32,
+                output_loading_info=True,
             )
             settings = _IMAGENET | _preprocessing(name)
         except Exception as error:  # The hub's client and the loaders raise many types.
@@ -43,8 +47,15 @@ class Pretrained:
             raise DvaeError(f"--encoder={name}: does not take images. Name a vision model.")
         self._mean, self._spread = (np.array(settings[key], np.float32) for key in _IMAGENET)
         digest = hashlib.sha256(self._mean.tobytes() + self._spread.tobytes())
-        for tensor in self._model.state_dict().values():
-            digest.update(tensor.numpy().tobytes())
+        # A pooler that the file lacks is random on each load. A plain ViT's is often untrained.
+        random = any(key.startswith("pooler.") for key in loading["missing_keys"])
+        self._pools = not random and self._model.config.model_type != "vit"
+        for key, tensor in self._model.state_dict().items():
+            if not (random and key.startswith("pooler.")):
+                digest.update(tensor.numpy().tobytes())
+        if self._model.config.model_type == "vit_mae":
+            self._model.config.mask_ratio = 0.0  # It would hide most patches, at random.
+            digest.update(b"unmasked")
         self.digest = digest.digest()
         self._model.to("cuda" if torch.cuda.is_available() else "cpu")
 
@@ -56,11 +67,10 @@ class Pretrained:
         side = _SIDE if "dino" in config.model_type else getattr(config, "image_size", _SIDE)
         rgb = np.broadcast_to(images / np.float32(255), (*images.shape[:3], 3))
         pixels = torch.from_numpy((rgb - self._mean) / self._spread).permute(0, 3, 1, 2)
-        with torch.inference_mode():
+        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             pixels = torch.nn.functional.interpolate(pixels, side, mode="bicubic", antialias=True)
             outputs = self._model(pixel_values=pixels.to(next(self._model.parameters()).device))
-        # A plain ViT's pooler is often left untrained.
-        pooled = None if config.model_type == "vit" else outputs.get("pooler_output")
+        pooled = outputs.get("pooler_output") if self._pools else None
         features = outputs.last_hidden_state[:, 0] if pooled is None else pooled
         return features.flatten(1).cpu().numpy()
 

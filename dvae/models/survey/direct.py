@@ -15,7 +15,6 @@ from dvae.models.interface import Code, Images
 from dvae.models.spectrum import sample_images
 from dvae.models.survey.subspace import pixel_rows, too_alike
 from dvae.runs.options import Options, option
-from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
 from dvae.training.step import Params
@@ -39,7 +38,7 @@ class Direct(abc.ABC):
         return {}
 
     def fit(self, images: Images, session: Session) -> None:
-        if hosts.from_leader(lambda: session.restore() is not None):
+        if session.has_checkpoint():
             return
         sample = sample_images(images, self.sample_values, self.config.seed)
         if (sample == sample[0]).all():

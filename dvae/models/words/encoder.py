@@ -161,15 +161,6 @@ class Encoder:
             raise DvaeError(f"{self._folder / name}: not valid JSON. Get it again.") from error
 
 
-def fastest_precision() -> str:
-    """bfloat16 where the hardware multiplies in it, which is then about twice as fast."""
-    import jax
-
-    flags = Path("/proc/cpuinfo")
-    native = jax.default_backend() != "cpu" or (flags.exists() and "_bf16" in flags.read_text())
-    return "bfloat16" if native else "float32"
-
-
 def _download(name: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 

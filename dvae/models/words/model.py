@@ -7,10 +7,10 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.models.code import Code, Images
-from dvae.models.words.encoder import DEFAULT, SIDE, Encoder, fastest_precision
+from dvae.models.words.encoder import DEFAULT, SIDE, Encoder
 from dvae.models.words.features import describe
+from dvae.networks.precision import fastest_precision
 from dvae.runs.options import Options, one_of
-from dvae.training import hosts
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
 from dvae.training.step import Params
@@ -38,7 +38,7 @@ class WordsModel:
         return {"precision": fastest_precision()} if self.config.precision == "auto" else {}
 
     def fit(self, images: Images, session: Session) -> None:
-        if not hosts.from_leader(lambda: session.restore() is not None):
+        if not session.has_checkpoint():
             session.save(Checkpoint(0, {"encoder": np.frombuffer(self.encoder.digest, np.uint8)}))
 
     def encode(self, params: Params, images: Images) -> Code:

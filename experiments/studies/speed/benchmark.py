@@ -14,12 +14,13 @@ from tqdm import trange
 
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
-from dvae.models.interface import Images
 from dvae.report.markdown import spread
 from dvae.training.allocator import keep_freed_memory
 from experiments.studies.data_scale import process_cost
 from experiments.studies.machine import describe_machine
 from experiments.studies.speed.contenders import BETA, JaxTrainer, flops_an_image, matrix_product
+
+Trainer = Callable[[int], None]
 
 FORMAT_VERSION = 1
 _SETTLE_SECONDS = 0.1  # A thread pool spins for a while after its work, and would slow the next.
@@ -28,20 +29,38 @@ logger = logging.getLogger(__name__)
 
 
 def benchmark(
-    network: str, batch_sizes: Sequence[int], rounds: int, seconds: float
+    network: str,
+    batch_sizes: Sequence[int],
+    rounds: int,
+    seconds: float,
+    products: str = "float32",
+    plain: bool = True,
 ) -> dict[str, Any]:
-    """Images a second for each contender, in `rounds` turns of about `seconds` each."""
+    """Images a second for each contender, in `rounds` turns of about `seconds` each.
+
+    With bfloat16 `products`, PyTorch runs under autocast. `plain` adds JAX's own convolutions.
+    """
     keep_freed_memory()  # For the whole process, so PyTorch gains from it too.
     with_torch = importlib.util.find_spec("torch") is not None
     if not with_torch:
         logger.warning('PyTorch is left out. To add it: pip install ".[benchmark]"')
     images = load_images("chairs:count=2000", Preparation(colour="grey")).images
-    results = {
-        str(n): _one_size(network, images, n, rounds, seconds, with_torch) for n in batch_sizes
-    }
+    results = {}
+    for size in batch_sizes:
+        trainers: dict[str, Trainer] = {}
+        if network == "thesis" and plain:
+            trainers["plain_jax"] = JaxTrainer(network, images, size, products, plain=True)
+        if with_torch:
+            from experiments.studies.speed.pytorch import pytorch_trainer
+
+            for name, last in (("pytorch", False), ("pytorch_channels_last", True)):
+                trainers[name] = pytorch_trainer(network, images, size, BETA, last, products)
+        ours = JaxTrainer(network, images, size, products)
+        results[str(size)] = _race(ours, trainers, network, size, rounds, seconds)
     return {
         "format_version": FORMAT_VERSION,
         "network": network,
+        "products": products,
         "machine": describe_machine(),
         "devices": [device.device_kind for device in jax.devices()],
         "batches": results,
@@ -65,7 +84,8 @@ def peak_memory(network: str, step_counts: Sequence[int]) -> dict[str, int]:
 
 
 def as_text(result: Mapping[str, Any]) -> str:
-    lines = [f"The {result['network']} network on {result['machine']}. Median (least to most)."]
+    what = f"The {result['network']} network in {result['products']}"
+    lines = [f"{what} on {result['machine']}. Median (least to most)."]
     for size, found in result["batches"].items():
         lines.append(f"\nBatch {size}, images a second:")
         lines += [f"  {k:<24}{spread(v, 0)}" for k, v in found["images_a_second"].items()]
@@ -76,18 +96,15 @@ def as_text(result: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _one_size(
-    network: str, images: Images, batch_size: int, rounds: int, seconds: float, with_torch: bool
+def _race(
+    ours: JaxTrainer,
+    others: dict[str, Trainer],
+    network: str,
+    batch_size: int,
+    rounds: int,
+    seconds: float,
 ) -> dict[str, Any]:
-    ours = JaxTrainer(network, images, batch_size)
-    trainers: dict[str, Callable[[int], None]] = {"dvae": ours}
-    if network == "thesis":
-        trainers["plain_jax"] = JaxTrainer(network, images, batch_size, plain=True)
-    if with_torch:
-        from experiments.studies.speed.pytorch import pytorch_trainer
-
-        for name, last in (("pytorch", False), ("pytorch_channels_last", True)):
-            trainers[name] = pytorch_trainer(network, images, batch_size, BETA, last)
+    trainers: dict[str, Trainer] = {"dvae": ours, **others}
     work = dict.fromkeys(trainers, float(batch_size))
     trainers["matrix_product_limit"], flops = matrix_product()
     work["matrix_product_limit"] = flops / flops_an_image(network)

@@ -13,7 +13,7 @@ from dvae.models import gmm_full
 from dvae.models.interface import Images
 from dvae.models.vae import Vae
 from dvae.networks import light, thesis
-from dvae.training.batches import Examples, batches
+from dvae.training.batches import batches, image_examples
 from dvae.training.loop import LOG_EVERY
 from dvae.training.step import initial_state, make_step, replicate
 
@@ -23,8 +23,11 @@ BETA = 5.0
 class JaxTrainer:
     """Steps as `train` takes them, with its input pipeline. `plain` uses `lax.conv`."""
 
-    def __init__(self, network: str, images: Images, batch_size: int, plain: bool = False) -> None:
+    def __init__(
+        self, network: str, images: Images, batch_size: int, products: str, plain: bool = False
+    ) -> None:
         config = gmm_full.Config(
+            products=products,
             network=network,
             likelihood="bernoulli",
             beta=BETA,
@@ -38,7 +41,7 @@ class JaxTrainer:
         model = Vae(config, images.shape[1:], gmm_full.Space(config), build)
         self._state = replicate(initial_state(model.init(images), config))
         self._step = make_step(model.objective, config, config.steps)
-        self._examples = Examples(len(images), images.__getitem__)
+        self._examples = image_examples(images)
         self._config, self._stream = config, batches(self._examples, config, 0)
 
     def __call__(self, steps: int) -> None:

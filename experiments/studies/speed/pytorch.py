@@ -75,24 +75,26 @@ class MixtureVae(nn.Module):
 
 
 def pytorch_trainer(
-    network: str, images: Images, batch_size: int, beta: float, channels_last: bool
+    network: str, images: Images, batch_size: int, beta: float, channels_last: bool, products: str
 ) -> Callable[[int], None]:
     """Gives a function that takes that many steps, and waits for them."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     layout = torch.channels_last if channels_last else torch.contiguous_format
     model = MixtureVae(network).to(device, memory_format=layout)  # type: ignore[call-overload,unused-ignore]
     optimiser = torch.optim.Adam(model.parameters(), 1e-4, fused=True)
-    data = torch.from_numpy(np.array(images)).permute(0, 3, 1, 2)
+    data = torch.from_numpy(np.array(images)).permute(0, 3, 1, 2).to(device)
+    mixed = torch.autocast(device.type, torch.bfloat16, enabled=products == "bfloat16")
 
     def run(steps: int) -> None:
         for _ in range(steps):
-            batch = data[torch.randint(len(data), (batch_size,))].to(device)
+            batch = data[torch.randint(len(data), (batch_size,), device=device)]
             normal = torch.randn(batch_size, LATENTS, device=device)
             gumbel = (
                 -torch.empty(batch_size, LATENTS, CATEGORIES, device=device).exponential_().log()
             )
             optimiser.zero_grad()
-            loss = model((batch / 255).contiguous(memory_format=layout), normal, gumbel, beta)
+            with mixed:
+                loss = model((batch / 255).contiguous(memory_format=layout), normal, gumbel, beta)
             loss.backward()
             optimiser.step()
         loss.item()

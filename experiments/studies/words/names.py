@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw
 from dvae.concepts.concept import Concept
 from dvae.concepts.encode import Encoded
 from dvae.concepts.matching import concordance
-from dvae.models.words.encoder import Encoder, fastest_precision
+from dvae.models.words.encoder import Encoder
+from dvae.networks.precision import fastest_precision
 from experiments.studies.words.taste import Row, Sets
 
 SECOND = "google/siglip-base-patch16-224"

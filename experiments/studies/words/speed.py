@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from dvae.models.words.encoder import SIDE, Encoder, fastest_precision
+from dvae.models.words.encoder import SIDE, Encoder
+from dvae.networks.precision import fastest_precision
 from dvae.report.markdown import spread
 from dvae.tables.write import write_table
 from dvae.training.allocator import keep_freed_memory

@@ -106,3 +106,17 @@ def test_an_encoder_in_a_folder_gives_what_transformers_gives(tmp_path):
     torch.save(network.state_dict(), tmp_path / "pytorch_model.bin")
     with pytest.raises(DvaeError, match="cannot be loaded"):
         model.Pretrained(str(tmp_path))
+
+
+@pytest.mark.parametrize("kind", ["ViT", "DeiT", "ViTMAE"])
+def test_two_loads_of_an_encoder_agree_though_its_file_has_no_pooler(tmp_path, kind):
+    pytest.importorskip("torch", reason="needs dvae[backbone]")
+    transformers = pytest.importorskip("transformers", reason="needs dvae[backbone]")
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 32}
+    config = getattr(transformers, f"{kind}Config")(**sizes)
+    bare = {} if kind == "ViTMAE" else {"add_pooling_layer": False}
+    getattr(transformers, f"{kind}Model")(config, **bare).save_pretrained(tmp_path)
+    images = np.random.default_rng(0).integers(256, size=(2, 32, 32, 3), dtype=np.uint8)
+    first, second = (model.Pretrained(str(tmp_path)) for _ in range(2))
+    assert first.digest == second.digest
+    np.testing.assert_allclose(first(images), second(images), atol=1e-5)
