@@ -38,7 +38,7 @@ def save_images(folder, images):
 
 def test_a_short_run_chooses_its_beta_and_finds_real_concepts(finished):
     stored = json.loads((finished.workdir / "config.json").read_text())
-    assert stored["chosen"] == ["beta"]
+    assert stored["chosen"] == ["beta", "products"]
     assert read_metrics(finished.workdir)[-1]["beta"] == pytest.approx(stored["options"]["beta"])
     fresh = encode(finished.workdir, "chairs:count=500,seed=9")
     factors = ["back_height", "width", "leg_style", "azimuth"]

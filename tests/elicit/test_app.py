@@ -1,4 +1,5 @@
 import io
+import mimetypes
 
 import numpy as np
 import pytest
@@ -102,3 +103,9 @@ def test_a_busy_port_a_second_server_and_a_wrong_folder_are_explained(run):
     with pytest.raises(DvaeError):
         serving(run / "mistyped").__enter__()
     assert not (run / "mistyped").exists()
+
+
+def test_the_script_is_served_as_one_whatever_the_system_calls_it(desk):
+    mimetypes.add_type("text/plain", ".js")
+    script = create_app(desk, 8123).test_client().get(f"{HOME}/static/page.js", buffered=True)
+    assert script.mimetype == "text/javascript"

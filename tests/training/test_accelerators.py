@@ -35,7 +35,7 @@ def test_every_step_lowers_for_cuda_and_tpu(name, options, monkeypatch):
     state = jax.eval_shape(lambda: initial_state(model.init(IMAGES), model.config))
     batch = Batch(IMAGES[None], np.arange(6, dtype=np.int32)[None])
     step = make_step(model.objective, model.config, 10)
-    text = step.trace(state, batch).lower(lowering_platforms=("cuda", "tpu")).as_text()
+    text = jax.jit(step).trace(state, batch).lower(lowering_platforms=("cuda", "tpu")).as_text()
     assert ("stablehlo.convolution" in text) == ("network" in options)
     assert "callback" not in text
 
