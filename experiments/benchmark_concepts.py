@@ -1,6 +1,6 @@
 """Compare the models' concepts on generated images and on photographs.
 
-It prints the table of docs/concepts.md. The same command resumes. Example:
+It prints the last table of docs/results/models.md. The same command resumes. Example:
 
   python -m experiments.benchmark_concepts --sets=chairs,houses
 """

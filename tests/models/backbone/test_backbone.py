@@ -91,6 +91,7 @@ def test_each_image_is_embedded_once_and_other_weights_are_refused(tmp_path, mon
         dvae.encode(tmp_path / "run", NEW)
 
 
+@pytest.mark.encoder
 def test_an_encoder_in_a_folder_gives_what_transformers_gives(tmp_path):
     torch = pytest.importorskip("torch", reason="needs dvae[backbone]")
     transformers = pytest.importorskip("transformers", reason="needs dvae[backbone]")
