@@ -63,6 +63,7 @@ def run_view(encoded: Encoded, in_rules: Collection[str], gallery: Gallery) -> R
         **{
             k: f"{v} (chosen by dvae)" if k in config.chosen else PurePath(str(v)).name
             for k, v in config.options.items()
+            if v is not None
         },
         "checkpoint": f"step {step:,}",
         "fingerprint": encoded.fingerprint,

@@ -1,4 +1,7 @@
 import itertools
+import os
+import subprocess
+import sys
 
 import numpy as np
 
@@ -52,3 +55,13 @@ def test_no_held_out_person_is_trained_on_or_labelled(shared_data, tmp_path):
     people = np.array(read_items(root / "cmu_faces" / "factors.csv").columns["person"])
     assert len(set(people[split.unseen])) == 6
     assert not set(people[split.seen]) & set(people[split.unseen])
+
+
+def test_compare_leaves_the_accelerator_to_its_jobs():
+    script = (
+        "import os, jax; from experiments import compare; compare.command.flags(['', '--parts=']); "
+        "compare.main(); print(jax.config.jax_platforms, os.environ.get('JAX_PLATFORMS'))"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "JAX_PLATFORMS"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert output.endswith("cpu None\n")

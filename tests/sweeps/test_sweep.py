@@ -115,9 +115,7 @@ def test_every_kind_of_setting_reaches_the_script_for_sbatch(tmp_path, monkeypat
     found = script("setup=module load cuda", "setup=ulimit -c 0", "srun_args=--cpu-bind=none -v")
     assert "\nmodule load cuda\nulimit -c 0\n" in found
     assert " --cpu-bind=none -v " in found
-    found = script(
-        "reservation=lab", "gpus=1", "use_srun=false", "exclusive=true", "mem-per-cpu=2G"
-    )
+    found = script("reservation=lab", "gpus=1", "use_srun=false", "exclusive=true", "mem=2G")
     flags = ["reservation=lab", "gpus=1", "exclusive", "mem=2G", "time=240", "array=0-1%1"]
     assert {f"#SBATCH --{flag}" for flag in flags} <= set(found.splitlines())
     assert "\nsrun " not in found

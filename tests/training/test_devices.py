@@ -34,11 +34,14 @@ def training(folder, hosts=1):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         cluster = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", f"--processes={hosts}"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    if hosts > 1:
+        environment["JAX_COMPILATION_CACHE_DIR"] = os.path.join(os.environ["DVAE_CACHE"], "shared")
     processes = [
         subprocess.Popen(
             [sys.executable, "-m", "experiments.train", *LONG, f"--workdir={folder}{'-' * i}"]
             + ([*cluster, f"--process_id={i}"] if hosts > 1 else []),
-            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            env=environment,
             stdout=subprocess.DEVNULL,
         )
         for i in range(hosts)

@@ -117,7 +117,11 @@ CASES = {
         lambda random: products(random, 0.7 * random.laplace(size=(COUNT, 3))),
         LONGER | {"latents": 3, "pool": 2, "sparsity": 0.1},
     ),
-    "trilinear": (gated_products, LONGER | {"latents": 2, "pool": 3}),
+    # At the others' rate, rounding decides whether a block's rows and columns come apart.
+    "trilinear": (
+        gated_products,
+        {"steps": 2000, "batch_size": 128, "learning_rate": 0.01, "latents": 2, "pool": 3},
+    ),
     "nmf": (lambda _: toy("rectangles:count=90"), {"latents": 6}),
     "mcvq": (lambda _: toy("rectangles:count=90"), {"latents": 2}),
     "recursive_ica": (shared_scales, {"latents": 2}),
