@@ -22,6 +22,7 @@ from dvae.training.checkpoints import Checkpoint, Checkpoints, digest
 ROOT = Path(__file__).resolve().parents[2]
 # Ten images do not divide among four devices.
 TINY = ["--data=chairs:count=100", "--image_size=32", "--latents=4", "--beta=5", "--batch_size=10"]
+TINY += ["--products=float32"]  # In bfloat16, runs on different devices drift apart sooner.
 KILLS = int(os.environ.get("DVAE_TEST_KILLS", 2))
 STEPS = 200 + 60 * KILLS
 # Saving takes most of such a run's time, so many kills land in a save.
@@ -82,7 +83,6 @@ def unbroken(tmp_path_factory, command):
 def test_a_step_on_four_devices_matches_one_and_the_run_moves(tmp_path, command):
     for count in ("1", "4"):
         flags = [*TINY, "--steps=1", "--clip=0", "--schedule=constant", f"--workdir={count}"]
-        flags.append("--products=float32")
         command("train", *flags, cwd=tmp_path, env={"JAX_NUM_CPU_DEVICES": count})
     one, four = (Checkpoints(tmp_path / count).newest() for count in "14")
     # Adam's moments hold the raw gradient, whose scale the weights would hide.
