@@ -17,8 +17,8 @@ STUDY = command.define(
     flags.DEFINE_enum,
     "study",
     "answers",
-    ["answers", "wait", "claims", "replay"],
-    "One of answers, wait, claims and replay.",
+    ["answers", "wait", "claims", "replay", "pictures"],
+    "One of answers, wait, claims, replay and pictures.",
 )
 WORKDIRS = command.define(flags.DEFINE_list, "workdirs", [], "Runs on the chairs.")
 SEED = command.define(flags.DEFINE_integer, "seed", 0, "Seeds the choosers.", lower_bound=0)
@@ -29,7 +29,12 @@ FORCED = command.define(
     flags.DEFINE_bool, "forced", False, 'For answers: choosers never say "no preference".'
 )
 RATINGS = command.define(flags.DEFINE_string, "ratings", None, "For replay: each person's ratings.")
-OUT = command.define(flags.DEFINE_string, "out", None, "For answers: where to draw the curves.")
+FRUITS = command.define(
+    flags.DEFINE_string, "fruits", None, "For pictures: the folder of Fruits-360."
+)
+OUT = command.define(
+    flags.DEFINE_string, "out", None, "Where to draw the curves, or a folder for pictures."
+)
 
 
 def main() -> None:
@@ -37,7 +42,7 @@ def main() -> None:
         raise DvaeError("No runs. Give --workdirs, folders that `train --data=chairs` made.")
     import numpy as np
 
-    from experiments.studies import elicitation, page_answers, page_speed
+    from experiments.studies import doc_pictures, elicitation, page_answers, page_speed
     from experiments.studies.machine import describe_machine
 
     if STUDY.value == "answers":
@@ -49,6 +54,13 @@ def main() -> None:
             elicitation.draw_curves(Path(OUT.value), curves)
     elif STUDY.value == "claims":
         print("\n".join(page_answers.claims(WORKDIRS.value, PREFERENCES.value, SEED.value)))
+    elif STUDY.value == "pictures":
+        if len(WORKDIRS.value) != 2 or not FRUITS.value or not OUT.value:
+            raise DvaeError(
+                "--study=pictures needs --fruits, --out and --workdirs=DEMO,NEW_FOLDER."
+            )
+        demo, workdir = map(Path, WORKDIRS.value)
+        doc_pictures.take_pictures(demo, Path(FRUITS.value), workdir, Path(OUT.value))
     elif STUDY.value == "replay":
         if RATINGS.value is None:
             raise DvaeError("--study=replay needs --ratings, a file with a column of people.")

@@ -75,7 +75,7 @@ def concepts_view(desk: Desk) -> list[dict[str, Any]]:
             }
             for value in (ends if scale else range(last + 1))
         ]
-        doubtful = concept.origin == "words" and (concept.fit or 0) < LEAST_FIT
+        doubtful = scale and concept.origin == "words" and (concept.fit or 0) < LEAST_FIT
         about = {"title": concept.title, "doubtful": doubtful, "pictures": pictures}
         cards.append({"id": key, **names[key]._asdict(), **about})
     return cards

@@ -66,4 +66,6 @@ def _place(rank: int, known: np.ndarray) -> str:
     above, below = float(np.mean(known > rank)), float(np.mean(known < rank))
     if above == below == 0:
         return "Level with the rest"
-    return f"Above {share_text(above)}" if above >= below else f"Below {share_text(below)}"
+    return (
+        f"Better than {share_text(above)}" if above >= below else f"Worse than {share_text(below)}"
+    )

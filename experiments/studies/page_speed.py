@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dvae.concepts.encode import encode
-from dvae.concepts.stored import FILE_NAME
+from dvae.concepts.stored import CUTS_FILE, FILE_NAME
 from dvae.elicit.answers import Answer
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
@@ -56,7 +56,9 @@ def waits(workdir: str, *, before: int = 200, timed: int = 100, seed: int = 0) -
     utilities = random_preference(factors, random).utilities(factors)
     chooser, times = Chooser(utilities, Eyes(catalogue), random), []
     with tempfile.TemporaryDirectory() as folder, listening(0) as listener:
-        shutil.copy(catalogue.encoded.folder / FILE_NAME, folder)
+        for name in (FILE_NAME, CUTS_FILE):
+            if (encoded.folder / name).exists():
+                shutil.copy(encoded.folder / name, folder)
         desk = Desk(catalogue, Path(folder))
 
         def reply(key: int) -> Answer:

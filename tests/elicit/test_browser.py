@@ -113,14 +113,17 @@ def firefox(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     folder = tmp_path_factory.mktemp("firefox")
-    options = {"workspace": str(folder), "gecko_log": str(folder / "log"), "headless": True}
-    driver = Marionette("127.0.0.1", port, bin=program, **options)
-    try:
-        driver.start_session()
-        driver.set_window_rect(width=700, height=500)
-        yield InFirefox(driver)
-    finally:
-        driver.cleanup()
+    (folder / "user.js").write_text(f'user_pref("marionette.port", {port});')
+    command = [program, "--headless", "--marionette", "--no-remote", "--profile", folder]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            driver = Marionette("127.0.0.1", port)
+            driver.start_session(timeout=120)
+            driver.set_window_rect(width=700, height=500)
+            yield InFirefox(driver)
+            driver.delete_session()
+        finally:
+            process.kill()
 
 
 @pytest.fixture(params=["chromium", "firefox"])
@@ -314,7 +317,9 @@ def test_the_report_fits_a_screen_saves_as_an_image_and_prints(page, desk, conve
     for text in ("Learnt from 20 choices", "times in 100", "picked to be hard", LONG):
         expect(page.locator(".slide")).to_contain_text(text)
     assert page.locator(".slide .firm, .slide .tag").count() == len(desk.interview("").rules.rules)
-    assert page.evaluate("document.querySelector('.liked img').getBoundingClientRect().bottom") < 800
+    assert (
+        page.evaluate("document.querySelector('.liked img').getBoundingClientRect().bottom") < 800
+    )
     sound(page)
     page.set_viewport_size({"width": 360, "height": 700})
     with page.expect_download() as download:

@@ -241,7 +241,10 @@ def test_new_images_get_a_place_and_reasons(tmp_path, encoded, folder):
     learnt.rules.save(tmp_path / "rules.lp")
     files = {"workdir": encoded.folder, "rules": tmp_path / "rules.lp", "predict": tmp_path / "new"}
     page = Page(report_from_files(tmp_path / "r.html", **files))
-    places = [page.html.index(text) for text in ("lit.png", "Above 50%", "dim.png", "Below 50%")]
+    places = [
+        page.html.index(text)
+        for text in ("lit.png", "Better than 50%", "dim.png", "Worse than 50%")
+    ]
     assert places == sorted(places)
     with pytest.raises(DvaeError, match="--predict needs"):
         report_from_files(tmp_path / "r.html", **files | {"rules": None})
