@@ -22,6 +22,7 @@ _TRIED_PAIRS = 1000
 _RECENT = 30
 _ENOUGH = 10  # The answers that an accuracy needs.
 _JUDGED_PAIRS = 400
+_WORTH = 10  # The random pairs that the posterior's expectation of the accuracy counts as.
 
 
 def random_pairs(size: int, count: int, random: np.random.Generator) -> np.ndarray:
@@ -104,10 +105,10 @@ class Interview:
         ][-_RECENT:]
 
     def accuracy(self) -> Estimate | None:
-        """How often the posterior expects the rule to pick this person's side of a random pair.
+        """How often today's rule should pick this person's side of a random pair.
 
-        The record on the few random pairs would be noisy, and would count the early rules'
-        mistakes against this one. The range is the middle 90% over the posterior's models.
+        The posterior's expectation runs low, having learnt from hard pairs. The rule's record on
+        the random pairs is noisy and runs high, since it has learnt from them. This pools the two.
         """
         if len(self.answers) < _ENOUGH or not self.fit.rule.terms:
             return None
@@ -116,7 +117,10 @@ class Interview:
         credit = (1 + self._verdicts(pairs)) / 2
         each = (first @ credit + second @ (1 - credit)) / (first + second).sum(axis=1)
         ends = np.quantile(each, [0.05, 0.95], weights=weights, method="inverted_cdf")
-        mean = float(np.average(each, weights=weights))
+        fair = np.array([answer.question.kind == "random" for answer in self.answers])
+        record = (1 + self._verdicts(self._chosen.items[:, fair & ~self._chosen.ties])) / 2
+        expected = _WORTH * np.average(each, weights=weights)
+        mean = float((expected + record.sum()) / (_WORTH + len(record)))
         # Models that agree on the rule still leave the rate of slips in doubt.
         reach = 1.645 * np.sqrt(mean * (1 - mean) / len(self.answers))
         low, high = min(ends[0], mean - reach), max(ends[1], mean + reach)

@@ -58,6 +58,8 @@ def _headline(
     conditions: Sequence[Condition], evidence: Evidence | None, verdict: str | None
 ) -> str:
     kind = evidence.kind if evidence else "choices"
+    if verdict == "none" and evidence and (evidence.people or evidence.differ):
+        return "These people have no clear taste in common"
     if verdict == "none":
         return f"No clear pattern in these {kind}"
     phrased = [condition for condition in conditions if condition.phrase]
