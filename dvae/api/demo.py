@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from dvae.learning.preferences import learn_preferences
 from dvae.learning.rank import rank
 from dvae.learning.results import Learnt
 from dvae.report.write import write_report
+from dvae.runs.config import FILE_NAME
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.items import ItemTable
 from dvae.tables.labels import Labels, table_labels
@@ -24,6 +26,8 @@ TASTE = "wheels first, then a tall back"
 UNSEEN = "chairs:count=2000,seed=1"
 NOISE = 0.05
 LABELLED = 40
+# On the chairs this finds about as good concepts as the defaults, in two thirds of their steps.
+_QUICK: dict[str, Any] = {"steps": 2000, "learning_rate": 3e-3}
 # For each factor: its column in the table of labels, and what its values are called there.
 _LABELS = {
     "leg_style": ("wheels", {"legs": "no", "wheels": "yes"}),
@@ -46,7 +50,9 @@ class Demo:
 
 def demo(workdir: PathLike, steps: int | None = None, seed: int = 0) -> Demo:
     """Trains, names the concepts, learns from 100 choices, ranks unseen chairs and reports."""
-    folder = train(workdir, model="gmm_full", beta=250, steps=steps, seed=seed).workdir
+    new = steps is None and not (Path(workdir).expanduser() / FILE_NAME).exists()
+    recipe = _QUICK if new else {"steps": steps}
+    folder = train(workdir, model="gmm_full", beta=250, seed=seed, **recipe).workdir
     write_items(folder / "labelled.csv", _labelled(encode(folder)))
     name_concepts(folder, labels=folder / "labelled.csv")
     seen, random = encode(folder), np.random.default_rng(seed)

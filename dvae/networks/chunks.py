@@ -4,6 +4,7 @@ XLA runs each of these convolutions on one core, but it runs independent ones si
 Small parts also stay in the cache.
 """
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -11,14 +12,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-# With fewer parts XLA often leaves a core idle; with more, compiling takes too long.
-_PARTS, _SMALLEST = 8, 2
+_PARTS = 8  # With more, compiling takes too long.
+# Images a part. Parts are made smaller than is best only to give each core one.
+_BEST, _SMALLEST = 8, 2
 
 
 def in_chunks(layers: Callable[[Array], Any], x: Array) -> Any:
     """`layers(x)`, for layers that treat each image alone. Accelerators get the whole batch."""
-    count = min(len(x) // _SMALLEST, _PARTS) if jax.default_backend() == "cpu" else 1
-    if count <= 1:
+    count = min(max(len(x) // _BEST, os.cpu_count() or 1), len(x) // _SMALLEST, _PARTS)
+    if count <= 1 or jax.default_backend() != "cpu":
         return layers(x)
     outputs = [layers(part) for part in jnp.array_split(x, count)]
     return jax.tree.map(lambda *parts: jnp.concatenate(parts), *outputs)

@@ -1,5 +1,7 @@
 """A dense layer whose gradients are written as the products that a CPU is quick at."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -20,7 +22,7 @@ class Dense(nn.Dense):
     def __call__(self, inputs: Array) -> Array:
         kernel = self.param("kernel", self.kernel_init, (inputs.shape[-1], self.features))
         bias = self.param("bias", self.bias_init, (self.features,))
-        operands = self.promote_dtype(inputs, kernel, bias, dtype=self.dtype)
+        operands: list[Any] = self.promote_dtype(inputs, kernel, bias, dtype=self.dtype)
         if operands[0].dtype != jnp.float32:
             return _affine(*operands)
         return _quick_affine(*operands, self.products)
