@@ -26,7 +26,10 @@ from dvae.training.step import Context, Params
 
 @dataclass(frozen=True)
 class Config(VaeConfig):
-    """`beta` weighs the quantisation error. The weight decay is what pulls factors apart."""
+    """`beta` weighs the quantisation error. The weight decay is what pulls factors apart.
+
+    It is large because it must act within 3,000 steps, and was not tuned.
+    """
 
     latents: int = option("latents", 12)
     categories: int = option("categories", 10)

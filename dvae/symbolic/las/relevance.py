@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-import rustworkx
+import rustworkx  # SciPy takes longer to import than most tasks take to solve.
 
 from dvae.symbolic.las.grounding import Ground, GroundRule
 
