@@ -8,6 +8,9 @@ which factors interact. Three steps undo that:
 2. Concepts are taken one by one, each time the one that tells most that is new about the pictures.
    Those whose scores correlate with it are its twins.
 3. One whose score follows from the earlier ones, in any smooth way, is no factor and is dropped.
+
+Twins' own classes agree too little for a threshold to find them, hence the first step. A cut stays
+at the mean, since a free one drifts off a factor's middle.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,12 @@
-"""Where one person's answers stand: their rule, and the pair to ask next."""
+"""Where one person's answers stand: their rule, and the pair to ask next.
+
+The page's state is a function of the answers, so a reload or an undo brings back the same pair.
+Other people's answers join a prior ten at a time, or every click would refit it.
+
+The page's accuracy leans on the posterior. The record of predictions on random pairs is unbiased
+only for the earlier rules, and rests on 7 pairs after 30 answers. Cross-validation would score the
+hard pairs.
+"""
 
 import zlib
 from collections.abc import Collection, Sequence

@@ -3,6 +3,10 @@
 The idea is that of UDR (Duan et al. 2020): there are many ways to mix factors, and one way to part
 them. UDR itself punishes a factor that is spread over several latents, as in our best models, and
 gives full marks to a run with a single concept. So this counts reproduced concepts instead.
+
+It counts each concept by the square of its best normalised mutual information with one of another
+seed's; copies share one count. It takes 2,000 images, 64 concepts and the median over 10 other
+seeds at most.
 """
 
 from collections.abc import Sequence

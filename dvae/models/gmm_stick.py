@@ -2,6 +2,9 @@
 
 The components keep fixed means, handed out from coarse to fine. A class past the second costs
 extra, so its weight dwindles unless the pictures gain more. Those that end rare are dropped.
+
+It learns point estimates of its weights and charges for each break. A Beta prior would be
+outweighed by thousands of images, and a class that is only noise costs no KL.
 """
 
 from dataclasses import dataclass

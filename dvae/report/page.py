@@ -1,4 +1,8 @@
-"""Puts the parts of the report together as HTML."""
+"""Puts the parts of the report together as HTML.
+
+The report's first screen is saved by drawing its own HTML on a canvas, so there is one layout and
+any script of writing works. The policy allows only that script, by its hash.
+"""
 
 import base64
 import hashlib

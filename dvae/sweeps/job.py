@@ -1,4 +1,8 @@
-"""One run of a sweep, as a process of its own: `python -m dvae.sweeps.job FOLDER`."""
+"""One run of a sweep, as a process of its own: `python -m dvae.sweeps.job FOLDER`.
+
+A sweep's run is a process of its own, so a crash or a leak ends with it. On Slurm, only a command
+line passes through submitit's pickles, and results are read from JSON.
+"""
 
 import dataclasses
 import hashlib

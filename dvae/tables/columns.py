@@ -1,4 +1,8 @@
-"""Gives each column of a file of choices its role, and stops where a file could mean two things."""
+"""Gives each column of a file of choices its role, and stops where a file could mean two things.
+
+Names of columns settle a file's form only where they are plain. An ignored column that looks like a
+count, a tie or a pick stops the command; do not add aliases instead.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Bytes to text, for files saved by any spreadsheet on any system."""
+"""Bytes to text, for files saved by any spreadsheet on any system.
+
+chardet's first choice often misreads cp1252 tables with few accents. So its candidates are
+reranked: garbled words lose, and cp1252 counts double.
+"""
 
 import codecs
 import logging

@@ -1,6 +1,9 @@
 """Orbax checkpoints, one folder a step, each with a hash of its arrays.
 
 Orbax restores a flipped bit without a word, so the hash is checked on every read.
+
+Checkpoints use Orbax's `Checkpointer`, synchronously, with our own choice of steps. Its manager
+trusts folder names and checks no contents, and checkpoints that concepts refer to must stay.
 """
 
 import contextlib

@@ -2,7 +2,8 @@
 
 A phrase's vector is a noisy direction among images: most of it points where the set does not vary.
 So it is grounded: shrunk along the set's minor principal components, as a Wiener filter would. The
-result must then pass for its name again, at both of its ends.
+result must then pass for its name again, at both of its ends. This gains accuracy, and drifts less
+from the phrase than the mean of its top images would.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,8 @@
-"""The conditions that a preference rule may use, as numbers on a table's items, with a prior."""
+"""The conditions that a preference rule may use, as numbers on a table's items, with a prior.
+
+Where some concepts have names, an unnamed one pays 5 nats more, and a measure or a scale 2, so that
+rules come in the plainest words that fit.
+"""
 
 import itertools
 import math
