@@ -13,9 +13,7 @@ from experiments._command import Command, suggest
 
 command = Command(__doc__)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/demo", "Where everything is kept.")
-STEPS = command.define(
-    flags.DEFINE_integer, "steps", None, "Training steps. Default: 2000."
-)
+STEPS = command.define(flags.DEFINE_integer, "steps", None, "Training steps. Default: 2000.")
 SEED = command.define(flags.DEFINE_integer, "seed", 0, "Seeds the training and the chooser.")
 
 

@@ -43,7 +43,7 @@ class Options:
             if value is None and field.default is None:
                 continue
             if "choices" in field.metadata:
-                check_choice(field.name, value, field.metadata["choices"])
+                check_choice(_flag(field.name)[2:], value, field.metadata["choices"])
             elif "range" in field.metadata:
                 checked = _checked_number(field.name, value, field.metadata)
                 object.__setattr__(self, field.name, checked)
@@ -63,7 +63,7 @@ class Options:
 
 def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise DvaeError(f"{_flag(name)}={value} is not known. Use one of {', '.join(choices)}.")
+        raise DvaeError(f"--{name}={value} is not known. Use one of {', '.join(choices)}.")
 
 
 def _flag(name: str) -> str:

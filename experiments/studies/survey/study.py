@@ -1,4 +1,4 @@
-"""Runs the parts of the study, and gives their figures as the tables of docs/survey.md."""
+"""Runs the parts of the study, and gives their figures as the tables of docs/results/survey.md."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
