@@ -6,13 +6,16 @@ READY := .venv/.ready
 # images forbid that, and every command would then compile JAX again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-encoder lint install
+.PHONY: demo test test-slow test-encoder lint install
 
 demo: $(READY)
 	$(BIN)/python -m experiments.demo
 
 test: $(READY)
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 -m 'not slow and not encoder'
+
+test-slow: $(READY)
+	$(BIN)/python -m pytest -n 2 -m 'slow and not encoder'
 
 # These download pretrained encoders, and compare ours with those of transformers.
 test-encoder: $(READY)

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,14 +11,24 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Set before JAX is imported, and inherited by every command that a test starts.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+# Most runs here are so short that optimising their programs would take longer than they do.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Two workers' idle threads spin.
+
+# These start clusters or browsers, lower every model for accelerators, or run the benchmarks.
+SLOW = re.compile(r"studies/|test_(devices|accelerators|browser)\.py|test_the_tutorial_runs")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The longest tests start first, so that no worker waits for them at the end."""
     items.sort(key=lambda item: item.path.name != "test_devices.py")
+    for item in items:
+        if SLOW.search(item.nodeid):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)

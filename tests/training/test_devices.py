@@ -27,6 +27,7 @@ KILLS = int(os.environ.get("DVAE_TEST_KILLS", 2))
 STEPS = 200 + 60 * KILLS
 # Saving takes most of such a run's time, so many kills land in a save.
 LONG = [*TINY, f"--steps={STEPS}", "--save_every=0"]
+LONG += ["--model=beta_vae"]  # Rounding can flip a sampled class, and two runs then part for good.
 
 
 @contextlib.contextmanager
