@@ -37,17 +37,6 @@ def private_cache(tmp_path_factory):
     os.environ["DVAE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
-@pytest.fixture
-def quick_compilation():
-    """For runs so short that optimising their programs would take longer than they do."""
-    import jax
-
-    before = jax.config.values["jax_disable_most_optimizations"]
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
-
-
 @pytest.fixture(scope="session")
 def shared_data():
     """Gives the path of a public data set kept beside the checkout, or skips the test."""

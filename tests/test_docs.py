@@ -72,7 +72,7 @@ def run(monkeypatch):
 
 
 @pytest.fixture
-def user(tmp_path, monkeypatch, quick_compilation, tiny_siglip):  # noqa: F811
+def user(tmp_path, monkeypatch, tiny_siglip):  # noqa: F811
     """A user's folder, with the files and the runs that the pages take for granted."""
     monkeypatch.chdir(tmp_path)
     chairs = load_images("chairs:count=120", Preparation(32))

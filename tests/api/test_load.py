@@ -9,7 +9,6 @@ import dvae
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
 
-pytestmark = pytest.mark.usefixtures("quick_compilation")
 CHAIRS = "chairs:count=40"
 
 

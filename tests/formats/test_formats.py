@@ -15,7 +15,7 @@ VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
 
 
 @pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name)
-def expected(request, tmp_path, monkeypatch, quick_compilation):
+def expected(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored"))
     return json.loads(Path("expected.json").read_text())
 

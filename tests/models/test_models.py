@@ -15,8 +15,6 @@ from dvae.training.checkpoints import Checkpoints
 from dvae.training.session import Session
 from dvae.training.step import Context, make_optimiser
 
-pytestmark = pytest.mark.usefixtures("quick_compilation")
-
 SHAPE = (32, 32, 3)
 PENALTIES = {"gmm_stick": "breaks", "beta_tcvae": "total_correlation", "qlae": "quantisation"}
 VARIANTS = [

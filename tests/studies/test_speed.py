@@ -10,8 +10,6 @@ from dvae.training.step import Context
 from experiments.studies.speed import device
 from experiments.studies.speed.benchmark import as_text, benchmark
 
-pytestmark = pytest.mark.usefixtures("quick_compilation")
-
 SHAPE = (64, 64, 1)
 IMAGES = np.random.default_rng(0).integers(0, 256, (5, *SHAPE), np.uint8)
 KEYS = jax.random.split(jax.random.key(0), len(IMAGES))

@@ -154,11 +154,6 @@ class Case(SimpleNamespace):
         return sizes.argmax(1), sizes.max(1)
 
 
-@pytest.fixture(autouse=True)
-def short_runs(quick_compilation):
-    """Every run here is one."""
-
-
 @pytest.fixture(scope="session")
 def train_on(tmp_path_factory):
     def train(model, world, **options):
