@@ -15,27 +15,28 @@ _HOMES = {
     "ItemTable": "dvae.tables.items",
     "RuleClassifier": "dvae.learning.estimator",
     "RuleRanker": "dvae.learning.estimator",
-    "crowd_prior": "dvae.learning.preferences",
+    "crowd_prior": "dvae.learning.calls",
     "edit": "dvae.concepts.uses",
     "encode": "dvae.concepts.encode",
     "evaluate": "dvae.evaluation.evaluate",
     "explain": "dvae.api.explain",
     "generate": "dvae.concepts.uses",
-    "learn_labels": "dvae.learning.labels",
-    "learn_preferences": "dvae.learning.preferences",
+    "learn_labels": "dvae.learning.calls",
+    "learn_preferences": "dvae.learning.calls",
     "learn_task": "dvae.learning.tasks",
     "load": "dvae.api.load",
     "load_rules": "dvae.symbolic.language.rules_file",
     "name_concept": "dvae.api.name",
     "name_concepts": "dvae.api.name",
     "novelty": "dvae.concepts.uses",
-    "read_choices": "dvae.tables.read_choices",
+    "read_choices": "dvae.tables.read_judgements",
     "read_items": "dvae.tables.read",
+    "read_judgements": "dvae.tables.read_judgements",
     "read_labels": "dvae.tables.read",
     "search": "dvae.concepts.uses",
     "sweep": "dvae.sweeps.sweep",
     "train": "dvae.api.train",
-    "write_report": "dvae.report.write",
+    "write_report": "dvae.present.write",
 }
 __all__ = list(_HOMES)
 
@@ -52,20 +53,21 @@ if TYPE_CHECKING:
     from dvae.concepts.uses import search as search
     from dvae.errors import DvaeError as DvaeError
     from dvae.evaluation.evaluate import evaluate as evaluate
+    from dvae.learning.calls import crowd_prior as crowd_prior
+    from dvae.learning.calls import learn_labels as learn_labels
+    from dvae.learning.calls import learn_preferences as learn_preferences
     from dvae.learning.estimator import RuleClassifier as RuleClassifier
     from dvae.learning.estimator import RuleRanker as RuleRanker
-    from dvae.learning.labels import learn_labels as learn_labels
-    from dvae.learning.preferences import crowd_prior as crowd_prior
-    from dvae.learning.preferences import learn_preferences as learn_preferences
     from dvae.learning.tasks import learn_task as learn_task
-    from dvae.report.write import write_report as write_report
+    from dvae.present.write import write_report as write_report
     from dvae.sweeps.sweep import sweep as sweep
     from dvae.symbolic.language.rules_file import load_rules as load_rules
     from dvae.tables.choices import Choice as Choice
     from dvae.tables.items import ItemTable as ItemTable
     from dvae.tables.read import read_items as read_items
     from dvae.tables.read import read_labels as read_labels
-    from dvae.tables.read_choices import read_choices as read_choices
+    from dvae.tables.read_judgements import read_choices as read_choices
+    from dvae.tables.read_judgements import read_judgements as read_judgements
 
 
 def __getattr__(name: str) -> Any:

@@ -14,8 +14,16 @@ from absl import flags
 
 from dvae.errors import DvaeError
 from dvae.models.table import import_own
+from dvae.options import Checked, Option
 from dvae.runs.config import read_config
 
+_DEFINE: dict[type, Any] = {
+    str: flags.DEFINE_string,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    bool: flags.DEFINE_bool,
+    list: flags.DEFINE_list,
+}
 _OWN_CODE = "The module of the run's own {}. Code that only a run folder names is not imported."
 
 
@@ -40,6 +48,17 @@ class Command:
     ) -> Any:
         """Defines a flag with one of absl's `DEFINE_*` functions, and returns its holder."""
         return kind(name, default, *args, flag_values=self.flags, **options)
+
+    def define_option(self, name: str, option: Option, help: str | None = None) -> Any:
+        """Defines the flag of an option. Its value is None unless it is given."""
+        kind = flags.DEFINE_multi_string if option.repeated else _DEFINE[option.kind]
+        return self.define(kind, name, None, help or describe(option), short_name=option.short)
+
+    def define_options(self, *groups: type[Checked]) -> Callable[[], dict[str, Any]]:
+        """Defines the groups' flags, and returns a function that gives those the user set."""
+        options = {name: option for group in groups for name, option in group.declared().items()}
+        holders = {name: self.define_option(name, option) for name, option in options.items()}
+        return lambda: {name: flag.value for name, flag in holders.items() if flag.present}
 
     def run(self, main: Callable[[], int | None], argv: Sequence[str] | None = None) -> NoReturn:
         """Parses the flags, calls `main` and exits."""
@@ -92,6 +111,16 @@ class Command:
             lines.append(f"  --{flag.name}")
             lines += textwrap.wrap(text, 92, initial_indent=" " * 6, subsequent_indent=" " * 6)
         return "\n".join(lines)
+
+
+def describe(option: Option) -> str:
+    """An option's help, with its choices and its default."""
+    parts = [option.help]
+    if option.choices:
+        parts.append(f"One of {', '.join(option.choices)}.")
+    if option.default is not None and option.kind not in (bool, list):
+        parts.append(f"Default: {option.default}.")
+    return " ".join(parts)
 
 
 def suggest(name: str, **values: object) -> None:

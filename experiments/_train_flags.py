@@ -9,13 +9,8 @@ from absl import flags
 from dvae.errors import DvaeError
 from dvae.models.table import MODELS
 from dvae.runs.catalogue import FILES, OPTIONS
-from experiments._command import Command
+from experiments._command import Command, describe
 
-_DEFINE: dict[type, Any] = {
-    str: flags.DEFINE_string,
-    int: flags.DEFINE_integer,
-    float: flags.DEFINE_float,
-}
 _MAY_HOLD_COMMAS = ("data", "words", "supervised", *FILES)
 _SET = "An option without a flag, as of your own model or network: --set=gamma=5. Repeat it."
 
@@ -26,8 +21,7 @@ def define_train_flags(command: Command) -> Callable[[], dict[str, Any]]:
     All default to None: a model may have its own defaults, and a resumed run keeps its values.
     """
     holders = {
-        name: command.define(_DEFINE[option.kind], name, None, _help(name))
-        for name, option in OPTIONS.items()
+        name: command.define_option(name, option, _help(name)) for name, option in OPTIONS.items()
     }
     own = command.define(flags.DEFINE_multi_string, "set", [], _SET)
 
@@ -68,9 +62,7 @@ def define_grid_flags(command: Command) -> Callable[[], dict[str, list[Any]]]:
 
 def _help(name: str) -> str:
     option = OPTIONS[name]
-    choices = list(MODELS) if name == "model" else option.choices
-    listed = f" One of {', '.join(choices)}." if choices else ""
-    return option.help + listed + ("" if option.default is None else f" Default: {option.default}.")
+    return describe(option._replace(choices=tuple(MODELS)) if name == "model" else option)
 
 
 def _pairs(command: Command, settings: Sequence[str]) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from dvae.errors import DvaeError
-from dvae.report.markdown import markdown_lines
+from dvae.present.markdown import markdown_lines
 from experiments._command import Command, suggest
 
 command = Command(__doc__)
@@ -51,7 +51,7 @@ def main() -> None:
     ):
         if flag.value is None:
             raise DvaeError(f"--study={STUDY.value} needs --{flag.name}. See --help.")
-    from dvae.api.inputs import gather_items
+    from dvae.api.learn import gather_items
     from experiments.studies import (
         rule_accuracy,
         rule_recovery,

@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from dvae.errors import DvaeError
-from dvae.report.markdown import markdown_lines
+from dvae.present.markdown import markdown_lines
 from experiments._command import Command, suggest
 
 command = Command(__doc__)

@@ -27,7 +27,7 @@ COUNT = command.define(flags.DEFINE_integer, "count", 500, "For speed: how many 
 
 
 def main() -> None:
-    from dvae.report.markdown import markdown_lines
+    from dvae.present.markdown import markdown_lines
     from experiments.studies.machine import describe_machine
     from experiments.studies.words import discovery, fashion, names, speed, taste
 

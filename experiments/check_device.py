@@ -13,7 +13,7 @@ from pathlib import Path
 
 from absl import flags
 
-from dvae.runs.options import check_choice
+from dvae.options import check_choice
 from experiments._command import Command
 from experiments.benchmark import counts
 
@@ -40,9 +40,9 @@ def main() -> int:
 
     models, cpu = MODELS.value or device.VAES, jax.default_backend() == "cpu"
     for model in models:
-        check_choice("models", model, device.VAES)
+        check_choice("--models", model, device.VAES)
     for network in NETWORKS.value:
-        check_choice("networks", network, list(table.NETWORKS))
+        check_choice("--networks", network, list(table.NETWORKS))
     usual = [16, 64] if cpu else [16, 64, 256, 1024, 4096]
     sizes = usual if SIZES.value is None else counts(SIZES.name, SIZES.value)
     print("Devices:", ", ".join(own.device_kind for own in jax.local_devices()))

@@ -11,7 +11,7 @@ from pathlib import Path
 from absl import flags
 
 from dvae.models.table import MODELS
-from dvae.runs.options import check_choice
+from dvae.options import check_choice
 from experiments._command import Command, suggest
 
 ALL_PARTS = ("models", "correlation", "triplets")
@@ -44,9 +44,9 @@ def main() -> None:
     from experiments.studies.machine import describe_machine
 
     for part in PARTS.value:
-        check_choice("parts", part, ALL_PARTS)
+        check_choice("--parts", part, ALL_PARTS)
     for model in CHOSEN.value:
-        check_choice("models", model, list(MODELS))
+        check_choice("--models", model, list(MODELS))
     folder, plot, shoes = (Path(flag.value).expanduser() for flag in (WORKDIR, PLOT, SHOES))
     seeds, launcher = range(FIRST_SEED.value, FIRST_SEED.value + SEEDS.value), Local(JOBS.value)
     if "models" in PARTS.value:

@@ -9,8 +9,10 @@ from typing import Any
 
 from absl import flags
 
+from dvae.api.request import Request
+from dvae.learning.settings import Settings
+from dvae.tables.roles import Roles
 from experiments._command import Command, suggest
-from experiments._learn_flags import LearnFlags
 
 command = Command(__doc__)
 
@@ -28,14 +30,14 @@ TRAINING = (
     _text("model", "Such as words or gmm_full. Default: one that suits the images."),
     _text("encoder", "For words: a SigLIP on Hugging Face's hub, or in a folder."),
 )
-LEARN = LearnFlags(command)
+GIVEN = command.define_options(Request, Settings, Roles)
 
 
 def main() -> None:
     from dvae.api.explain import run_explain
 
     training = {flag.name: flag.value for flag in TRAINING}
-    request = LEARN.request()
+    request = Request.of(**GIVEN(), keep_on_interrupt=True)
     found = run_explain(DATA.value, request, WORKDIR.value, training, PREDICT.value, REPORT.value)
     if found.learnt is None:
         print(f"{len(found.encoded.items.columns)} concepts are ready, as {found.report} shows.")

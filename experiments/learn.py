@@ -12,9 +12,11 @@ from typing import Any
 
 from absl import flags
 
+from dvae.api.request import Request
 from dvae.errors import DvaeError
+from dvae.learning.settings import Settings
+from dvae.tables.roles import Roles
 from experiments._command import Command, suggest
-from experiments._learn_flags import LearnFlags
 
 command = Command(__doc__, opens_runs=True)
 
@@ -30,7 +32,7 @@ def _switch(name: str, short: str | None, help: str) -> Any:
 WORKDIR = _text("workdir", "A run whose concepts describe the items.")
 DATA = _text("data", "Images for that run to describe, if not those that it was trained on.")
 ITEMS = _text("items", "A table with one row an item and one column an attribute.")
-LEARN = LearnFlags(command)
+GIVEN = command.define_options(Request, Settings, Roles)
 TASK = _text("task", "A task in ILASP's language, to solve in place of any table.")
 SPACE = _switch("search_space", "s", "With --task: lists the candidates and stops. Also -s.")
 QUIET = _switch("quiet", "q", "With --task: prints the solution alone. Also -q.")
@@ -60,27 +62,27 @@ def main() -> int:
 
 
 def _learn_from_tables() -> None:
-    from dvae.api.inputs import gather_items
-    from dvae.api.learn import learn, save
+    from dvae.api.learn import gather_items, learn, read, save
 
-    request, table = LEARN.request(), ITEMS.value
+    request, table = Request.of(**GIVEN(), keep_on_interrupt=True), ITEMS.value
     request.check(items=table)
     if table and request.pairs and os.path.realpath(table) == os.path.realpath(request.pairs):
         table = None  # One sheet of attributes and answers.
-    gathered = None
+    items = fingerprint = None
     if table or WORKDIR.value or DATA.value:
-        gathered = gather_items(
+        items, fingerprint = gather_items(
             workdir=WORKDIR.value,
             data=DATA.value,
             table=table,
             id_column=request.id,
-            encoding=LEARN.choices.encoding,
+            encoding=request.roles.encoding,
         )
-    outcome = learn(gathered, request)
+    judgements = read(items, request)
+    result = learn(judgements, request, fingerprint)
     try:  # The result is shown even if it cannot be saved, and saved even if nobody reads it.
-        saved: object = save(outcome, request)
+        saved: object = save(result, judgements, request)
     finally:
-        print(outcome.result, flush=True)
+        print(result, flush=True)
     if not saved:
         saved = "rules/rules-NAME.lp" if request.by else "rules.lp"
         print(f"Add --out={saved.split('/')[0]} to save the rules.", file=sys.stderr)

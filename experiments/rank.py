@@ -37,7 +37,7 @@ _SHOWN = 10
 def main() -> None:
     if RULES.value is None:
         raise DvaeError("No rules. Give --rules, the file that learn --out saved.")
-    from dvae.api.inputs import gather_items
+    from dvae.api.learn import gather_items
     from dvae.files import refuse_overwrites, write_text
     from dvae.learning.rank import rank
     from dvae.symbolic.language.rules_file import load_rules

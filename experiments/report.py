@@ -28,7 +28,7 @@ OUT = _text("out", "Where to write the page.", "report.html")
 
 def main() -> None:
     from dvae.files import refuse_overwrites
-    from dvae.report.write import report_from_files
+    from dvae.present.write import report_from_files
 
     inputs = {flag.name: flag.value for flag in (DATA, ITEMS, RULES, JSON, PREDICT)}
     refuse_overwrites(inputs, {"out": OUT.value})

@@ -12,10 +12,10 @@ from dvae.concepts.encode import Encoded, encode
 from dvae.evaluation.rule_accuracy import TEST_PAIRS, TRAINING_PAIRS, as_choices
 from dvae.evaluation.simulated import HiddenPreference, agreement, choose
 from dvae.files import PathLike, write_json
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_preferences
 from dvae.learning.rank import rank
-from dvae.learning.results import Learnt
-from dvae.report.write import write_report
+from dvae.learning.result import Result
+from dvae.present.write import write_report
 from dvae.runs.config import FILE_NAME
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.items import ItemTable
@@ -43,7 +43,7 @@ _LABELS = {
 class Demo:
     """`accuracy` is on pairs of unseen chairs, against the noise-free taste."""
 
-    learnt: Learnt[PreferenceRules]
+    learnt: Result[PreferenceRules]
     accuracy: float
     report: Path
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dvae.api.inputs import Gathered
-from dvae.api.learn import Request, learn, save
+from dvae.api.learn import learn, read, save
+from dvae.api.request import Request
 from dvae.concepts.encode import Encoded, encode
 from dvae.data.generated import is_generated
 from dvae.data.image_set import Preparation
@@ -19,17 +19,14 @@ from dvae.data.load import canonical_source, load_images
 from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 from dvae.files import PathLike, local_path, refuse_overwrites
-from dvae.learning.people import LearntForEach
 from dvae.learning.rank import Verdicts, rank
-from dvae.learning.results import Learnt
-from dvae.learning.settings import Settings
+from dvae.learning.result import Result
 from dvae.models.measures import measure
 from dvae.models.request import default_folder, make_request
-from dvae.report.write import write_report
+from dvae.present.write import write_report
 from dvae.runs.config import FILE_NAME
 from dvae.tables.items import ItemTable
-from dvae.tables.read_choices import read_judgements
-from dvae.tables.roles import Roles
+from dvae.tables.read_judgements import read_with_roles
 from dvae.tables.write import write_table
 
 _ENOUGH_FOR_A_VAE = 10_000
@@ -52,7 +49,7 @@ class Explanation:
 
     encoded: Encoded
     report: Path
-    learnt: Learnt[Any] | LearntForEach | None = None
+    learnt: Result | None = None
     rules: Path | None = None
     predictions: Verdicts | None = None
 
@@ -98,16 +95,7 @@ def explain(
         >>> found.learnt.verdict  # doctest: +SKIP
         'clear'
     """
-    own = {field.name for field in dataclasses.fields(Request)} - {"roles", "options"}
-    roles = {field.name for field in dataclasses.fields(Roles)}
-    if unknown := options.keys() - own - roles - {f.name for f in dataclasses.fields(Settings)}:
-        raise DvaeError(f"explain has no option {min(unknown)!r}. See `dvae explain --help`.")
-    request = Request(
-        pairs=pairs,
-        **{name: value for name, value in options.items() if name in own},
-        roles={name: value for name, value in options.items() if name in roles - own},
-        options={name: value for name, value in options.items() if name not in own | roles},
-    )
+    request = Request.of(pairs=pairs, **options)
     training = {"model": model, "encoder": encoder, "words": words}
     return run_explain(data, request, workdir, training, predict, report)
 
@@ -124,6 +112,8 @@ def run_explain(
     judged = request.pairs is not None or request.labels is not None
     if not judged and (predict is not None or request.out or request.json):
         raise DvaeError("--predict, --out and --json need a rule. Add --pairs, to learn one from.")
+    if predict is not None and request.by and request.settings.by_score:
+        raise DvaeError("--predict needs one rule for everybody. Leave out --by, or use `rank`.")
     folder, training = planned_run(data, workdir, training)
     report = local_path(report or folder / "report.html")
     ranking = None if predict is None else report.with_name("predictions.csv")
@@ -141,12 +131,13 @@ def run_explain(
     encoded = encode(train(folder, **training).workdir)
     if not judged:
         return Explanation(encoded, write_report(report, encoded=encoded))
-    outcome = learn(Gathered(encoded.items, encoded.fingerprint), request)
-    learnt, saved, predictions = outcome.result, save(outcome, request), None
+    judgements = read(encoded.items, request)
+    learnt = learn(judgements, request, encoded.fingerprint)
+    saved, predictions = save(learnt, judgements, request), None
     new = None
     if ranking:
         new = encode(folder, predict, fingerprint=encoded.fingerprint)
-        predictions = rank(_crowds(learnt).rules, new.items)
+        predictions = rank(learnt.rules, new.items)
         write_table(ranking, *predictions)
         logger.info("Ranked %d new images in %s.", len(predictions.rows), ranking)
     write_report(report, learnt, encoded=encoded, new=new)
@@ -206,13 +197,6 @@ def _check_inputs(source: str | None, request: Request, predict: Any) -> None:
     items = ItemTable(tuple(load_images(source, _GLANCE).ids), {}, f"the images of {source}")
     logging.disable(logging.WARNING)  # `learn` gives the same notes.
     try:
-        read_judgements(request.pairs, items, by=request.by or request.groups, **request.roles)
+        read_with_roles(request.pairs, items, request.roles, request.by or request.groups)
     finally:
         logging.disable(logging.NOTSET)
-
-
-def _crowds(learnt: Learnt[Any] | LearntForEach) -> Learnt[Any]:
-    crowd = learnt.crowd if isinstance(learnt, LearntForEach) else learnt
-    if crowd is None:
-        raise DvaeError("--predict needs one rule for everybody. Leave out --by, or use `rank`.")
-    return crowd

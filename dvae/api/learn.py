@@ -1,132 +1,119 @@
-"""The flow of `learn`: read the judgements or labels, learn rules, and save what was asked for."""
+"""The flow of `learn`: gather the items, read the judgements, learn rules, and save them."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from dvae.api.inputs import Gathered, Labelled, gather_labels, without_columns
+from dvae.api.request import Request
 from dvae.errors import DvaeError
-from dvae.files import PathLike, refuse_overwrites, write_json
-from dvae.learning.labels import learn_labels
-from dvae.learning.people import LearntForEach, learn_for_each
-from dvae.learning.preferences import learn_preferences
-from dvae.learning.results import Learnt
-from dvae.learning.settings import Settings
+from dvae.files import PathLike, write_json
+from dvae.learning import calls
+from dvae.learning.result import Result
+from dvae.learning.saving import save_parts
+from dvae.tables.items import ItemTable, no_such_column
 from dvae.tables.judgements import Judgements
-from dvae.tables.read_choices import read_judgements
+from dvae.tables.read import join_items, read_items, read_labels
+from dvae.tables.read_judgements import read_with_roles
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """All that `learn` is told, but for where the items come from. The fields are its flags.
-
-    Attributes:
-        roles: What the columns of `pairs` mean: the fields of `Roles`.
-        options: The fields of `Settings`.
-    """
-
-    pairs: Any = None
-    labels: Any = None
-    label: str | None = None
-    id: str | None = None
-    by: str | None = None
-    groups: str | None = None
-    compare: str | None = None
-    ignore: Sequence[str] = ()
-    out: PathLike | None = None
-    json: PathLike | None = None
-    emit_task: PathLike | None = None
-    roles: Mapping[str, Any] = field(default_factory=dict)
-    options: Mapping[str, Any] = field(default_factory=dict)
-
-    def check(self, **inputs: PathLike | None) -> None:
-        """Refuses what cannot work, before any long work. `inputs` are further files to spare."""
-        if (self.pairs is None) == (self.labels is None):
-            raise DvaeError(
-                "Give either --pairs, to learn preferences, or --labels, to classify; or a --task."
-            )
-        if self.emit_task and self.by:
-            raise DvaeError(
-                "--by makes many tasks, and --emit_task writes one. Use --where instead."
-            )
-        if self.pairs is not None and self.label:
-            raise DvaeError("--label needs --labels.")
-        for_pairs = {**self.roles, "by": self.by, "compare": self.compare, "encoding": None}
-        for name, value in (for_pairs | {"max_levels": self.options.get("max_levels")}).items():
-            if value and self.labels is not None:
-                raise DvaeError(f"--{name} needs --pairs.")
-        if self.groups and self.options.get("hold_out") not in (None, "groups"):
-            raise DvaeError("--groups and --hold_out both say what to hold out. Give one of them.")
-        if self.emit_task and self.options.get("objective") == "evidence":
-            raise DvaeError(
-                "--emit_task writes the task of --objective=score. Leave out one of them."
-            )
-        background = Settings(**self.settings).background
-        refuse_overwrites(
-            {**inputs, "pairs": self.pairs, "labels": self.labels, "background": background},
-            {"out": self.out, "json": self.json, "emit_task": self.emit_task},
-        )
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The options, with what the other fields imply."""
-        implied = {"hold_out": "groups"} if self.groups else {}
-        return {**self.options, **implied, **({"objective": "score"} if self.emit_task else {})}
+_NO_ITEMS = "No items. Give a table with --items, a run with --workdir, or both."
 
 
-class Outcome(NamedTuple):
-    """What was learnt, and what from."""
+class Gathered(NamedTuple):
+    """An item table, and the fingerprint of its concepts if they came from a run."""
 
-    result: Learnt[Any] | LearntForEach
-    examples: Judgements | Labelled
-
-
-def learn(gathered: Gathered | None, request: Request) -> Outcome:
-    """Learns over items in hand. With None, the file of judgements holds the attributes too."""
-    items, fingerprint = gathered or (None, None)
-    options = {**request.settings, "fingerprint": fingerprint}
-    if request.labels is not None:
-        if items is None:
-            raise DvaeError("No items. Give a table with --items, a run with --workdir, or both.")
-        labelled = gather_labels(
-            request.labels,
-            without_columns(items, request.ignore),
-            id_column=request.id,
-            label=request.label,
-            groups=request.groups,
-            encoding=request.roles.get("encoding"),
-        )
-        return Outcome(learn_labels(**labelled._asdict(), **options), labelled)
-    judged = read_judgements(request.pairs, items, by=request.by or request.groups, **request.roles)
-    for line in judged.lines():
-        logger.info("%s", line)
-    judged = replace(judged, items=without_columns(judged.items, request.ignore))
-    learner = learn_for_each if request.by else learn_preferences
-    return Outcome(learner(judged.items, judged, compare=request.compare, **options), judged)
+    items: ItemTable
+    fingerprint: str | None
 
 
-def save(outcome: Outcome, request: Request) -> Path | None:
+def gather_items(
+    *,
+    workdir: PathLike | None = None,
+    data: str | None = None,
+    table: PathLike | None = None,
+    id_column: str | None = None,
+    encoding: str | None = None,
+    fingerprint: str | None = None,
+) -> Gathered:
+    """A run's concepts, a user's table, or the concepts joined with the table's columns."""
+    if data is not None and workdir is None:
+        raise DvaeError("--data names images, which need a trained model. Add --workdir.")
+    items = None if table is None else read_items(table, id_column=id_column, encoding=encoding)
+    if workdir is not None:
+        from dvae.concepts.encode import encode  # Imports JAX.
+
+        encoded = encode(workdir, data, fingerprint=fingerprint)
+        items = encoded.items if items is None else join_items(encoded.items, items)
+        fingerprint = encoded.fingerprint
+    if items is None:
+        raise DvaeError(_NO_ITEMS)
+    return Gathered(items, fingerprint)
+
+
+def read(items: ItemTable | None, request: Request) -> Judgements:
+    """The judgements or labels. Without items, the file of judgements holds the attributes too."""
+    if request.labels is None:
+        judged = read_with_roles(request.pairs, items, request.roles, request.by or request.groups)
+        return judged.over(_without_columns(judged.items, request.ignore))
+    if items is None:
+        raise DvaeError(_NO_ITEMS)
+    return _read_labels(_without_columns(items, request.ignore), request)
+
+
+def learn(judgements: Judgements, request: Request, fingerprint: str | None) -> Result:
+    return calls.learn(
+        judgements,
+        request.settings,
+        fingerprint=fingerprint,
+        compare=request.compare,
+        by_group=bool(request.by),
+    )
+
+
+def save(result: Result, judgements: Judgements, request: Request) -> Path | None:
     """Writes the files that were asked for, and gives the first file of rules, if any."""
-    result, examples = outcome
     if request.json:
         write_json(request.json, result.to_json())
-    if isinstance(result, LearntForEach):
-        return result.save(request.out)[0] if request.out else None
+    if result.parts:
+        return save_parts(result, request.out)[0] if request.out else None
     if request.out:
         result.rules.save(request.out)
     if request.emit_task:
-        from dvae.learning.write_task import write_label_task, write_task
+        from dvae.learning.write_task import write_task
 
-        if isinstance(examples, Labelled):
-            cost = Settings(**request.settings).example_cost
-            write_label_task(request.emit_task, examples.items, examples.labels, result, cost)
-        else:
-            size = {name: result.space[name] for name in ("max_literals", "max_rules")}
-            write_task(
-                request.emit_task, examples.items, examples.pairs(), **request.settings | size
-            )
+        write_task(request.emit_task, judgements, result, request.settings.example_cost)
     return Path(request.out) if request.out else None
+
+
+def _read_labels(items: ItemTable, request: Request) -> Judgements:
+    """Reads one column of labels. Neither it nor the column of groups stays an attribute."""
+    path, label, groups = request.labels, request.label, request.groups
+    table = read_labels(path, items, id_column=request.id, encoding=request.roles.encoding)
+    if label is None:
+        names = [name for name in table.columns if name != groups]
+        fitting = [name for name in names if name.lower() == "label" or len(names) == 1]
+        if not fitting:
+            raise DvaeError(
+                f"{path}: no column 'label'. Name one of {', '.join(table.columns)} with --label."
+            )
+        label = fitting[0]
+    named = [name for name in (label, groups) if name is not None]
+    for name in named:
+        if name not in table.columns:
+            raise DvaeError(no_such_column(table, name))
+        if name in items.columns:
+            logger.info("Column %r is left out of the attributes.", name)
+    labels, *grouping = (dict(zip(table.ids, table.columns[n], strict=True)) for n in named)
+    items = _without_columns(items, items.columns.keys() & named)
+    return Judgements.of_labels(items, labels, grouping[0] if grouping else None, label)
+
+
+def _without_columns(items: ItemTable, names: Collection[str]) -> ItemTable:
+    for name in names:
+        if name not in items.columns:
+            raise DvaeError(no_such_column(items, name))
+    kept = {name: cells for name, cells in items.columns.items() if name not in names}
+    return replace(items, columns=kept)

@@ -83,7 +83,7 @@ class Concept:
         origin = self.origin or "user" * bool(self.name or self.values)
         if kind == "levels":
             low, high = phrases or ("", title)
-            return Wording(kind, {}, low, high, origin, self.fit)
+            return Wording(kind, {}, low, high, origin, self.fit, self.id)
         if kind == "presence" and not phrases:
             absent = "no " + _ARTICLE.sub("", title)
             phrases = tuple(title if value == "yes" else absent for value in self.values)
@@ -91,7 +91,8 @@ class Concept:
             phrases = self.values
         elif not phrases and not origin:
             phrases = (f"less of {title}", f"more of {title}")
-        return Wording(kind, dict(zip(self.cells, phrases, strict=False)), "", "", origin, self.fit)
+        by_cell = dict(zip(self.cells, phrases, strict=False))
+        return Wording(kind, by_cell, "", "", origin, self.fit, self.id, self.values)
 
     def __str__(self) -> str:
         shares = zip(self.cells, self.shares, strict=True)
@@ -157,6 +158,11 @@ class Concepts:
     def shown(self) -> list[Concept]:
         """The item table's columns: those without a latent, and then the rest by latent."""
         return sorted((c for c in self.concepts if not c.hidden), key=lambda c: c.latent)
+
+    @property
+    def wordings(self) -> dict[str, Wording]:
+        """By column, with those that are hidden, since an earlier rule may speak of them."""
+        return {concept.column: concept.wording for concept in self.concepts}
 
     def unnamed(self) -> "Concepts":
         """The same concepts, all shown, and called by their ids."""

@@ -23,8 +23,8 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.code import Code, features_of, own_classes
 from dvae.models.request import SELECTIONS
+from dvae.options import check_choice
 from dvae.runs.config import RunConfig, read_config
-from dvae.runs.options import check_choice
 from dvae.tables.items import ItemTable
 
 if TYPE_CHECKING:
@@ -192,7 +192,7 @@ def current(folder: Path, select: str | None = None, images: ImageSet | None = N
     New ones are found and recorded. Given the training `images`, the checkpoint itself is checked.
     """
     if select is not None:
-        check_choice("select", select, SELECTIONS)
+        check_choice("--select", select, SELECTIONS)
     known = read_concepts(folder)
     steps = [int(path.name) for path in folder.glob("checkpoints/*") if path.name.isdecimal()]
     newest = known and known[-1].step == max(steps, default=None)

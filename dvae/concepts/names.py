@@ -12,8 +12,6 @@ from typing import NamedTuple
 from dvae.concepts.concept import Concepts
 from dvae.concepts.stored import make_current
 from dvae.errors import DvaeError
-from dvae.symbolic.language import renaming
-from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.names import clean_name
 
 
@@ -79,15 +77,3 @@ def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:
     if (new.name, new.values) != (old.name, old.values):
         new = replace(new, origin="user" * bool(new.name or new.values), fit=None, phrases=())
     return replace(concepts, concepts=tuple(new if c is old else c for c in concepts.concepts))
-
-
-def named_rules(rules: PreferenceRules, concepts: Concepts) -> PreferenceRules:
-    """Rules over ids and class numbers, as the same rules over the table of `concepts`."""
-    own = concepts.concepts
-    return renaming.renamed(
-        rules,
-        {concept.id: concept.column for concept in own},
-        {concept.id: {str(k): cell for k, cell in enumerate(concept.cells)} for concept in own},
-        {concept.column: concept.wording for concept in own},
-        concepts.fingerprint,
-    )

@@ -2,22 +2,26 @@
 
 import functools
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from dvae.concepts.concept import Concepts
 from dvae.concepts.encode import Encoded
 from dvae.concepts.pictures import can_draw
 from dvae.data.originals import LARGEST
 from dvae.data.pixels import from_array
-from dvae.elicit.answers import Item
+from dvae.elicit.answers import Answer, Item
 from dvae.elicit.contrasts import Contrasts, clearest_contrasts, redraw
 from dvae.errors import DvaeError
-from dvae.learning.learner import Learner
+from dvae.learning.driver import Driver
 from dvae.learning.settings import Settings
-from dvae.symbolic.language.columns import column_kinds
+from dvae.models.code import features_of
+from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
+from dvae.tables.judgements import Judgements
 
 MAX_VALUES = 2048
 _SAMPLE = 20_000
@@ -25,10 +29,31 @@ _THUMBNAIL = 192
 
 
 class Prepared(NamedTuple):
-    """A learner whose first rows are the catalogue's sample, and the row of each of its items."""
+    """The driver of `learn`, over the images and some drawings.
 
-    learner: Learner
+    Attributes:
+        rows: The learner's row of each item.
+        sample: Its rows of the catalogue's sample.
+    """
+
+    driver: Driver
     rows: dict[Item, int]
+    sample: np.ndarray
+
+    def judgements(self, answers: Mapping[str, Sequence[Answer]]) -> Judgements:
+        """Of each person's answers."""
+        items = self.driver.learner.items
+        choices = [
+            Choice(
+                items.ids[self.rows[answer.ordered[0]]],
+                items.ids[self.rows[answer.ordered[1]]],
+                tie=answer.choice == "tie",
+                group=person,
+            )
+            for person, own in answers.items()
+            for answer in own
+        ]
+        return Judgements.of_choices(items, choices)
 
 
 class Catalogue:
@@ -43,7 +68,7 @@ class Catalogue:
     """
 
     def __init__(self, encoded: Encoded) -> None:
-        self._origins = {c.id: c.wording.origin for c in encoded.concepts.concepts}
+        self._first_concepts = encoded.concepts
         encoded = encoded.described_by(encoded.concepts.unnamed())  # Names change; ids do not.
         self.encoded, self.ids = encoded, encoded.items.ids
         self.concepts = {concept.id: concept for concept in encoded.concepts.concepts}
@@ -71,11 +96,33 @@ class Catalogue:
         self.picture = functools.lru_cache(1024)(self._picture)
         self._prepared = functools.lru_cache(4)(self._prepare)
 
-    def prepared(self, items: Collection[Item] = ()) -> Prepared:
-        """The learner for the sample, the generated pairs, and any of these items besides."""
-        usual = self._prepared(())
+    def prepared(self, concepts: Concepts | None = None, items: Collection[Item] = ()) -> Prepared:
+        """For the sample, the generated pairs and `items`, under the names of `concepts`."""
+        concepts = concepts or self._first_concepts
+        usual = self._prepared(concepts, ())
         others = tuple(item for item in dict.fromkeys(items) if item not in usual.rows)
-        return self._prepared(others) if others else usual
+        return self._prepared(concepts, others) if others else usual
+
+    def name(self, item: Item) -> str:
+        """Its id in item tables."""
+        if item.concept is None:
+            return item.id
+        return f"generated/{self.row(item)}-{item.concept}-{item.value}.png"
+
+    def table(self, concepts: Concepts, drawn: Sequence[Item]) -> ItemTable:
+        """The item table of all the images, and then of these drawings."""
+        real = self.encoded.described_by(concepts).items
+        if not drawn or real.features is None:
+            return real
+        classes, columns = self.classes_of(drawn), {}
+        for concept in concepts.shown:
+            cells = [concept.cells[k] for k in classes[:, self._places[concept.id]]]
+            columns[concept.column] = (*real.columns[concept.column], *cells)
+        code = self.encoded.trained.encode(np.stack([self.pixels(item) for item in drawn]))
+        features = np.vstack([real.features, features_of(code)])
+        return replace(
+            real, ids=(*real.ids, *map(self.name, drawn)), columns=columns, features=features
+        )
 
     def generated_pairs(self) -> dict[tuple[Item, Item], float]:
         """Pictures that differ in one concept only, with the size of their difference."""
@@ -126,22 +173,16 @@ class Catalogue:
             return kept.pictures[kept.rows.index(row), item.value]
         return redraw(self.encoded, self.concepts[item.concept], [row])[0, item.value]
 
-    def _prepare(self, others: tuple[Item, ...]) -> Prepared:
-        drawn = dict.fromkeys(item for pair in self.generated_pairs() for item in pair)
-        items, real = [*map(self.real, self.sample), *drawn, *others], self.encoded.items
-        cells = np.array([*map(str, range(128))], object)[self.classes_of(items).T]
-        rows = [self._rows[item.id] for item in items]
-        table = ItemTable(
-            tuple(f"{i.id} {i.concept}={i.value}" if i.concept else i.id for i in items),
-            dict(zip(self.concepts, map(tuple, cells), strict=True)),
-            "the concepts",
-            # The learner favours concepts that have a name.
-            wordings={k: w._replace(origin=self._origins[k]) for k, w in real.wordings.items()},
-            # A generated picture is known only by its classes.
-            features=None if drawn or real.features is None else real.features[rows],
-        )
-        learner = Learner(table, column_kinds(table), Settings(), np.arange(len(self.sample)))
-        return Prepared(learner, {item: row for row, item in enumerate(items)})
+    def _prepare(self, concepts: Concepts, others: tuple[Item, ...]) -> Prepared:
+        usual = [item for pair in self.generated_pairs() for item in pair]
+        drawn = list(dict.fromkeys(item for item in (*usual, *others) if item.concept))
+        table, count = self.table(concepts, drawn), len(self.ids)
+        more = [self.row(item) for item in others if item.concept is None]
+        needed = np.unique([*self.sample, *more, *range(count, len(table.ids))])
+        driver = Driver(table, needed, "preferences", Settings(), concepts.fingerprint, count)
+        items = [self.real(row) if row < count else drawn[row - count] for row in driver.rows]
+        rows = {item: row for row, item in enumerate(items)}
+        return Prepared(driver, rows, np.searchsorted(driver.rows, self.sample))
 
     def _picture(self, item: Item, large: bool) -> tuple[bytes, str]:
         """An image file and its media type."""

@@ -12,8 +12,8 @@ from dvae.concepts.names import Naming, latest, namings, rename
 from dvae.concepts.stored import FILE_NAME, read_concepts
 from dvae.concepts.words.lists import parse_words
 from dvae.elicit.answers import Answer
-from dvae.elicit.catalogue import MAX_VALUES, Catalogue
-from dvae.elicit.crowd import advisers, prior_from
+from dvae.elicit.catalogue import MAX_VALUES, Catalogue, Prepared
+from dvae.elicit.crowd import Answers, advisers, prior_from
 from dvae.elicit.interview import Interview
 from dvae.elicit.roster import Roster
 from dvae.errors import DvaeError
@@ -61,10 +61,6 @@ class Desk:
     def takes_phrases(self) -> bool:
         return self.catalogue.encoded.config.model == "words"
 
-    @property
-    def hidden(self) -> frozenset[str]:
-        return frozenset(concept.id for concept in self.concepts.concepts if concept.hidden)
-
     def people(self) -> dict[str, int]:
         """How many answers each person has."""
         return {person: len(log.answers) for person, log in sorted(self.roster.logs.items())}
@@ -86,8 +82,14 @@ class Desk:
         log, advice = self.roster.log(person), cast(Advice, ())
         if self._given_prior is None:
             advice = tuple(advisers(log.person, self.real_answers()).items())
-        forbid = self.hidden | {*self.left_out(log.person)}
-        return self._interview(log.person, log.answers, forbid, advice)
+        return self._interview(
+            log.person, log.answers, frozenset(self.left_out(log.person)), advice
+        )
+
+    def prepared(self, answers: Answers) -> Prepared:
+        """The driver for these answers, under today's names."""
+        items = [item for own in answers.values() for answer in own for item in answer.ordered]
+        return self.catalogue.prepared(self.concepts, items)
 
     def answer(self, person: str, answer: Answer) -> None:
         """Notes what the rule predicted, and returns once the answer is on disk."""
@@ -150,8 +152,8 @@ class Desk:
         now = latest(read_concepts(self._folder), self.concepts)
         if self.takes_phrases and len(now.concepts) > len(self.catalogue.concepts):
             self.catalogue = Catalogue(self.catalogue.encoded.described_by(now))
-            self._interview.cache_clear()
-            self._prior.cache_clear()
+        self._interview.cache_clear()
+        self._prior.cache_clear()
         served = tuple(concept for concept in now.concepts if concept.id in self.catalogue.concepts)
         self.concepts = replace(now, concepts=served)
 
@@ -160,12 +162,18 @@ class Desk:
         return f"{concept} of {self.concepts.weights[:16]}"
 
     def _make_prior(self, advice: Advice) -> CrowdPrior | None:
-        return self._given_prior or prior_from(self.catalogue, dict(advice))
+        return self._given_prior or prior_from(self.prepared(dict(advice)), dict(advice))
 
     def _make_interview(
         self, person: str, answers: tuple[Answer, ...], forbid: frozenset[str], advice: Advice
     ) -> Interview:
         prior = self._prior(advice)
         return Interview(
-            self.catalogue, person, answers, forbid=forbid, prior=prior, generate=self._generate
+            self.catalogue,
+            person,
+            answers,
+            concepts=self.concepts,
+            forbid=forbid,
+            prior=prior,
+            generate=self._generate,
         )

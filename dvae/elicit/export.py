@@ -8,16 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from dvae.concepts.concept import Concepts
-from dvae.concepts.names import named_rules
-from dvae.elicit.answers import Answer, Item
+from dvae.elicit.answers import Answer
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
 from dvae.files import atomic_writer, write_json, write_text
-from dvae.learning.preferences import assess
-from dvae.learning.rank import rank, tie_breaker
+from dvae.learning.calls import learn
+from dvae.learning.rank import rank
+from dvae.learning.settings import Settings
 from dvae.learning.write_task import write_task
-from dvae.tables.choices import Choice
-from dvae.tables.items import ItemTable
+from dvae.symbolic.deadline import Deadline
 from dvae.tables.write import write_choices, write_items, write_table
 
 FORMAT_VERSION = 2
@@ -64,40 +63,22 @@ def everyones_choices(answers: Mapping[str, Sequence[Answer]]) -> bytes:
 
 def _write(folder: Path, interview: Interview, concepts: Concepts) -> None:
     catalogue, answers = interview.catalogue, interview.answers
-    real = catalogue.encoded.described_by(concepts).items
-
-    def name(item: Item) -> str:
-        if item.concept is None:
-            return item.id
-        return f"generated/{catalogue.row(item)}-{item.concept}-{item.value}.png"
-
     drawn = list(dict.fromkeys(i for answer in answers for i in answer.ordered if i.concept))
     for item in drawn:
-        with atomic_writer(folder / name(item)) as stream:
+        with atomic_writer(folder / catalogue.name(item)) as stream:
             stream.write(catalogue.picture(item, False)[0])
-    columns = dict(real.columns)
-    for concept in (concept for concept in concepts.concepts if not concept.hidden):
-        cells = columns[concept.column]
-        columns[concept.column] += tuple(
-            concept.cells[i.value or 0] if i.concept == concept.id else cells[catalogue.row(i)]
-            for i in drawn
-        )
-    items = ItemTable(real.ids + tuple(map(name, drawn)), columns)
-    items = replace(items, wordings=real.wordings, features=None if drawn else real.features)
-    choices = [
-        Choice(name(a.ordered[0]), name(a.ordered[1]), tie=a.choice == "tie") for a in answers
-    ]
+    choices = [choice._replace(group=None) for choice in interview.judgements.pairs()]
     of_real = [c for c, a in zip(choices, answers, strict=True) if a.question.kind != "generated"]
-    write_items(folder / "items.csv", items)
+    write_items(folder / "items.csv", catalogue.table(concepts, drawn))
     write_choices(folder / "pairs.csv", of_real)
     write_choices(folder / "pairs_with_generated.csv", choices)
-    write_task(folder / "task.las", items, choices)
+    by_score = learn(interview.judgements, Settings(objective="score"))
+    write_task(folder / "task.las", interview.judgements, by_score)
 
-    second = tie_breaker(items, choices)
-    rules = replace(named_rules(interview.rules, concepts), tie_breaker=second.to_json())
-    rules.save(folder / "rules.lp")
-    forbid = [c.column for c in concepts.shown if c.id in interview.forbid]
-    figures = assess(rules, items, choices, interview.prior, forbid=forbid).to_json()
-    write_json(folder / "rules.json", figures | {"hard_pairs": True})
-    write_table(folder / "ranking.csv", *rank(rules, real))
+    result = interview.driver.learn(
+        interview.judgements, Deadline(), priors=lambda fold: interview.prior
+    )
+    result.rules.save(folder / "rules.lp")
+    write_json(folder / "rules.json", replace(result, hard_pairs=True).to_json())
+    write_table(folder / "ranking.csv", *rank(result.rules, catalogue.table(concepts, [])))
     write_text(folder / "README.txt", _README)

@@ -10,19 +10,20 @@ hard pairs.
 
 import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from dvae.concepts.concept import Concepts
 from dvae.elicit.answers import VERDICTS, Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
-from dvae.learning.cross_validation import Estimate
+from dvae.learning.accuracy import Estimate
+from dvae.learning.by_evidence import EvidenceFit
 from dvae.learning.crowd import CrowdPrior
-from dvae.learning.learner import Fit
-from dvae.learning.observations import Chosen
+from dvae.learning.result import Result
+from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.preference_rules import PreferenceRules
-from dvae.symbolic.ranking.task import dense_ranks, first_verdict
+from dvae.targets.orderings import dense_ranks, first_verdict
 
 # What is asked, in turn. Only the random pairs can say how good the rule is on the data set.
 _ROUND = ("chosen", "chosen", "chosen", "random", "chosen", "generated", "chosen", "random")
@@ -46,6 +47,7 @@ class Interview:
         catalogue: The items.
         person: Seeds the choice of pairs.
         answers: Those about items that the catalogue does not know are set aside.
+        concepts: Under their current names. By default, those that the catalogue began with.
         forbid: The ids of the concepts that the rule may not use.
         prior: What other people's answers lead one to expect.
         generate: Whether generated pairs may be asked.
@@ -58,6 +60,7 @@ class Interview:
         person: str,
         answers: Sequence[Answer],
         *,
+        concepts: Concepts | None = None,
         forbid: Collection[str] = (),
         prior: CrowdPrior | None = None,
         generate: bool = True,
@@ -68,24 +71,30 @@ class Interview:
         self.forbid, self.prior, self._generate = forbid, prior, generate
         self._among = np.arange(len(catalogue.sample)) if among is None else among
         self._asked = {frozenset(answer.ordered) for answer in self.answers}
-        self._learner, self._rows = catalogue.prepared([i for a in self.answers for i in a.ordered])
-        ties = np.array([answer.choice == "tie" for answer in self.answers], bool)
-        ones = np.ones(len(ties), np.int64)
-        pairs = self._pair_rows([answer.ordered for answer in self.answers])
-        self._chosen = Chosen(ones, 0 * ones, 0 * ones, pairs, ties)
+        prepared = catalogue.prepared(concepts, [i for a in self.answers for i in a.ordered])
+        self._rows, self.sample_rows = prepared.rows, prepared.sample
+        self.judgements = prepared.judgements({person: self.answers})
+        wordings = prepared.driver.learner.items.wordings
+        self.driver = prepared.driver.forbidding([k for k, w in wordings.items() if w.id in forbid])
 
     @cached_property
-    def fit(self) -> Fit:
-        return self._learner.fit(self._chosen, prior=self.prior, forbid=self.forbid)
+    def fit(self) -> EvidenceFit:
+        fit = self.driver.learner.fit(self.judgements, Deadline(), self.prior)
+        assert isinstance(fit, EvidenceFit)
+        return fit
 
     @cached_property
+    def result(self) -> Result[PreferenceRules]:
+        """What `learn --folds=0` makes of these answers."""
+        return self.driver.describe(self.fit, self.judgements)
+
+    @property
     def rules(self) -> PreferenceRules:
-        """Over the concepts' ids, with each rule's probability and the verdict."""
-        return replace(self.fit.rules(), fingerprint=self.catalogue.encoded.fingerprint)
+        return self.result.rules
 
     def ranks(self) -> np.ndarray:
         """Of the catalogue's sample."""
-        return dense_ranks(self.fit.costs[:, : len(self.catalogue.sample)])
+        return dense_ranks(self.fit.costs[:, self.sample_rows])
 
     def predict(self, question: Question) -> str | None:
         """The rule's verdict, unless it has learnt from this pair or could not have asked it."""
@@ -98,10 +107,10 @@ class Interview:
 
     def unexplained(self) -> list[tuple[Answer, int]]:
         """Answers that the rule does not respect, with its verdict on their ordered items."""
-        verdicts = self._verdicts(self._chosen.items)
+        verdicts = self._verdicts(self.judgements.shown)
         return [
             (self.answers[k], int(verdicts[k]))
-            for k in np.flatnonzero(verdicts != ~self._chosen.ties)
+            for k in np.flatnonzero(verdicts != ~self.judgements.orderings.ties)
         ]
 
     def credits(self, kind: str) -> list[float]:
@@ -120,13 +129,15 @@ class Interview:
         """
         if len(self.answers) < _ENOUGH or not self.fit.rule.terms:
             return None
-        pairs = self._learner.typical_pairs[:, :_JUDGED_PAIRS]
+        pairs = self.fit.learner.typical_pairs[:, :_JUDGED_PAIRS]
         (first, second, _), weights = self.fit.posterior.answers(pairs)
         credit = (1 + self._verdicts(pairs)) / 2
         each = (first @ credit + second @ (1 - credit)) / (first + second).sum(axis=1)
         ends = np.quantile(each, [0.05, 0.95], weights=weights, method="inverted_cdf")
         fair = np.array([answer.question.kind == "random" for answer in self.answers])
-        record = (1 + self._verdicts(self._chosen.items[:, fair & ~self._chosen.ties])) / 2
+        record = (
+            1 + self._verdicts(self.judgements.shown[:, fair & ~self.judgements.orderings.ties])
+        ) / 2
         expected = _WORTH * np.average(each, weights=weights)
         mean = float((expected + record.sum()) / (_WORTH + len(record)))
         # Models that agree on the rule still leave the rate of slips in doubt.
@@ -156,16 +167,18 @@ class Interview:
     def _worth(self, places: np.ndarray) -> np.ndarray:
         """Expected information gain, less where the model is unsure of the concepts in question."""
         posterior, catalogue = self.fit.posterior, self.catalogue
-        inclusion = posterior.column_inclusion(len(catalogue.concepts))
-        clear = np.exp(-catalogue.doubt[catalogue.sample[places]].sum(axis=1) @ inclusion)
-        return clear * posterior.information_gain(places.T)
+        concepts = [column.id for column in self.fit.learner.conditions.columns]
+        doubt = catalogue.doubt[catalogue.sample[places]].sum(axis=1)[:, catalogue.places(concepts)]
+        clear = np.exp(-doubt @ posterior.column_inclusion(len(concepts)))
+        return clear * posterior.information_gain(self.sample_rows[places].T)
 
     def _generated(self) -> tuple[Item, Item] | None:
         """The most informative generated pair, counted by how plain its difference is to see."""
+        usable = {column.id for column in self.fit.learner.conditions.columns} - {*self.forbid}
         sizes = {
             pair: size
             for pair, size in self.catalogue.generated_pairs().items()
-            if frozenset(pair) not in self._asked and pair[0].concept not in self.forbid
+            if frozenset(pair) not in self._asked and pair[0].concept in usable
         }
         if not sizes:
             return None

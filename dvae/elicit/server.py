@@ -20,10 +20,10 @@ from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.errors import DvaeError
 from dvae.files import PathLike
-from dvae.learning.preferences import crowd_prior
+from dvae.learning.calls import crowd_prior
 from dvae.runs.config import read_config
 from dvae.runs.lock import exclusive
-from dvae.tables.read_choices import read_judgements
+from dvae.tables.read_judgements import read_judgements
 
 logger = logging.getLogger(__name__)
 

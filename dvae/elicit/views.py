@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 
 from dvae.concepts.concept import Concept, Concepts
-from dvae.concepts.names import named_rules
 from dvae.concepts.pictures import examples
 from dvae.concepts.words.grounding import LEAST_FIT
 from dvae.elicit.answers import Answer, Item
 from dvae.elicit.catalogue import Catalogue
-from dvae.elicit.crowd import crowd_fit
 from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview
-from dvae.learning.differences import variation
-from dvae.learning.learner import Fit
-from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.learning.by_evidence import EvidenceFit
+from dvae.learning.result import Result
+from dvae.present.view import Condition, View
+from dvae.symbolic.deadline import Deadline
 
 _BEST, _BESIDE_A_RULE, _UNEXPLAINED, _EXAMPLES, _TRAVERSED, _PEOPLE = 10, 5, 12, 4, 3, 50
 
@@ -44,10 +43,12 @@ def state_view(desk: Desk, person: str) -> dict[str, Any]:
         "verdict": rules.verdict,
         "form": rules.form,
         "from_crowd": interview.prior is not None,
-        "rules": _conditions(desk.catalogue, desk.concepts, interview.fit, rules),
+        "rules": _conditions(
+            desk.catalogue, desk.concepts, interview.fit, interview.result, interview.sample_rows
+        ),
         "left_out": [[concept, titles[concept]] for concept in desk.left_out(person)],
         "takes_phrases": desk.takes_phrases,
-        "asp": named_rules(rules, desk.concepts).asp(),
+        "asp": rules.asp(),
         "accuracy": accuracy and accuracy._asdict(),
         "credits": {kind: interview.credits(kind) for kind in ("random", "chosen")},
         "best": _best(interview) if rules.rules else None,
@@ -87,27 +88,25 @@ def results_view(desk: Desk) -> dict[str, Any]:
         answers, catalogue, concepts = desk.real_answers(), desk.catalogue, desk.concepts
         crowd = None
         if len(answers) > 1:
-            fit = crowd_fit(catalogue, answers, desk.hidden)
-            rules, agree = fit.rules(), (variation(fit) or {}).get("agree", ())
-            found = _conditions(catalogue, concepts, fit, rules)
-            crowd = {
-                "verdict": rules.verdict,
-                "count": sum(map(len, answers.values())),
-                "rules": [one | {"agree": share} for one, share in zip(found, agree, strict=True)],
-            }
+            prepared = desk.prepared(answers)
+            judgements = prepared.judgements(answers)
+            fit = prepared.driver.learner.fit(judgements, Deadline())
+            assert isinstance(fit, EvidenceFit)
+            result = prepared.driver.describe(fit, judgements)
+            found = _conditions(catalogue, concepts, fit, result, prepared.sample)
+            crowd = {"verdict": result.verdict, "count": len(judgements), "rules": found}
     people = []
     for person in list(answers)[:_PEOPLE]:
         with desk.lock:
             interview = desk.interview(person)
-            accuracy, named = interview.accuracy(), named_rules(interview.rules, desk.concepts)
-            said = zip(named.phrases(), named.guesses, strict=True)
+            accuracy, conditions = interview.accuracy(), View.of(interview.result).conditions
             people.append(
                 {
                     "person": person,
                     "count": len(interview.answers),
                     "accuracy": accuracy and accuracy.accuracy,
-                    "rules": [{"phrase": phrase, "tentative": guess} for phrase, guess in said],
-                    "best": _best(interview)["items"][:_BESIDE_A_RULE] if named.rules else [],
+                    "rules": list(map(_words, conditions)),
+                    "best": _best(interview)["items"][:_BESIDE_A_RULE] if conditions else [],
                 }
             )
     return {"crowd": crowd, "people": people, "people_count": len(answers)}
@@ -129,15 +128,19 @@ def _clear(
     return rows[np.argsort(doubt > np.median(doubt), kind="stable")[:count]]
 
 
+def _words(condition: Condition) -> dict[str, Any]:
+    words = condition.words
+    return {"english": words.english, "phrase": words.phrase, "tentative": condition.guess}
+
+
 def _conditions(
-    catalogue: Catalogue, concepts: Concepts, fit: Fit, rules: PreferenceRules
+    catalogue: Catalogue, concepts: Concepts, fit: EvidenceFit, result: Result, rows: np.ndarray
 ) -> list[dict[str, Any]]:
-    """Each rule in words, with the items that it likes most and least."""
-    named, by_id = named_rules(rules, concepts), {c.id: c for c in concepts.concepts}
-    gains = fit.rule.gains(fit.posterior.terms)[:, : len(catalogue.sample)]
-    said = zip(named.english(marked=False), named.phrases(), rules.guesses, strict=False)
-    found = []
-    for (sentence, phrase, guess), rule, own in zip(said, rules.rules, gains, strict=True):
+    """Each rule in words, with the items that it likes most and least of the learner's `rows`."""
+    by_id, found = {concept.id: concept for concept in concepts.concepts}, []
+    gains = fit.rule.gains(fit.posterior.terms)[:, rows]
+    conditions = View.of(result).conditions
+    for condition, rule, own in zip(conditions, result.rules.rules, gains, strict=True):
         used = list(dict.fromkeys(test.attribute for test in rule.literals))
         liked, disliked = (
             _clear(catalogue, catalogue.sample[own == end], used, _BESIDE_A_RULE)
@@ -146,9 +149,8 @@ def _conditions(
         ends = catalogue.classes[[liked[0], disliked[0]], catalogue.places(used)[0]].tolist()
         found.append(
             {
-                "english": sentence,
-                "phrase": phrase,
-                "tentative": guess,
+                **_words(condition),
+                "agree": condition.agree,
                 "concepts": used,
                 "titles": [by_id[concept].title for concept in used],
                 "liked": _real(catalogue, liked),
@@ -171,7 +173,7 @@ def _invitation(concept: Concept, liked: int, disliked: int) -> dict[str, Any] |
 def _best(interview: Interview) -> dict[str, Any]:
     catalogue = interview.catalogue
     ranks, rows = interview.ranks(), list[int]()
-    concepts = [column.name for column in interview.rules.columns]
+    concepts = [column.id for column in interview.rules.columns]
     for rank in range(1, int(ranks.max()) + 1):
         if len(rows) < _BEST:
             tier = catalogue.sample[ranks == rank]

@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import trange
 
 from dvae.evaluation.simulated import Pairs, agreement, choose, random_preference
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_preferences
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.labels import Labels

@@ -10,11 +10,12 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.learning.dense import principal_axes
+from dvae.learning.tuning import COLUMNS_SHARE
 from dvae.symbolic.language.columns import Cells, Column, Literal, numbers
 from dvae.symbolic.language.conditions import favour
 from dvae.tables.items import ItemTable, no_such_column
 
-_COLUMNS_SHARE = 0.5  # Of the prior's variance, where there are features beside the columns.
+_ALL = slice(None)
 _MOST_VALUES = 32  # A column gets an indicator for each of its commonest values, up to so many.
 
 
@@ -33,13 +34,16 @@ Parsed = Mapping[str, np.ndarray]
 
 
 def choose_features(
-    items: ItemTable, columns: Sequence[Column], parsed: Parsed | None = None
+    items: ItemTable,
+    columns: Sequence[Column],
+    parsed: Parsed | None = None,
+    sample: np.ndarray | slice = _ALL,
 ) -> tuple[Feature, ...]:
     """A linear term for each ordered column of more than two values, and else indicators."""
     features = []
     for column in columns:
         ordered = column.ordered and not column.order  # Words have no distances.
-        known = _numbers(column.name, items, parsed) if ordered else np.zeros(0)
+        known = _numbers(column.name, items, parsed)[sample] if ordered else np.zeros(0)
         known = known[~np.isnan(known)]
         if len(np.unique(known)) > 2:
             unit = np.abs(known).max()  # Squares of large numbers would overflow.
@@ -103,11 +107,18 @@ class DenseInputs:
     """
 
     def __init__(
-        self, items: ItemTable, columns: Sequence[Column], parsed: Parsed | None = None
+        self,
+        items: ItemTable,
+        columns: Sequence[Column],
+        parsed: Parsed | None = None,
+        sample: np.ndarray | slice = _ALL,
     ) -> None:
-        self._features = choose_features(items, [c for c in columns if not c.derived], parsed)
-        matrix, self._scale = _normalised(feature_matrix(items, self._features, parsed))
-        self._axes = principal_axes(matrix)
+        """Means, scales and axes are set on the `sample` of rows, whatever else the table holds."""
+        self._features = choose_features(
+            items, [c for c in columns if not c.derived], parsed, sample
+        )
+        matrix, self._scale = _normalised(feature_matrix(items, self._features, parsed), sample)
+        self._axes = principal_axes(matrix[sample])
         self.everything = self.of_columns = matrix if self._axes is None else matrix @ self._axes
         if items.features is not None:
             given = np.asarray(items.features)
@@ -115,13 +126,16 @@ class DenseInputs:
                 raise DvaeError(
                     f"{items.source}: its features must be finite numbers, one row an item."
                 )
-            shares = (1 - _COLUMNS_SHARE) ** 0.5, _COLUMNS_SHARE**0.5
+            shares = (1 - COLUMNS_SHARE) ** 0.5, COLUMNS_SHARE**0.5
             favours = {column.name: favour(column) ** 0.5 for column in columns}
             likely = matrix * np.array([favours[f.attribute] for f in self._features], np.float32)
             both = np.hstack(
-                [s * _normalised(m)[0] for s, m in zip(shares, (given, likely), strict=True)]
+                [
+                    s * _normalised(m, sample)[0]
+                    for s, m in zip(shares, (given, likely), strict=True)
+                ]
             )
-            axes = principal_axes(both)
+            axes = principal_axes(both[sample])
             self.everything = both if axes is None else both @ axes
 
     def tie_breaker(self, weights: np.ndarray) -> BradleyTerry:
@@ -131,11 +145,11 @@ class DenseInputs:
         return BradleyTerry(self._features, tuple(rounded.tolist()))
 
 
-def _normalised(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+def _normalised(matrix: np.ndarray, sample: np.ndarray | slice) -> tuple[np.ndarray, float]:
     if not matrix.shape[1]:
         return np.zeros((len(matrix), 1), np.float32), 1.0
-    centred = np.ascontiguousarray(matrix - matrix.mean(axis=0), np.float32)
-    scale = float(np.sqrt(np.square(centred).sum() / len(centred))) or 1.0
+    centred = np.ascontiguousarray(matrix - matrix[sample].mean(axis=0), np.float32)
+    scale = float(np.sqrt(np.square(centred[sample]).sum(axis=1).mean())) or 1.0
     return centred / np.float32(scale), scale
 
 

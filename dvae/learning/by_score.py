@@ -1,41 +1,65 @@
 """The thesis's objective: priorities of least length plus penalty, with a proof where possible."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from dvae.learning.cross_validation import clearly_best
-from dvae.learning.folds import Fold, pair_groups, validation_folds
+from dvae.learning.accuracy import clearly_best
+from dvae.learning.baselines import DenseInputs
+from dvae.learning.crowd import CrowdPrior
+from dvae.learning.dense import fit_dense
+from dvae.learning.learner import Findings, Fit, Learner, preference_predictions
 from dvae.learning.settings import Settings
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.language.columns import Column
+from dvae.symbolic.language.columns import Column, with_decimals
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.symbolic.language.vocabulary import MAX_BODIES, Vocabulary
 from dvae.symbolic.ranking import beam
 from dvae.symbolic.ranking import search as ranking_search
-from dvae.symbolic.ranking.task import Hypothesis, Limits, Orderings
+from dvae.symbolic.ranking.task import Hypothesis, Limits
 from dvae.tables.items import ItemTable, take_items
+from dvae.tables.judgements import Judgements
+from dvae.targets.folds import Fold, pair_groups, validation_folds
+from dvae.targets.orderings import Orderings
 
 MOST_RULES = 5
 
 
-class ScoreFit:
-    """Fits preference rules by their score, choosing their size by cross-validation.
+class ScoreLearner(Learner):
+    """Fits preference rules by their score. It takes choices alone."""
 
-    Items outside `orderings` play no part.
+    has_probabilities = False
+
+    def __init__(self, items: ItemTable, columns: Sequence[Column], settings: Settings) -> None:
+        self.items, self.settings, self.notes = items, settings, []
+        self.columns = [with_decimals(c, items) for c in columns if c.name not in settings.forbid]
+        self.inputs = DenseInputs(items, columns)
+
+    def fit(
+        self,
+        judgements: Judgements,
+        deadline: Deadline,
+        prior: CrowdPrior | None = None,
+        *,
+        final: bool = True,
+    ) -> "ScoreFit":
+        return ScoreFit(self, judgements, deadline, prove=final and self.settings.prove)
+
+
+class ScoreFit(Fit):
+    """The rules of least score, whose size is chosen by cross-validation.
+
+    Items that were not judged play no part.
     """
 
     def __init__(
-        self,
-        items: ItemTable,
-        columns: Sequence[Column],
-        orderings: Orderings,
-        settings: Settings,
-        deadline: Deadline,
+        self, learner: ScoreLearner, judgements: Judgements, deadline: Deadline, prove: bool
     ) -> None:
+        self._learner, self._likelihood, self._deadline = learner, judgements.likelihood, deadline
+        items, columns, settings = learner.items, learner.columns, learner.settings
+        orderings = judgements.orderings
         seen, ends = np.unique([orderings.better, orderings.worse], return_inverse=True)
         better, worse = ends.reshape(2, -1)
         self._orderings = Orderings(
@@ -47,44 +71,61 @@ class ScoreFit:
         first_half = deadline.share(0.5)
         self._max_literals, self._limits = self._choose_size(first_half)
         self._candidates = self._vocabulary.candidates(self._max_literals)
-        self.found = ranking_search.best(
+        self._found = ranking_search.best(
             self._candidates,
             self._orderings,
             self._limits,
-            prove=settings.prove,
+            prove=prove,
             start=self._met[self._max_literals, self._limits.rules],
             deadline=deadline,
         )
-        self.rules = self.read(self.found.hypothesis)
         self.stopped = deadline.reason or first_half.reason
 
-    def read(self, hypothesis: Hypothesis) -> PreferenceRules:
-        return PreferenceRules.from_hypothesis(
-            hypothesis, self._vocabulary, self._candidates, self._columns
-        )
-
-    def space(self) -> dict[str, Any]:
-        """The space that was searched, which is what `optimal` refers to."""
-        return {
+    def findings(self) -> Findings:
+        inputs = self._learner.inputs
+        second = inputs.tie_breaker(fit_dense(inputs.of_columns, self._likelihood).weights)
+        space = {
             "max_literals": self._max_literals,
             "max_rules": self._limits.rules,
             "max_levels": min(self._limits),
             **self._vocabulary.limits,
             "candidates": len(self._candidates.lengths),
         }
+        return Findings(
+            rules=replace(self._read(self._found.hypothesis), tie_breaker=second.to_json()),
+            space=space,
+            alternatives=list(map(self._read, self._found.alternatives)),
+            optimal=self._found.optimal,
+        )
 
-    def meanings(self, hypothesis: Hypothesis) -> list[bytes]:
+    def predictions(self) -> dict[str | int, np.ndarray]:
+        inputs = self._learner.inputs
+        return preference_predictions(
+            self._read(self._found.hypothesis).costs(self._learner.items),
+            fit_dense(inputs.of_columns, self._likelihood),
+            fit_dense(inputs.everything, self._likelihood),
+        )
+
+    def meanings(self) -> list[Hashable]:
+        return self._meanings(self._found.hypothesis)
+
+    def resampled(self, counts: np.ndarray) -> list[Hashable]:
+        """By the fast search alone, at the same size."""
+        drawn = replace(self._orderings, weights=self._orderings.weights * counts).take(counts > 0)
+        found = ranking_search.plausible(
+            self._candidates, drawn, self._limits, width=8, deadline=self._deadline
+        )
+        return self._meanings(next(iter(found)))
+
+    def _read(self, hypothesis: Hypothesis) -> PreferenceRules:
+        return PreferenceRules.from_hypothesis(
+            hypothesis, self._vocabulary, self._candidates, self._columns
+        )
+
+    def _meanings(self, hypothesis: Hypothesis) -> list[Hashable]:
         """A key for each rule, equal for two rules that order the items in the same way."""
         costs = self._candidates.costs(tuple((term,) for level in hypothesis for term in level))
         return [np.unique(row, return_inverse=True)[1].tobytes() for row in costs]
-
-    def refit(self, counts: np.ndarray, deadline: Deadline) -> list[bytes]:
-        """The meanings of the rules that the fast search finds with each choice so many times."""
-        drawn = replace(self._orderings, weights=self._orderings.weights * counts)
-        found = ranking_search.plausible(
-            self._candidates, drawn.take(counts > 0), self._limits, width=8, deadline=deadline
-        )
-        return self.meanings(next(iter(found)))
 
     def _limits_for(self, rules: int) -> Limits:
         return Limits(rules, self._settings.max_levels or rules)

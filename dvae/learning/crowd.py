@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dvae.learning import tuning
 from dvae.learning.dense import Width, fit_dense
-from dvae.learning.observations import Observations, decides
 from dvae.symbolic.deadline import Deadline
+from dvae.tables.judgements import Judgements
 
-_DIRECTIONS = 10
-_MOST_PEOPLE = 120  # Whose own departures from the crowd are fitted.
-_STRENGTH = 0.5  # How far a person's liking for what the crowd likes may be weaker or stronger.
-_DEPARTURE = Width(1.0, 1.5)
-AROUND_THE_CROWD = Width(1.0, 0.8)
+_DEPARTURE = Width(*tuning.DEPARTURE_WIDTH)
 
 
 @dataclass(frozen=True)
@@ -38,25 +35,23 @@ class CrowdPrior:
         if ids is not self.ids:
             rows = {item: row for row, item in enumerate(self.ids)}
             known = np.pad(known, ((0, 1), (0, 0)))[[rows.get(item, -1) for item in ids]]
-        parts = [_STRENGTH * known[:, :1], known[:, 1:], self.spread * features]
+        parts = [tuning.CROWD_STRENGTH * known[:, :1], known[:, 1:], self.spread * features]
         return np.hstack(parts).astype(np.float32), known[:, 0].astype(np.float32)
 
 
-def fit_crowd(
-    ids: tuple[str, ...], features: np.ndarray, others: Observations, deadline: Deadline
-) -> CrowdPrior:
+def fit_crowd(features: np.ndarray, others: Judgements, deadline: Deadline) -> CrowdPrior:
     """Fits the crowd, and then how each of its people departs from it."""
     crowd = fit_dense(features, others.likelihood, deadline=deadline)
-    departures, variances = [], []
+    ids, departures, variances = others.items.ids, [], []
     people = np.unique(others.people)
-    for person in np.random.default_rng(0).permutation(people)[:_MOST_PEOPLE]:
+    for person in np.random.default_rng(0).permutation(people)[: tuning.CROWD_PEOPLE]:
         own = others.take(np.flatnonzero(others.people == person))
-        if len(people) > 1 and decides(own) and not deadline.passed():
+        if len(people) > 1 and own.decisive and not deadline.passed():
             fit = fit_dense(features, own.likelihood, offset=crowd.utilities, width=_DEPARTURE)
             departures.append(fit.weights)
             variances.append(fit.variance)
     if not departures:
         return CrowdPrior(ids, crowd.utilities, np.zeros((len(ids), 0)), _DEPARTURE.median**0.5)
     utilities = features @ np.transpose(departures) / np.sqrt(len(departures))
-    axes = np.linalg.eigh(utilities.T @ utilities)[1][:, -_DIRECTIONS:]
+    axes = np.linalg.eigh(utilities.T @ utilities)[1][:, -tuning.CROWD_DIRECTIONS :]
     return CrowdPrior(ids, crowd.utilities, utilities @ axes, float(np.mean(variances) / 2) ** 0.5)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvae.learning.tuning import BROAD_WIDTH
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.ranking.likelihoods import Comparisons, Likelihood, Scores
+from dvae.targets.likelihoods import Comparisons, Likelihood, Scores
 
 MOST_DIMENSIONS = 384
 _SAMPLE = 1500
@@ -28,7 +29,7 @@ class Width(NamedTuple):
         return density - np.logaddexp.reduce(density)
 
 
-BROAD = Width(2.0, 1.5)
+BROAD = Width(*BROAD_WIDTH)
 
 
 def principal_axes(matrix: np.ndarray) -> np.ndarray | None:

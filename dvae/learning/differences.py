@@ -2,51 +2,51 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.learning.folds import number_groups
-from dvae.learning.learner import Fit
-from dvae.learning.observations import Chosen, Observations
+from dvae.learning.posterior import Posterior
+from dvae.learning.result import Comparison, Difference, Variation
+from dvae.symbolic.language.conditions import Conditions
 from dvae.symbolic.ranking.terms import Rule
+from dvae.tables.judgements import Judgements
+from dvae.targets.folds import number_groups
 
 _SHUFFLES = 999
 _LEVEL = 0.05
 _MOST_TESTED = 2000
 
 
-def variation(fit: Fit) -> dict[str, Any] | None:
+def variation(posterior: Posterior, rule: Rule) -> Variation | None:
     """For the crowd's rule: how many people go each condition's way, and whether they differ."""
-    observations, rule = fit.posterior.observations, fit.rule
-    count = len(np.unique(observations.people))
+    judgements, target = posterior.judgements, posterior.judgements.target
+    count = len(np.unique(judgements.people))
     if count < 2 or not rule.terms:
         return None
-    design = observations.design(rule.gains(fit.posterior.terms).T)
-    alone = observations.residuals(np.zeros(len(observations)))
-    leanings = _by_person(observations, design * alone[:, None])
+    design = target.design(judgements, rule.gains(posterior.terms).T)
+    alone = target.residuals(judgements, np.zeros(len(judgements)))
+    leanings = _by_person(judgements, design * alone[:, None])
     # Cochran's Q, on what each person's answers hold beyond the crowd's.
-    scores = design * _residuals(fit)[:, None]
-    variances = _by_person(observations, np.square(scores) * _repeats(observations)[:, None])
+    scores = design * _residuals(posterior)[:, None]
+    variances = _by_person(judgements, np.square(scores) * _repeats(judgements)[:, None])
     informed = variances > 0
-    squares = np.square(_by_person(observations, scores))[informed] / variances[informed]
+    squares = np.square(_by_person(judgements, scores))[informed] / variances[informed]
     excess = (squares.mean() - 1) * math.sqrt(count / 2) if informed.any() else 0.0
-    return {
-        "people": count,
-        "differ": bool(excess > 2),
-        "agree": ((leanings > 0).sum(axis=0) / np.maximum(1, (leanings != 0).sum(axis=0))).tolist(),
-    }
+    agree = (leanings > 0).sum(axis=0) / np.maximum(1, (leanings != 0).sum(axis=0))
+    return Variation(count, bool(excess > 2), agree.tolist())
 
 
-def compare_groups(fit: Fit, column: str, labels: Sequence[str], seed: int) -> dict[str, Any]:
+def compare_groups(
+    posterior: Posterior, conditions: Conditions, column: str, labels: Sequence[str], seed: int
+) -> Comparison:
     """A permutation test over people, with Westfall and Young's allowance for many conditions.
 
     `labels` gives each judgement's group, which was read from `column`.
     """
-    observations, conditions = fit.posterior.observations, fit.learner.conditions
+    judgements = posterior.judgements
     names, codes = list(dict.fromkeys(labels)), number_groups(labels)
-    _, first, person = np.unique(observations.people, return_index=True, return_inverse=True)
+    _, first, person = np.unique(judgements.people, return_index=True, return_inverse=True)
     group, sizes = codes[first], np.bincount(codes[first])
     if (group[person] != codes).any():
         raise DvaeError(
@@ -61,15 +61,13 @@ def compare_groups(fit: Fit, column: str, labels: Sequence[str], seed: int) -> d
     terms = conditions.terms
     scaled = np.isin(conditions.owners, conditions.owners[terms.graded])
     tested = np.flatnonzero(terms.graded | ~scaled)[:_MOST_TESTED]
-    weighted = observations.weights * _residuals(fit)
+    weighted = judgements.weights * _residuals(posterior)
     by_item = np.zeros((len(first), len(terms.values)), np.float32)
-    for sign, items in zip((1, -1), np.atleast_2d(observations.items), strict=False):
+    for sign, items in zip((1, -1), judgements.shown, strict=False):
         np.add.at(by_item, (person, items), sign * weighted)
     values = terms.values[:, tested]
     leanings = (
-        by_item
-        @ (values - values.mean(axis=0))
-        / np.bincount(person, observations.weights)[:, None]
+        by_item @ (values - values.mean(axis=0)) / np.bincount(person, judgements.weights)[:, None]
     )
     leanings -= leanings.mean(axis=0)
     leanings /= np.linalg.norm(leanings, axis=0) + 1e-12
@@ -84,46 +82,34 @@ def compare_groups(fit: Fit, column: str, labels: Sequence[str], seed: int) -> d
         for _ in range(_SHUFFLES)
     ]
     p_values = (1 + (np.array(shuffled)[:, None] >= observed - 1e-9).sum(axis=0)) / (1 + _SHUFFLES)
-    found, told = [], list[int]()
+    found, reported = [], list[int]()
     for k in np.argsort(-observed, kind="stable").tolist():
-        if p_values[k] <= _LEVEL and all(abs(leanings[:, k] @ leanings[:, j]) < 0.8 for j in told):
-            told.append(k)
+        if p_values[k] <= _LEVEL and all(
+            abs(leanings[:, k] @ leanings[:, j]) < 0.8 for j in reported
+        ):
+            reported.append(k)
             own, rule = means(group)[:, k], Rule("priorities", (int(tested[k]),), (1,))
-            phrase = conditions.rules(terms, rule).phrases()[0]
             most, least = names[own.argmax()], names[own.argmin()]
-            found.append(
-                {"phrase": phrase, "most": most, "least": least, "p_value": float(p_values[k])}
-            )
-    return {
-        "column": column,
-        "groups": dict(zip(names, sizes.tolist(), strict=True)),
-        "p_value": float(p_values.min(initial=1)),
-        "differ": bool(found),
-        "differences": found,
-    }
+            found.append(Difference(conditions.rules(terms, rule), most, least, float(p_values[k])))
+    groups = dict(zip(names, sizes.tolist(), strict=True))
+    return Comparison(column, groups, float(p_values.min(initial=1)), found)
 
 
-def _residuals(fit: Fit) -> np.ndarray:
-    observations = fit.posterior.observations
-    return observations.residuals(observations.design(fit.posterior.dense.utilities))
+def _residuals(posterior: Posterior) -> np.ndarray:
+    """[judgement]: what the black box leaves unexplained."""
+    judgements, target = posterior.judgements, posterior.judgements.target
+    return target.residuals(judgements, target.design(judgements, posterior.dense.utilities))
 
 
-def _repeats(observations: Observations) -> np.ndarray:
+def _repeats(judgements: Judgements) -> np.ndarray:
     """[judgement]: the total weight with which its person judged the same pair or item."""
-    items = (
-        np.sort(observations.items, axis=0)
-        if isinstance(observations, Chosen)
-        else observations.items
-    )
-    key = observations.people
-    for side in np.atleast_2d(items):
+    key = judgements.people
+    for side in np.sort(judgements.shown, axis=0):
         key = key * (side.max() + 1) + side
     same = np.unique(key, return_inverse=True)[1]
-    return np.bincount(same, observations.weights)[same]
+    return np.bincount(same, judgements.weights)[same]
 
 
-def _by_person(observations: Observations, rows: np.ndarray) -> np.ndarray:
+def _by_person(judgements: Judgements, rows: np.ndarray) -> np.ndarray:
     """Weighted sums [person, ...] of [judgement, ...]."""
-    return np.array(
-        [np.bincount(observations.people, observations.weights * own) for own in rows.T]
-    ).T
+    return np.array([np.bincount(judgements.people, judgements.weights * own) for own in rows.T]).T

@@ -9,15 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from dvae.errors import DvaeError
-from dvae.learning.labels import learn_labels
-from dvae.learning.observations import observe
-from dvae.learning.preferences import as_judgements, learn_preferences
+from dvae.learning.calls import learn_labels, learn_preferences
 from dvae.learning.rank import broken_ties
 from dvae.symbolic.language.columns import Ordered
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
-from dvae.tables.judgements import Judgements, Rating
-from dvae.tables.read_choices import read_judgements
+from dvae.tables.judgements import Judgements, as_judgements
+from dvae.tables.read_judgements import read_judgements
 
 
 class _RuleEstimator(BaseEstimator):
@@ -98,9 +96,9 @@ class _RuleEstimator(BaseEstimator):
 class RuleRanker(_RuleEstimator):
     """Learns preference rules from items and pairwise choices.
 
-    Item ids are the column `id` if there is one, and else the index. Choices have the columns
-    `winner` and `loser`, and optionally `weight`, `tie` and `group`; or they are plain pairs.
-    Ratings are a table with a column `rating`, or one number for each row of the items.
+    Item ids are the column `id` if there is one, and else the index. Judgements are a table, which
+    is read as the command reads it; or plain pairs, the winner first; or one rating for each row
+    of the items.
 
     >>> items = {"id": list("abcd"), "price": [5, 9, 7, 3]}
     >>> ranker = RuleRanker().fit(items, [("a", "b"), ("c", "b"), ("d", "a")])
@@ -110,7 +108,9 @@ class RuleRanker(_RuleEstimator):
 
     def fit(self, items: Any, choices: Any) -> Self:
         table = _item_table(items, with_ids=True)
-        self.result_ = learn_preferences(table, _judgements(table, choices), **self._options(items))
+        self.result_ = learn_preferences(
+            table, self._judgements(table, choices), **self._options(items)
+        )
         self.n_features_in_ = len(table.columns)
         self.rules_ = self.result_.rules
         return self
@@ -125,8 +125,24 @@ class RuleRanker(_RuleEstimator):
         """The share of choices that the rules respect, where a tie counts as half."""
         check_is_fitted(self)
         table = _item_table(items, with_ids=True)
-        orderings = observe(_judgements(table, choices)).orderings
+        orderings = self._judgements(table, choices).orderings
         return orderings.accuracy(orderings.outcomes(self.rules_.costs(table))) or 0.0
+
+    def _judgements(self, items: ItemTable, given: Any) -> Judgements:
+        if given is None:
+            raise DvaeError(
+                "RuleRanker requires y to be passed, but the target y is None. Give choices."
+            )
+        if isinstance(given, Mapping) or hasattr(given, "columns"):
+            grouped = self.hold_out == "groups" and "group" in given
+            return read_judgements(given, items, by="group" if grouped else None)
+        if isinstance(given, Judgements) or _are_choices(given):
+            return as_judgements(items, given)
+        array = np.asarray(given, object)
+        if array.ndim == 2 and array.shape[1] == 2:
+            pairs = [Choice(str(_cell(winner)), str(_cell(loser))) for winner, loser in array]
+            return Judgements.of_choices(items, pairs)
+        return _ratings(items, array)
 
 
 class RuleClassifier(ClassifierMixin, _RuleEstimator):
@@ -226,48 +242,19 @@ def _item_table(frame: Any, *, with_ids: bool) -> ItemTable:
     return ItemTable(ids, columns)
 
 
-def _judgements(items: ItemTable, given: Any) -> Judgements:
-    if given is None:
+def _are_choices(given: Any) -> bool:
+    return isinstance(given, Sequence) and all(isinstance(row, Choice) for row in given)
+
+
+def _ratings(items: ItemTable, array: np.ndarray) -> Judgements:
+    if array.shape != (len(items.ids),) or len(array) == 1:
         raise DvaeError(
-            "RuleRanker requires y to be passed, but the target y is None. Give choices."
+            f"Got {array.size} sample(s) in y for {len(items.ids)} items. Give pairs of a winner "
+            "and a loser, or one rating for each of two or more items."
         )
-    if isinstance(given, Judgements):
-        return as_judgements(items, given)
-    if hasattr(given, "columns") and "rating" in given.columns and "winner" not in given.columns:
-        return read_judgements(given, items)
-    tabular = isinstance(given, Mapping) or hasattr(given, "columns")
-    if tabular or (array := np.asarray(given, object)).ndim != 1 or not len(array):
-        return Judgements(items, _choices(given))
-    if len(array) != len(items.ids) or len(array) == 1:
-        raise DvaeError(
-            f"Got {len(array)} sample(s) in y for {len(items.ids)} items. Give one rating for each "
-            "of two or more items."
-        )
+    cells = zip(items.ids, map(_cell, array), strict=True)
     try:
-        values = [
-            (i, float(c))
-            for i, c in zip(items.ids, map(_cell, array), strict=True)
-            if c is not None
-        ]
+        rated = {item: float(cell) for item, cell in cells if cell is not None}
     except ValueError as error:
         raise DvaeError(f"Unknown label type: ratings must be numbers ({error}).") from error
-    return Judgements(items, ratings=[Rating(*rating) for rating in values])
-
-
-def _choices(frame: Any) -> list[Choice]:
-    if isinstance(frame, Sequence) and frame and all(isinstance(row, Choice) for row in frame):
-        return list(frame)
-    columns = _columns(frame)
-    ends = ("winner", "loser") if {"winner", "loser"} <= columns.keys() else ("x0", "x1")
-    if not set(ends) <= columns.keys() or (ends[0] == "x0" and len(columns) != 2):
-        raise DvaeError(f"The choices have {list(columns)}. Name two of them winner and loser.")
-    choices = []
-    for cells in zip(*columns.values(), strict=True):
-        row = dict(zip(columns, cells, strict=True))
-        weight = row.get("weight") or "1"
-        if not weight.isdecimal():
-            raise DvaeError(f"A choice has weight {weight}. Give a positive whole number.")
-        winner, loser = (str(row[end]) for end in ends)
-        tie = row.get("tie") in ("1", "True")
-        choices.append(Choice(winner, loser, int(weight), tie, row.get("group")))
-    return choices
+    return Judgements.of_ratings(items, list(rated), list(rated.values()))

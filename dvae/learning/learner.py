@@ -1,302 +1,91 @@
-"""The ranking learner: from judgements to a posterior, and from that to one short rule.
+"""What the driver asks of a way of learning rules."""
 
-It serves `learn`, the estimators and the choosing page. What depends only on the items is
-prepared once, so that folds, people and new answers cost only a refit.
-"""
-
-import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from dvae.errors import DvaeError
-from dvae.learning.baselines import DenseInputs
-from dvae.learning.crowd import AROUND_THE_CROWD, CrowdPrior
-from dvae.learning.dense import Dense, fit_dense
-from dvae.learning.observations import Observations, decides
-from dvae.learning.posterior import Posterior
-from dvae.learning.settings import MOST_CONDITIONS, Settings
-from dvae.learning.verdict import Evidence, probabilities, verdict, weigh
+from dvae.learning.crowd import CrowdPrior
+from dvae.learning.dense import Dense
+from dvae.learning.result import Rules, Variation
+from dvae.learning.settings import Settings
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.language.columns import Column
-from dvae.symbolic.language.conditions import Conditions
-from dvae.symbolic.language.preference_rules import FIRM, PreferenceRules
-from dvae.symbolic.ranking import points, priorities
-from dvae.symbolic.ranking.likelihoods import Comparisons, Likelihood
-from dvae.symbolic.ranking.projection import Projected, Projection
-from dvae.symbolic.ranking.task import first_verdict
-from dvae.symbolic.ranking.terms import Rule, Size, Terms
-from dvae.tables.items import ItemTable, no_such_column
-
-POPULATION = 1500  # The items on which a rule imitates the posterior.
-FURTHER = 3  # How many conditions beyond the limit are tried, to show what they would gain.
-_CELLS = 4_000_000  # Terms times rows that a search takes. More terms are screened first.
-_LEAST_GAIN = {"points": 0.001, "priorities": 0.025}  # The accuracy that a guess must add.
+from dvae.tables.items import ItemTable
+from dvae.tables.judgements import Judgements
 
 
-class Learner:
-    """Fits preference rules over one item table.
+class Findings(NamedTuple):
+    """What one fit found. The fields are those of `Result`."""
 
-    Args:
-        items: Every item that may be judged.
-        columns: Those that rules may use.
-        settings: The form and the limits of the rules.
-        population: The rows that the rules are meant for, if not all.
+    rules: Rules
+    space: dict[str, Any]
+    alternatives: Sequence[Rules] = ()
+    optimal: bool = False
+    evidence: Mapping[str, Any] | None = None
+    variation: Variation | None = None
+
+
+class Fit(ABC):
+    """Rules that were fitted to some judgements.
+
+    Attributes:
+        stopped: Why one of its own stages was cut short, if it was.
     """
 
-    def __init__(
-        self,
-        items: ItemTable,
-        columns: Sequence[Column],
-        settings: Settings,
-        population: np.ndarray | None = None,
-    ) -> None:
-        for name in settings.forbid:
-            if name not in items.columns:
-                raise DvaeError(no_such_column(items, name))
-        self.items, self.settings = items, settings
-        self.conditions = Conditions(items, columns)
-        self.inputs = DenseInputs(items, columns, self.conditions.numbers)
-        random = np.random.default_rng(0)
-        rows = np.arange(len(items.ids)) if population is None else population
-        self.population = np.sort(random.permutation(rows)[:POPULATION])
-        self.typical_pairs = random.choice(self.population, (2, 1000))
-        needed = (settings.max_rules or settings.max_levels or 0) * (settings.max_literals or 1)
-        conditions = settings.max_conditions or max(MOST_CONDITIONS, needed)
-        rules = min(conditions, settings.max_rules or conditions)
-        self.size = Size(conditions, rules, min(rules, settings.max_levels or rules))
-        self.max_literals = min(conditions, settings.max_literals or 2)
+    stopped: str | None = None
 
+    @abstractmethod
+    def findings(self) -> Findings:
+        """The rules, and what only the learner can say of them."""
+
+    @abstractmethod
+    def predictions(self) -> dict[str | int, np.ndarray]:
+        """What the rules and the models beside them say of every item, for `Target.score`.
+
+        The keys are those of `MODEL_NAMES`, or a number for the best sum of so many conditions.
+        """
+
+    @abstractmethod
+    def meanings(self) -> list[Hashable]:
+        """A key for each rule, by which it is recognised when it is learnt again."""
+
+    @abstractmethod
+    def resampled(self, counts: np.ndarray) -> list[Hashable]:
+        """The `meanings` of the rules that are learnt with each judgement so many times."""
+
+
+class Learner(ABC):
+    """Prepared for one item table, so that any judgements of it can be fitted.
+
+    Attributes:
+        has_probabilities: Without them, folds are run only on request, and bring a bootstrap.
+        notes: What the user should know of the table.
+    """
+
+    has_probabilities: ClassVar[bool] = True
+    items: ItemTable
+    settings: Settings
+    notes: list[str]
+
+    @abstractmethod
     def fit(
         self,
-        observations: Observations,
-        *,
+        judgements: Judgements,
+        deadline: Deadline,
         prior: CrowdPrior | None = None,
-        forbid: Collection[str] = (),
-        deadline: Deadline | None = None,
-    ) -> "Fit":
-        """Learns from judgements of the table's rows.
-
-        Args:
-            observations: Choices or ratings. With none, the rule is the prior's.
-            prior: What other people's judgements lead one to expect.
-            forbid: Further columns that the rules may not use.
-            deadline: When to settle for the best so far.
-        """
-        deadline, likelihood = deadline or Deadline(), observations.likelihood
-        dense = self.dense(likelihood, prior, deadline)
-        terms = self._terms(likelihood, {*self.settings.forbid, *forbid})
-        searched = self._screened(terms, len(likelihood), dense, deadline)
-        some = terms if searched is None else terms.take(searched)
-        models, form = {}, self.settings.form
-        if len(some) and len(likelihood):
-            design = likelihood.design(some.values)
-            if form != "priorities":
-                models["points"] = points.search(some, design, likelihood, self.size, deadline)
-            if form != "points" and isinstance(likelihood, Comparisons):
-                models["priorities"] = priorities.search(
-                    some, design, likelihood, self.size, deadline
-                )
-            elif form == "priorities":
-                pairs = _some_pairs(observations)
-                design = pairs.design(some.values)
-                models["priorities"] = priorities.search(some, design, pairs, self.size, deadline)
-        if searched is not None:
-            models = {
-                form: [m._replace(terms=tuple(searched[list(m.terms)].tolist())) for m in found]
-                for form, found in models.items()
-            }
-        guided = prior is not None or self.items.features is not None
-        models = {form: found for form, found in models.items() if found}
-        posterior = Posterior(observations, terms, models, dense, 0.8 if guided else 0.3)
-        return Fit(self, posterior, prior, deadline)
-
-    def dense(self, likelihood: Likelihood, prior: CrowdPrior | None, deadline: Deadline) -> Dense:
-        """The black box."""
-        if prior is None:
-            return fit_dense(self.inputs.everything, likelihood, deadline=deadline)
-        features, offset = prior.inputs(self.items.ids, self.inputs.everything)
-        return fit_dense(
-            features, likelihood, offset=offset, width=AROUND_THE_CROWD, deadline=deadline
-        )
-
-    def _terms(self, likelihood: Likelihood, forbid: Collection[str]) -> Terms:
-        """The allowed conditions, and conjunctions of those that do most alone."""
-        terms, allowed = self.conditions.terms, self.conditions.allowed(forbid)
-        kept = terms if allowed.all() else terms.take(np.flatnonzero(allowed))
-        if self.max_literals == 1 or not len(kept):
-            return kept
-        slope, _ = likelihood.derivatives(np.zeros(len(likelihood), np.float32))
-        count = len(terms.values)
-        if isinstance(likelihood, Comparisons):
-            lead = np.bincount(likelihood.first, slope, count) - np.bincount(
-                likelihood.second, slope, count
-            )
-        else:
-            lead = np.bincount(likelihood.items, slope, count)
-        promise = np.abs(lead.astype(np.float32) @ terms.values) / self._spreads
-        return kept + self.conditions.conjunctions(
-            np.where(allowed, promise, -1), self.max_literals
-        )
-
-    @cached_property
-    def _spreads(self) -> np.ndarray:
-        return self.conditions.terms.values[self.population].std(axis=0) + 0.02
-
-    def _screened(
-        self, terms: Terms, rows: int, dense: Dense, deadline: Deadline
-    ) -> np.ndarray | None:
-        """If the terms are too many to search, those that do most at each step of a greedy fit."""
-        room = max(100, _CELLS // max(1, rows))
-        if len(terms) <= room or rows <= 500:
-            return None
-        projection = Projection(terms, self.population, dense.utilities, 0.0)
-        return projection.shortlist(room, self.size.rules + 1)
+        *,
+        final: bool = True,
+    ) -> Fit:
+        """A fit that is not `final` is for a fold, and attempts no proof."""
 
 
-def _some_pairs(observations: Observations) -> Comparisons:
-    """Ratings as pairs, weighted so that each item counts once."""
-    pairs = observations.orderings
-    wins = np.full(len(pairs), len(observations.likelihood) / max(1, len(pairs)))
-    return Comparisons(pairs.better, pairs.worse, wins, 0 * wins, 0 * wins)
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A posterior, and the short rule that it expects to be most accurate."""
-
-    learner: Learner
-    posterior: Posterior
-    prior: CrowdPrior | None
-    deadline: Deadline
-
-    @cached_property
-    def rule(self) -> Rule:
-        learner, shares = self.learner, self.posterior.shares
-        form = learner.settings.form
-        in_turn = [member[1:] for member in self.posterior.members if member[0] == "priorities"]
-        if not len(self.posterior.terms) or not (
-            self.prior or decides(self.posterior.observations)
-        ):
-            return Rule("priorities")
-        if in_turn and (form == "priorities" or max(shares.values()) == shares["priorities"]):
-            models, weights = zip(*in_turn, strict=True)
-            return priorities.choose(
-                self.posterior.terms,
-                models,
-                np.array(weights) / sum(weights),
-                learner.typical_pairs,
-                learner.size,
-                _LEAST_GAIN["priorities"],
-            )
-        if form == "priorities" or not self._path or self._path[0][0].explained < 1e-6:
-            return Rule("priorities")
-        prices = [self._price(options[0]) for options in self._path]
-        worths = [own[0].accuracy - price for own, price in zip(self._path, prices, strict=True)]
-        near = [k for k, worth in enumerate(worths) if worth > max(worths) - 0.015]
-        rule = self._projection.rounded(
-            [option for k in near for option in self._path[k]],
-            [prices[k] for k in near for _ in self._path[k]],
-            shares["dense"],
-        )
-        return rule if form == "points" else self._in_turn(rule)
-
-    @cached_property
-    def costs(self) -> np.ndarray:
-        """The rule's cost [level, item]."""
-        return self.rule.costs(self.posterior.terms)
-
-    @cached_property
-    def tie_breaker(self) -> Dense:
-        """The dense model over the columns alone, which can be saved with the rules."""
-        if self.learner.items.features is None and self.prior is None:
-            return self.posterior.dense
-        inputs, likelihood = self.learner.inputs, self.posterior.observations.likelihood
-        return fit_dense(inputs.of_columns, likelihood, deadline=self.deadline)
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        return weigh(
-            self.posterior, lambda tempered: self.learner.dense(tempered, self.prior, self.deadline)
-        )
-
-    def rules(self, *, new_items: bool = False) -> PreferenceRules:
-        """The rule with its probabilities and verdict. `new_items` asks that it hold for those."""
-        chances = probabilities(self.posterior, self.rule, self.evidence, self.learner.population)
-        return replace(
-            self.learner.conditions.rules(self.posterior.terms, self.rule),
-            probabilities=tuple(round(chance, 3) for chance in chances.tolist()),
-            verdict=verdict(self.evidence, chances, new_items),
-        )
-
-    def alternatives(self, count: int = 3) -> list[PreferenceRules]:
-        """Rules that the judgements favour about as much, and that order the items otherwise."""
-        posterior, rules = self.posterior, list[Rule]()
-        if posterior.shares["dense"] < 0.5:
-            for form, model, weight in posterior.members[: 2 * count]:
-                if weight < posterior.members[0][2] / 3:
-                    break
-                if form == "points":
-                    rules.append(self._projection.rounded([self._projection.fit(model.terms)]))
-                else:
-                    rules.append(
-                        Rule(form, model.terms, tuple(np.sign(model.weights).astype(int).tolist()))
-                    )
-        distinct = {self._order(self.rule): self.rule}
-        for rule in rules:
-            distinct.setdefault(
-                self._order(rule),
-                rule if self.learner.settings.form == "points" else self._in_turn(rule),
-            )
-        others = list(distinct.values())[1 : count + 1]
-        return [self.learner.conditions.rules(posterior.terms, rule) for rule in others]
-
-    def by_size(self) -> list[np.ndarray]:
-        """The utilities [item] of the best sum of 1, 2, ... conditions, to beyond the limit."""
-        most = self.learner.size.conditions + FURTHER
-        values = self.posterior.terms.values
-        path = self._projection.greedy(most) if self.posterior.models else []
-        return [(values[:, list(p.terms)].astype(np.float64) @ p.weights).round(9) for p in path]
-
-    @cached_property
-    def _projection(self) -> Projection:
-        rows = self.learner.population
-        return Projection(self.posterior.terms, rows, *self.posterior.reference(rows))
-
-    @cached_property
-    def _path(self) -> list[list[Projected]]:
-        start = [model.terms for _, model, _ in self.posterior.members[:2]]
-        return self._projection.path(self.learner.size, start, self.deadline)
-
-    def _price(self, projected: Projected) -> float:
-        """The accuracy that its conditions must add. Those that are firm need add none.
-
-        The likelier it is that the taste is a few priorities, the more a guess must add.
-        """
-        posterior, signs = self.posterior, np.sign(projected.weights)
-        doubtful = np.ones(len(signs), bool)
-        if posterior.shares["dense"] < 1 - FIRM:
-            doubtful = posterior.inclusion(projected.terms, signs, self.learner.population) < FIRM
-        each = _LEAST_GAIN["points"] + _LEAST_GAIN["priorities"] * posterior.shares["priorities"]
-        return each * float(posterior.terms.lengths[list(projected.terms)] @ doubtful)
-
-    def _in_turn(self, rule: Rule) -> Rule:
-        """Points of which each outweighs all later ones are priorities, and read better so."""
-        if rule.form != "points" or len(rule.terms) > self.learner.size.levels:
-            return rule
-        ranges = np.ptp(rule.gains(self.posterior.terms), axis=1)
-        order = np.argsort(-ranges, kind="stable")
-        for place, k in enumerate(order[:-1]):
-            if (
-                self.posterior.terms.graded[rule.terms[k]]
-                or ranges[k] <= ranges[order[place + 1 :]].sum()
-            ):
-                return rule
-        signs = tuple(int(math.copysign(1, rule.weights[k])) for k in order)
-        return Rule("priorities", tuple(rule.terms[k] for k in order), signs)
-
-    def _order(self, rule: Rule) -> bytes:
-        pairs, costs = self.learner.typical_pairs, rule.costs(self.posterior.terms)
-        return first_verdict(costs[:, pairs[0]] - costs[:, pairs[1]]).tobytes()
+def preference_predictions(
+    costs: np.ndarray, tie_breaker: Dense, black_box: Dense
+) -> dict[str | int, np.ndarray]:
+    """Costs [level, item] of the rules, without and with ties broken, and of the black box."""
+    return {
+        "rules": costs,
+        "tie_broken": np.vstack([costs, -tie_breaker.utilities.round(5)]),
+        "bradley_terry": -black_box.utilities.round(5)[None],
+    }

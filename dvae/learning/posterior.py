@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import entr, expit
 
 from dvae.learning.dense import Dense
-from dvae.learning.observations import Chosen, Observations
+from dvae.learning.tuning import COMMITTEE
 from dvae.symbolic.ranking import priorities
-from dvae.symbolic.ranking.likelihoods import sigmoid
 from dvae.symbolic.ranking.points import Model
 from dvae.symbolic.ranking.terms import Terms
-
-_COMMITTEE = 128
+from dvae.tables.judgements import Judgements
 
 
 @dataclass(frozen=True)
@@ -21,14 +20,14 @@ class Posterior:
     """The sparse models that the searches met, and the dense one.
 
     Attributes:
-        observations: What they were fitted to.
+        judgements: What they were fitted to.
         terms: What the sparse models are made of.
         models: For "points" and "priorities", the most probable first.
         dense: The black box.
         dense_prior: Its prior probability. The sparse forms share the rest.
     """
 
-    observations: Observations
+    judgements: Judgements
     terms: Terms
     models: dict[str, list[Model]]
     dense: Dense
@@ -47,9 +46,10 @@ class Posterior:
             return 0.0, 0.0
         form = max(self.models, key=lambda form: self.models[form][0].log_weight())
         best = self.models[form][0]
-        design = self.observations.design(self.terms.values[:, list(best.terms)])
+        judgements = self.judgements
+        design = judgements.target.design(judgements, self.terms.values[:, list(best.terms)])
         logits = _logits(form, best._replace(terms=tuple(range(len(best.terms)))), design)
-        return self.observations.dispersions(logits, logits)
+        return judgements.target.dispersions(judgements, logits)
 
     @property
     def dispersion(self) -> float:
@@ -64,7 +64,7 @@ class Posterior:
             return []
         dispersion = self.dispersion
         logs = np.array([model.log_weight(dispersion) for _, model in found])
-        kept = np.argsort(-logs, kind="stable")[:_COMMITTEE]
+        kept = np.argsort(-logs, kind="stable")[:COMMITTEE]
         kept = kept[logs[kept] > logs.max() - 7]
         weights = np.exp(logs[kept] - np.logaddexp.reduce(logs[kept]))
         return [(*found[k], w) for k, w in zip(kept.tolist(), weights.tolist(), strict=True)]
@@ -73,7 +73,7 @@ class Posterior:
     def shares(self) -> dict[str, float]:
         """The probability of "points", "priorities" and "dense", if there is any pattern."""
         lead = self.dense.evidence + math.log(self.dense_prior) - self.sparse_evidence()
-        shares = {"points": 0.0, "priorities": 0.0, "dense": float(sigmoid(np.array(lead)))}
+        shares = {"points": 0.0, "priorities": 0.0, "dense": float(expit(lead))}
         for form, _, weight in self.members:
             shares[form] += weight * (1 - shares["dense"])
         return shares
@@ -114,10 +114,11 @@ class Posterior:
         needed = np.where(parts, 0.2, [[0.5 if a == b else 0.9 for b in theirs] for a in own])
         matches = likeness[None] * np.sign(weights)[:, None]  # [model, term, used]
         matches = np.where(matches >= needed, matches, 0)
-        # A model's term vouches for its own parts, and else only for the term that it is most like.
+        # Match each model term to the one rule term that it correlates with most. A conjunction
+        # also matches its literals.
         best = matches == matches.max(axis=1, keepdims=True)
-        vouched = ((matches > 0) & (best | parts)).any(axis=2)
-        return np.array([weight for _, _, weight in self.members]) @ vouched
+        matched = ((matches > 0) & (best | parts)).any(axis=2)
+        return np.array([weight for _, _, weight in self.members]) @ matched
 
     def column_inclusion(self, count: int) -> np.ndarray:
         """For each of so many columns, the share of the sparse models that speak of it."""
@@ -144,9 +145,9 @@ class Posterior:
             chances.append((1 - dense) * weight)
         leaning, weights = np.array(logits, np.float32), np.array(chances, np.float32)
         undecided = np.zeros_like(leaning)
-        if isinstance(self.observations, Chosen) and self.observations.ties.any():
+        if self.judgements.orderings.ties.any():
             undecided += np.where(leaning == 0, np.float32(0.8), np.float32(0.05))
-        first = sigmoid(leaning)
+        first = expit(leaning)
         answers = np.array([first * (1 - undecided), (1 - first) * (1 - undecided), undecided])
         return answers, weights
 
@@ -176,4 +177,4 @@ def _logits(form: str, model: Model, design: np.ndarray) -> np.ndarray:
 
 
 def _entropy(answers: np.ndarray) -> np.ndarray:
-    return -(answers * np.log(answers + 1e-12)).sum(axis=0)
+    return entr(answers).sum(axis=0)

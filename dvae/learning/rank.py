@@ -1,22 +1,17 @@
 """Applies learnt rules to items."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.learning.baselines import BradleyTerry, DenseInputs
-from dvae.learning.dense import fit_dense
-from dvae.learning.observations import observe
-from dvae.symbolic.language.columns import column_kinds
+from dvae.learning.baselines import BradleyTerry
 from dvae.symbolic.language.label_rules import LabelRules
-from dvae.symbolic.language.preference_rules import PreferenceRules
-from dvae.symbolic.ranking.task import dense_ranks
-from dvae.tables.choices import Choice
+from dvae.symbolic.language.preference_rules import PreferenceRules, RatingModel
 from dvae.tables.items import ItemTable
 from dvae.tables.judgements import Judgements
+from dvae.targets.orderings import dense_ranks
 
 
 class Verdicts(NamedTuple):
@@ -69,7 +64,19 @@ def broken_ties(rules: PreferenceRules, items: ItemTable) -> np.ndarray:
     return dense_ranks(np.vstack([rules.costs(items), -second.utilities(items)]))
 
 
-def tie_breaker(items: ItemTable, choices: Sequence[Choice]) -> BradleyTerry:
-    """Fits the model that `broken_ties` needs, for rules that were learnt under other names."""
-    inputs, chosen = DenseInputs(items, column_kinds(items)), observe(Judgements(items, choices))
-    return inputs.tie_breaker(fit_dense(inputs.of_columns, chosen.likelihood).weights)
+def rating_model(rules: PreferenceRules, ratings: Judgements) -> RatingModel:
+    """Regresses the items' mean ratings on the rules. The range is for a new item's mean."""
+    ratings = ratings.among(ratings.judged)
+    (item,), values, count = ratings.shown, ratings.outcomes, len(ratings.items.ids)
+    unit = np.abs(values).max() or 1.0
+    means = np.bincount(item, ratings.weights * values / unit) / np.bincount(item, ratings.weights)
+    costs = rules.asp_costs(ratings.items)
+    together = np.ones((1, len(costs))) if rules.form == "points" else np.eye(len(costs))
+    design = np.vstack([np.ones(count), together @ costs]).T
+    weights = np.linalg.lstsq(design, means)[0]
+    # Each rule spent a degree of freedom on its weight, and about two on being picked.
+    freedom = max(1, count - 1 - 3 * len(costs))
+    variance = np.square(means - design @ weights).sum() / freedom * (1 + 2 * len(costs) / count)
+    slopes = tuple((unit * weights[1:] @ together).tolist())
+    ends = float(values.min()), float(values.max())
+    return RatingModel(float(unit * weights[0]), slopes, float(unit * variance**0.5), *ends)

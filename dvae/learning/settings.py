@@ -1,58 +1,54 @@
 """The options of learning. Each is defined once, with its default, its help and its range."""
 
 import contextlib
-import numbers
+import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dvae.errors import DvaeError
+from dvae.learning.tuning import FOLDS, MOST_CONDITIONS
+from dvae.options import Checked, declare
 from dvae.symbolic.deadline import Deadline, check_time_limit
 
 if TYPE_CHECKING:
     from dvae.symbolic.language.columns import Ordered
-
-MOST_CONDITIONS = 5
-FOLDS = 5
-
-
-def _option(kind: str, default: Any, help: str, **checks: Any) -> Any:
-    return field(default=default, metadata={"kind": kind, "help": help, **checks})
+    from dvae.tables.judgements import Judgements
 
 
 def _whole(default: int | None, low: int, high: int, help: str, short: str | None = None) -> Any:
-    return _option("integer", default, help, range=(low, high), short=short)
+    return declare(int, default, help, low=low, high=high, short=short)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Checked):
     """The options of `learn_preferences` and `learn_labels`, and the flags of `learn`."""
 
-    form: str = _option(
-        "enum",
+    form: str = declare(
+        str,
         "auto",
         "points add up, priorities decide in turn, and auto picks by the evidence.",
         choices=("auto", "points", "priorities"),
     )
-    objective: str | None = _option(
-        "enum",
+    objective: str | None = declare(
+        str,
         None,
         "evidence, the default, weighs rules against noise. score is the thesis's length plus "
         "penalty, which --prove, --penalty and --emit_task imply.",
         choices=("evidence", "score"),
     )
-    ordered: Sequence["Ordered"] = _option(
-        "list", (), 'Columns whose values can be compared. For words, give the order: "size=S<M<L".'
+    ordered: Sequence["Ordered"] = declare(
+        list, (), 'Columns whose values can be compared. For words, give the order: "size=S<M<L".'
     )
-    nominal: Sequence[str] = _option(
-        "list", (), "Columns whose numbers are only codes. Otherwise they are ordered."
+    nominal: Sequence[str] = declare(
+        list, (), "Columns whose numbers are only codes. Otherwise they are ordered."
     )
-    forbid: Sequence[str] = _option(
-        "list", (), "Columns that rules may not use, though the black box still sees them."
+    forbid: Sequence[str] = declare(
+        list, (), "Columns that rules may not use, though the black box still sees them."
     )
-    background: str | os.PathLike[str] | None = _option(  # noqa: RUF009
-        "string", None, "A file of ASP whose definitions become conditions, such as mine.lp."
+    background: str | os.PathLike[str] | None = declare(
+        str, None, "A file of ASP whose definitions become conditions, such as mine.lp."
     )
     max_conditions: int | None = _whole(
         None,
@@ -74,9 +70,9 @@ class Settings:
     penalty: int | None = _whole(
         None, 1, 10**6, "What an unexplained example costs, against 1 for a literal. Default: 1."
     )
-    prove: bool = _option("bool", False, "Searches until the score is proved optimal.")
-    time_limit: float | None = _option(
-        "float", None, "Seconds until the best rules so far are returned."
+    prove: bool = declare(bool, False, "Searches until the score is proved optimal.")
+    time_limit: float | None = declare(
+        float, None, "Seconds until the best rules so far are returned.", high=math.inf
     )
     folds: int | None = _whole(
         None,
@@ -84,8 +80,8 @@ class Settings:
         10**6,
         f"Folds of cross-validation, or 0. Default: {FOLDS}; 0 for labels and for the score.",
     )
-    hold_out: str | None = _option(
-        "enum",
+    hold_out: str | None = declare(
+        str,
         None,
         "What folds hold out. Default: pairs, or items for ratings and rankings.",
         choices=("pairs", "items", "groups"),
@@ -101,23 +97,10 @@ class Settings:
     """Makes Ctrl-C act as the time limit does, where it would raise. Commands turn it on."""
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            name, value, checks = option.name, getattr(self, option.name), option.metadata
-            if value is None and (option.default is None or "range" in checks):
-                continue
-            if "range" in checks:
-                low, high = checks["range"]
-                if not (isinstance(value, numbers.Integral) and low <= value <= high):
-                    raise DvaeError(
-                        f"{name} is {value!r}. Give a whole number from {low} to {high}."
-                    )
-            elif "choices" in checks and value not in checks["choices"]:
-                raise DvaeError(f"{name} is {value!r}. Use one of {', '.join(checks['choices'])}.")
-            elif checks.get("kind") == "list" and isinstance(value, str):
-                raise DvaeError(f"{name} is one string. Give a list of column names.")
+        check_time_limit(self.time_limit)
+        super().__post_init__()
         if self.folds == 1:
             raise DvaeError("folds is 1, which leaves nothing to learn from. Give 2 or more, or 0.")
-        check_time_limit(self.time_limit)
         if self.objective == "evidence" and (self.prove or self.penalty):
             raise DvaeError(
                 "prove and penalty belong to objective=score. Leave out one or the other."
@@ -137,10 +120,13 @@ class Settings:
     def example_cost(self) -> int:
         return self.penalty or 1
 
-    @property
-    def bootstrap_samples(self) -> int:
-        """For labels and for the score, which have no probabilities."""
-        return (20 if self.folds else 0) if self.resamples is None else self.resamples
+    def held_out(self, judgements: "Judgements") -> str:
+        """What the folds hold out: what was asked for, if it suits the judgements."""
+        if self.hold_out in judgements.target.hold_outs:
+            return str(self.hold_out)
+        if judgements.ranked and not self.by_score:  # A ranking's pairs imply one another.
+            return "items"
+        return judgements.target.hold_outs[0]
 
 
 @contextlib.contextmanager

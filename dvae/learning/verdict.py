@@ -11,19 +11,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from dvae.learning.dense import Dense, Width, fit_dense
-from dvae.learning.observations import Chosen
 from dvae.learning.posterior import Posterior
-from dvae.symbolic.language.preference_rules import FIRM
-from dvae.symbolic.ranking.likelihoods import Comparisons, Likelihood, sigmoid
+from dvae.learning.tuning import MISFIT, OWN_APPEAL_WIDTH, SOME_EVIDENCE, STRONG_EVIDENCE
 from dvae.symbolic.ranking.points import EMPTY, Model, fit_models
 from dvae.symbolic.ranking.terms import Rule
+from dvae.symbolic.tuning import FIRM
+from dvae.targets.likelihoods import Comparisons, Likelihood
 
-SOME, STRONG = math.log(20), math.log(150)  # Kass and Raftery's "strong" and "very strong".
 _FEW_ITEMS = 300
-# Where the black box is right, a short rule is a wrong model, and its likelihood is tempered.
-_MISFIT = 1.5
 
 
 class Evidence(NamedTuple):
@@ -40,11 +38,11 @@ class Evidence(NamedTuple):
 
 def weigh(posterior: Posterior, refit: Callable[[Likelihood], Dense]) -> Evidence:
     """Counts the evidence by items and people. `refit` fits the black box to weakened choices."""
-    observations, likelihood = posterior.observations, posterior.observations.likelihood
+    judgements, likelihood = posterior.judgements, posterior.judgements.likelihood
 
     def evidence(dispersion: float) -> float:
         sparse, dense = posterior.sparse_evidence(dispersion), posterior.dense.evidence
-        if sparse > 4 * STRONG or dense < 0:  # The black box could change no verdict.
+        if sparse > 4 * STRONG_EVIDENCE or dense < 0:  # The black box could change no verdict.
             dense = min(dense, dense / dispersion)
         elif isinstance(likelihood, Comparisons) and dispersion > 1.05:
             dense = refit(likelihood.tempered(dispersion)).evidence
@@ -53,16 +51,21 @@ def weigh(posterior: Posterior, refit: Callable[[Likelihood], Dense]) -> Evidenc
         return float(np.logaddexp(sparse, dense + math.log(posterior.dense_prior)))
 
     over_chance = evidence(posterior.dispersion)
-    if not isinstance(observations, Chosen) or over_chance < 0:
+    if not isinstance(likelihood, Comparisons) or over_chance < 0:
         return Evidence(over_chance, over_chance)
     # A score test, with the variance that items would have if no attribute mattered.
-    nothing, people = np.zeros(len(observations)), posterior.dispersions[1]
-    over_items = evidence(1 + observations.dispersions(nothing, nothing)[0] + people)
-    items, ends = np.unique(observations.items, return_inverse=True)
-    if over_items < STRONG and len(items) <= _FEW_ITEMS and len(items) < 2 * len(observations):
+    nothing, people = np.zeros(len(judgements)), posterior.dispersions[1]
+    over_items = evidence(1 + judgements.target.dispersions(judgements, nothing)[0] + people)
+    items = judgements.judged
+    if (
+        over_items < STRONG_EVIDENCE
+        and len(items) <= _FEW_ITEMS
+        and len(items) < 2 * len(judgements)
+    ):
         # That test has little power on few items, so give each a worth of its own and compare.
-        own = replace(observations, items=ends.reshape(2, -1)).likelihood.tempered(1 + people)
-        rival = fit_dense(np.eye(len(items), dtype=np.float32), own, width=Width(4.0, 2.5))
+        first, second = np.searchsorted(items, [likelihood.first, likelihood.second])
+        own = replace(likelihood, first=first, second=second).tempered(1 + people)
+        rival = fit_dense(np.eye(len(items), dtype=np.float32), own, width=Width(*OWN_APPEAL_WIDTH))
         over_items = max(over_items, evidence(1 + people) - max(0.0, rival.evidence))
     return Evidence(over_chance, min(over_chance, over_items))
 
@@ -82,7 +85,7 @@ def probabilities(
     if dense > 1e-3:
         own, likelihood = (
             posterior.terms.take(np.array(rule.terms)),
-            posterior.observations.likelihood,
+            posterior.judgements.likelihood,
         )
         design, places = likelihood.design(own.values), tuple(range(len(signs)))
 
@@ -96,16 +99,16 @@ def probabilities(
 
         def chance(k: int, some: tuple[int, ...]) -> float:
             both = fitted(some), fitted(tuple(j for j in some if j != k))
-            with_it, without = (model.log_weight(_MISFIT * posterior.dispersion) for model in both)
-            return float(sigmoid(np.array(with_it - without)) * (both[0].weights[k] * signs[k] > 0))
+            with_it, without = (model.log_weight(MISFIT * posterior.dispersion) for model in both)
+            return float(expit(with_it - without) * (both[0].weights[k] * signs[k] > 0))
 
         chances += [dense * max(chance(k, places[: k + 1]), chance(k, places)) for k in places]
-    return np.minimum(1, chances * sigmoid(np.array(evidence.over_chance)))
+    return np.minimum(1, chances * expit(evidence.over_chance))
 
 
 def verdict(evidence: Evidence, chances: np.ndarray, new_items: bool) -> str:
     """ "clear", "weak" or "none". With `new_items`, consistent choices alone are not enough."""
-    needed = SOME if new_items else 1.0
-    if not len(chances) or evidence.over_chance < SOME or evidence.over_items < needed:
+    needed = SOME_EVIDENCE if new_items else 1.0
+    if not len(chances) or evidence.over_chance < SOME_EVIDENCE or evidence.over_items < needed:
         return "none"
-    return "clear" if evidence.over_items >= STRONG and chances.max() >= FIRM else "weak"
+    return "clear" if evidence.over_items >= STRONG_EVIDENCE and chances.max() >= FIRM else "weak"

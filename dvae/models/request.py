@@ -15,9 +15,9 @@ from dvae.data.load import canonical_source
 from dvae.errors import DvaeError
 from dvae.models.backbone.store import OWN_EMBEDDINGS
 from dvae.models.table import import_own, model_config
+from dvae.options import check_choice
 from dvae.runs.catalogue import FILES, OPTIONS, SUPERVISION
 from dvae.runs.config import RunConfig
-from dvae.runs.options import check_choice
 from dvae.runs.presets import PRESETS
 
 SELECTIONS = OPTIONS["select"].choices
@@ -43,13 +43,13 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
     values = {name: value for name, value in given.items() if value is not None}
     import_own(values)
     if preset := values.pop("preset", None):
-        check_choice("preset", preset, list(PRESETS))
+        check_choice("--preset", preset, list(PRESETS))
         values = PRESETS[preset] | values
     model = values.pop("model", stored.model if stored else OPTIONS["model"].default)
     data = canonical_source(values.pop("data", stored.data if stored else OPTIONS["data"].default))
     files = {k: str(Path(values.pop(k)).expanduser().resolve()) for k in FILES if k in values}
     if (select := values.pop("select", None)) is not None:
-        check_choice("select", select, SELECTIONS)
+        check_choice("--select", select, SELECTIONS)
     asked = {name: values.pop(name) for name in SUPERVISION if name in values}
     if not isinstance(asked.get("supervised", ""), str):
         asked["supervised"] = ",".join(asked["supervised"])

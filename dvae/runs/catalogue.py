@@ -4,20 +4,8 @@ The flags are made from this table, and so are the fields of each model's config
 `dvae.runs.options.option`. It imports nothing heavy, so that `--help` is quick.
 """
 
-from typing import Any, NamedTuple
-
+from dvae.options import Option
 from dvae.runs.presets import PRESETS
-
-
-class Option(NamedTuple):
-    """`low` and `high` limit a number, and `choices` a text."""
-
-    kind: type
-    default: Any
-    help: str
-    low: float = 0
-    high: float = 10**9
-    choices: tuple[str, ...] = ()
 
 
 def _text(help: str, default: str | None = None) -> Option:

@@ -11,9 +11,10 @@ import numpy as np
 
 from dvae.data.image_set import ImageSet
 from dvae.errors import DvaeError
+from dvae.options import check_choice
 from dvae.runs.catalogue import OPTIONS
 from dvae.runs.config import RunConfig
-from dvae.runs.options import Options, check_choice, option
+from dvae.runs.options import Options, option
 from dvae.supervision.constraint_table import read_constraint_table
 from dvae.supervision.constraints import ARITY, MAX_CONSTRAINTS, UNNAMED, Constraints
 from dvae.supervision.label_table import check_name, gather_factors, table_factors
@@ -94,7 +95,7 @@ def _gather(request: SupervisionRequest, images: ImageSet) -> Supervision:
         if request.flags:
             raise DvaeError(f"--{min(request.flags)} needs --supervision=FORM. Add it.")
         return Supervision()
-    check_choice("supervision", form, FORMS)
+    check_choice("--supervision", form, FORMS)
     _check_form(form, forms, request.model, asked)
     known = _known(request, images)
     budget = asked.budget or max(BUDGET, getattr(config, "answers_an_image", 0) * len(images.ids))
@@ -141,7 +142,7 @@ def _sampled(
     names = [factor.name for factor in known]
     wanted = {name.strip() for name in asked.supervised.split(",") if name.strip()} or set(names)
     for name in sorted(wanted):
-        check_choice("supervised", name, names)
+        check_choice("--supervised", name, names)
     chosen = tuple(factor for factor in known if factor.name in wanted)
     if form == "direct" and from_user and not asked.budget:
         return Supervision(chosen)

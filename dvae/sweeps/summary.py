@@ -7,8 +7,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from dvae.report.figures import save_figure
-from dvae.report.markdown import spread
+from dvae.present.figures import save_figure
+from dvae.present.markdown import spread
 from dvae.sweeps.agreement import agreements
 from dvae.sweeps.grid import failure
 from dvae.sweeps.job import Job

@@ -26,6 +26,8 @@ class Wording(NamedTuple):
         origin: Where the name came from: "words", "measure", "labels" or "user". Empty for a
             concept without a name, which only its pictures can explain.
         fit: How well the name fits the images, from 0 to 1, if that was measured.
+        id: The concept's id, by which rules know it whatever it is called.
+        values: What its classes are called, in their order. Empty if they go by their numbers.
     """
 
     kind: str
@@ -34,6 +36,8 @@ class Wording(NamedTuple):
     high: str = ""
     origin: str = ""
     fit: float | None = None
+    id: str = ""
+    values: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

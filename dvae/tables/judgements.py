@@ -1,43 +1,27 @@
-"""What people said of items, as choices or as ratings, and how their file was read."""
+"""What people said of items, as arrays, and how their file was read."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.tables import limits
-from dvae.tables.choices import Choice
-from dvae.tables.items import ItemTable
+from dvae.tables.choices import Choice, Ranking, ranked_pairs
+from dvae.tables.items import ItemTable, take_items
 from dvae.tables.sheet import Sheet, listed
+from dvae.targets.choices import TIE, WIN, Choices
+from dvae.targets.classes import Classes
+from dvae.targets.folds import number_groups
+from dvae.targets.likelihoods import Likelihood
+from dvae.targets.orderings import Orderings
+from dvae.targets.ratings import Ratings
+from dvae.targets.target import Target
 
-
-class Rating(NamedTuple):
-    """One item's rating. Higher is better.
-
-    Attributes:
-        item: An id exactly as the item table spells it.
-        value: The rating.
-        group: Who rated, unless the ratings were grouped by another column.
-        row: The row of the user's file, for messages.
-        scope: The person and the question. Ratings are comparable only within one scope.
-        weight: How many times the rating counts.
-    """
-
-    item: str
-    value: float
-    group: str | None = None
-    row: int | None = None
-    scope: tuple[str, ...] = ()
-    weight: int = 1
-
-
-class Ranking(NamedTuple):
-    """Tiers of level items, best first. Each item has its row in the user's file."""
-
-    tiers: Sequence[Sequence[tuple[str, int | None]]]
-    group: str | None = None
-    weight: int = 1
+MAX_TOTAL_WEIGHT = 10**9  # clingo's costs wrap silently at 32 bits.
+_ARRAYS = ("shown", "outcomes", "weights", "people", "groups", "scopes", "rows")
 
 
 @dataclass(frozen=True)
@@ -71,128 +55,258 @@ class Reading:
             f"Counted: {', '.join(counts)}.",
         ]
 
-    def to_json(self) -> dict[str, Any]:
-        """The same facts, for a result's JSON."""
-        return {
-            "source": self.source,
-            "form": self.form,
-            "used": {role: list(names) for role, names in self.used.items()},
-            "ignored": list(self.ignored),
-            "counts": dict(self.counts),
-            "people": self.people,
-        }
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Judgements:
-    """Either pairwise choices or ratings, never both.
+    """Choices, ratings or labels. The arrays have one entry a judgement.
 
     Attributes:
-        items: The items that the ids refer to. Learn from these: they come from the file itself
-            if it holds the attributes, and never include a column that holds the answer.
-        choices: Pairwise choices. Each one's `group` is its person, if the file says who.
-        ratings: Ratings, which are kept as they were given.
-        ranked: True if the choices come from rankings, so that they imply one another.
-        reading: How the file was read.
+        items: What was judged. They come from the file itself if it holds the attributes, and
+            never include a column that holds the answer.
+        target: What an outcome means.
+        shown: int [side, judgement], rows of `items`. A choice has two sides, the winner first.
+        outcomes: What was said, such as a rating.
+        weights: How many times each judgement counts.
+        people: Who judged, numbered from 0.
+        groups: Places in `group_names`. A group is a person, unless another column was named.
+        group_names: None stands for no group.
+        scopes: Numbered from 0. Outcomes are comparable only within one person and question.
+        rows: Each judgement's row in the user's file, or 0.
+        ranked: Whether the choices come from rankings, so that they imply one another.
+        reading: How the file was read, if there was one.
         sheet: The rows that were read, for `column`.
     """
 
     items: ItemTable
-    choices: Sequence[Choice] = ()
-    ratings: Sequence[Rating] = ()
+    target: Target
+    shown: np.ndarray
+    outcomes: np.ndarray
+    weights: np.ndarray
+    people: np.ndarray
+    groups: np.ndarray
+    group_names: tuple[str | None, ...]
+    scopes: np.ndarray
+    rows: np.ndarray
     ranked: bool = False
-    reading: Reading = Reading()
-    sheet: Sheet | None = field(default=None, compare=False)
+    reading: Reading | None = None
+    sheet: Sheet | None = None
 
-    def __repr__(self) -> str:
-        return f"<Judgements: {' '.join(self.lines())}>"
+    @classmethod
+    def of(
+        cls,
+        items: ItemTable,
+        target: Target,
+        sides: Sequence[Sequence[str]],
+        outcomes: Any,
+        *,
+        weights: Any = None,
+        groups: Sequence[str | None] | None = None,
+        scopes: Sequence[Hashable] | None = None,
+        rows: Sequence[int | None] | None = None,
+    ) -> Self:
+        """Checks judgements of the ids `sides` [side, judgement]. Each group is one person."""
+        count, noun = len(outcomes), target.nouns.judgements.removesuffix("s")
+        file_rows = np.array([row or 0 for row in rows] if rows else np.zeros(count), int)
+
+        def refuse(wrong: np.ndarray, given: Sequence[Any], fault: str) -> None:
+            if wrong.any():
+                k = int(wrong.argmax())
+                place = f"The {noun} in row {file_rows[k]}"
+                place = place if file_rows[k] else f"{noun.capitalize()} {k + 1}"
+                raise DvaeError(f"{place} {fault.replace('{}', str(given[k]), 1)}")
+
+        places = {item: row for row, item in enumerate(items.ids)}
+        shown = np.array([[places.get(item, -1) for item in side] for side in sides], int)
+        for found, side in zip(shown, sides, strict=True):
+            refuse(found < 0, side, f"names '{{}}', which is not an id in {items.source}.")
+        values = np.asarray(outcomes, float)
+        refuse(~np.isfinite(values), outcomes, "is {}. Give a number.")
+        counts = np.ones(count) if weights is None else np.asarray(weights, float)
+        whole = (counts >= 1) & (counts <= MAX_TOTAL_WEIGHT) & (counts == counts.round())
+        refuse(~whole, weights, "has weight {}. Give a positive whole number.")
+        groups = groups or [None] * count
+        numbers = number_groups(groups)
+        return cls(
+            items=items,
+            target=target,
+            shown=shown,
+            outcomes=values,
+            weights=counts.astype(np.int64),
+            people=numbers,
+            groups=numbers,
+            group_names=tuple(dict.fromkeys(groups)),
+            scopes=number_groups(zip(groups, scopes, strict=True)) if scopes else numbers,
+            rows=file_rows,
+        )
+
+    @classmethod
+    def of_choices(cls, items: ItemTable, choices: Sequence[Choice]) -> Self:
+        winners, losers, weights, ties, groups, rows = list(zip(*choices, strict=True)) or [()] * 6
+        outcomes = np.where(np.array(ties, bool), TIE, WIN)
+        sides = [winners, losers]
+        return cls.of(items, Choices(), sides, outcomes, weights=weights, groups=groups, rows=rows)
+
+    @classmethod
+    def of_ratings(cls, items: ItemTable, ids: Sequence[str], ratings: Any, **more: Any) -> Self:
+        """`more` are the keywords of `of`."""
+        return cls.of(items, Ratings(), [ids], ratings, **more)
+
+    @classmethod
+    def of_labels(
+        cls,
+        items: ItemTable,
+        labels: Mapping[str, str | None],
+        groups: Mapping[str, str | None] | None = None,
+        subject: str = "",
+    ) -> Self:
+        """From the class, and perhaps the group, of each id. None means unlabelled."""
+        if absent := sorted(labels.keys() - set(items.ids), key=str):
+            raise DvaeError(f"{absent[0]!r} has a label, but is not an id in {items.source}.")
+        known = {item: label for item in items.ids if (label := labels.get(item)) is not None}
+        if any("\0" in label for label in known.values()):
+            raise DvaeError("A label holds a NUL character, which ASP cannot quote. Remove it.")
+        own = None if groups is None else [groups.get(item) for item in known]
+        if own and None in own:
+            lacking = list(known)[own.index(None)]
+            raise DvaeError(f"{lacking!r} has a label but no group. Fill in its group.")
+        target = Classes(tuple(dict.fromkeys(known.values())), subject)
+        found = cls.of(items, target, [list(known)], number_groups(known.values()), groups=own)
+        return replace(found, people=np.zeros(len(found), int))
 
     def __len__(self) -> int:
-        return len(self.choices or self.ratings)
+        return len(self.outcomes)
+
+    def __repr__(self) -> str:
+        return f"<Judgements: {len(self):,} {self.target.nouns.judgements}>"
 
     @property
-    def people(self) -> list[str | None]:
-        """Who made each judgement, however they are grouped."""
-        if names := self.reading.used.get("person"):
-            return [text or None for text in self._cells(names[0], "--person")]
-        return [None] * len(self)
+    def source(self) -> str:
+        return self.reading.source if self.reading else f"the {self.target.nouns.judgements}"
 
-    def column(self, name: str, flag: str = "--by") -> list[str]:
+    @cached_property
+    def judged(self) -> np.ndarray:
+        """The rows of the items that were judged, in ascending order."""
+        return np.unique(self.shown)
+
+    @cached_property
+    def responses(self) -> np.ndarray:
+        return self.target.responses(self)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return self.target.likelihood(self)
+
+    @cached_property
+    def orderings(self) -> Orderings:
+        return self.target.orderings(self)
+
+    @property
+    def decisive(self) -> bool:
+        return self.target.decides(self)
+
+    def take(self, which: np.ndarray) -> Self:
+        """Some of the judgements, over the same items."""
+        return replace(self, **{name: getattr(self, name)[..., which] for name in _ARRAYS})
+
+    def resampled(self, counts: np.ndarray) -> Self:
+        """With each judgement so many times."""
+        return replace(self, weights=self.weights * counts).take(counts > 0)
+
+    def among(self, rows: np.ndarray) -> Self:
+        """Over only these ascending rows of the items, which must hold all that were judged."""
+        if len(rows) == len(self.items.ids):
+            return self
+        shown = np.searchsorted(rows, self.shown)
+        return replace(self, items=take_items(self.items, rows), shown=shown)
+
+    def over(self, items: ItemTable) -> Self:
+        """The same judgements, of the items with the same ids in another table."""
+        if items.ids == self.items.ids:
+            return replace(self, items=items)
+        places = {item: row for row, item in enumerate(items.ids)}
+        shown = np.array([places.get(item, -1) for item in self.items.ids])[self.shown]
+        if (shown < 0).any():
+            item = self.items.ids[self.shown[shown < 0][0]]
+            raise DvaeError(f"{self.source}: {item!r} is not an id in {items.source}. Add it.")
+        return replace(self, items=items, shown=shown)
+
+    def column(self, name: str, flag: str) -> list[str]:
         """Each judgement's cell in a column of the file, which the user named with `flag`."""
-        texts = self._cells(name, flag)
+        if self.sheet is None:
+            raise DvaeError(f"{self.source}: has no columns for {flag}. Leave it out.")
+        cells = self.sheet.groups(self.sheet.require(name, flag))
+        by_row = dict(zip(self.sheet.rows, cells, strict=True))
+        texts = [by_row[row] for row in self.rows.tolist()]
         if "" in texts:
-            row = (self.choices or self.ratings)[texts.index("")].row
             raise DvaeError(
-                f"{self.reading.source}, row {row}, column {name!r}: empty, so the row is in no "
-                "group. Fill it in, or delete the row."
+                f"{self.source}, row {self.rows[texts.index('')]}, column {name!r}: empty, so the "
+                "row is in no group. Fill it in, or delete the row."
             )
         return texts
 
-    def grouped(self, name: str, flag: str = "--by") -> "Judgements":
-        """The same judgements, with each one's `group` taken from a column."""
-        groups = self.column(name, flag)
-        return replace(
-            self,
-            choices=[c._replace(group=g) for c, g in zip(self.choices, groups, strict=False)],
-            ratings=[r._replace(group=g) for r, g in zip(self.ratings, groups, strict=False)],
-        )
-
     def pairs(self) -> list[Choice]:
-        """The choices, or every pair that the ratings order within one scope and group."""
-        source = self.reading.source
-        return list(self.choices) or ranked_pairs(rankings_of(self.ratings, source), source)
+        """The choices, or every pair that the outcomes order within one scope."""
+        if not isinstance(self.target, Choices):
+            return ranked_pairs(self._rankings(), self.source)
+        winners, losers = np.array(self.items.ids, object)[self.shown].tolist()
+        groups = [self.group_names[group] for group in self.groups.tolist()]
+        rows = [row or None for row in self.rows.tolist()]
+        ties = (self.outcomes == TIE).tolist()
+        return list(map(Choice, winners, losers, self.weights.tolist(), ties, groups, rows))
 
-    def lines(self) -> list[str]:
-        """Says how the file was read."""
-        return self.reading.lines()
+    def as_choices(self) -> Self:
+        """The same as `pairs`, with each pair's person and how the file was read."""
+        if isinstance(self.target, Choices):
+            return self
+        choices = self.of_choices(self.items, self.pairs())
+        if self.sheet is not None:
+            people = np.zeros(self.rows.max() + 1, int)
+            people[self.rows] = self.people
+            choices = replace(choices, people=people[choices.rows])
+        return replace(choices, reading=self.reading, sheet=self.sheet)
 
-    def to_json(self) -> dict[str, Any]:
-        """How the file was read, for a result's JSON."""
-        return self.reading.to_json()
-
-    def _cells(self, name: str, flag: str) -> list[str]:
-        if self.sheet is None:
-            raise DvaeError(f"{self.reading.source}: has no columns for {flag}. Leave it out.")
-        cells = self.sheet.groups(self.sheet.require(name, flag))
-        by_row: dict[int | None, str] = dict(zip(self.sheet.rows, cells, strict=True))
-        return [by_row[judgement.row] for judgement in self.choices or self.ratings]
-
-
-def rankings_of(ratings: Iterable[Rating], source: str) -> list[Ranking]:
-    """One ranking for each scope and group."""
-    lists: dict[tuple[str | None, ...], dict[str, Rating]] = {}
-    for rating in ratings:
-        earlier = lists.setdefault((rating.group, *rating.scope), {}).setdefault(
-            rating.item, rating
-        )
-        if earlier.value != rating.value:
-            raise DvaeError(
-                f"{source}, row {rating.row}: {rating.item!r} has another value in row "
-                f"{earlier.row}. Keep one, or name the column that tells them apart with "
-                "--person or --trial."
-            )
-    rankings = []
-    for (group, *_), rated in lists.items():
-        ordered = sorted(rated.values(), key=lambda rating: -rating.value)
-        tiers = itertools.groupby(ordered, key=lambda rating: rating.value)
-        found = [[(rating.item, rating.row) for rating in tier] for _, tier in tiers]
-        rankings.append(Ranking(found, group, min(rating.weight for rating in ordered)))
-    return rankings
+    def _rankings(self) -> list[Ranking]:
+        """One ranking for each scope."""
+        outcomes, rows = self.outcomes.tolist(), [row or None for row in self.rows.tolist()]
+        ids = [self.items.ids[row] for row in self.shown[0].tolist()]
+        scopes: dict[int, dict[str, int]] = {}
+        for k, scope in enumerate(self.scopes.tolist()):
+            earlier = scopes.setdefault(scope, {}).setdefault(ids[k], k)
+            if outcomes[earlier] != outcomes[k]:
+                raise DvaeError(
+                    f"{self.source}, row {rows[k]}: {ids[k]!r} has another value in row "
+                    f"{rows[earlier]}. Keep one, or name the column that tells them apart with "
+                    "--person or --trial."
+                )
+        rankings = []
+        for scope in scopes.values():
+            order = sorted(scope.values(), key=lambda k: -outcomes[k])
+            tiers = itertools.groupby(order, key=outcomes.__getitem__)
+            found = [[(ids[k], rows[k]) for k in tier] for _, tier in tiers]
+            group = self.group_names[self.groups[order[0]]]
+            rankings.append(Ranking(found, group, int(self.weights[order].min())))
+        return rankings
 
 
-def ranked_pairs(rankings: Sequence[Ranking], source: str) -> list[Choice]:
-    """Every pair that the rankings order. Level items yield no pair."""
-    sizes = [list(map(len, ranking.tiers)) for ranking in rankings]
-    count = sum(sum(tiers) ** 2 - sum(size**2 for size in tiers) for tiers in sizes) // 2
-    if count > limits.MAX_CHOICES:
-        raise DvaeError(
-            f"{source}: its rankings make {count:,} pairs, and the limit is "
-            f"{limits.MAX_CHOICES:,}. Keep fewer rows, or split lists with a `question` column."
-        )
-    return [
-        Choice(winner, loser, weight, False, group, row)
-        for tiers, group, weight in rankings
-        if weight
-        for better, worse in itertools.combinations(tiers, 2)
-        for (winner, row), (loser, _) in itertools.product(better, worse)
-    ]
+class Pairs(list[Choice]):
+    """What `read_choices` gives: a list of choices that remembers the judgements behind it."""
+
+    def __init__(self, choices: Sequence[Choice], judgements: Judgements) -> None:
+        super().__init__(choices)
+        self.judgements, self.as_read = judgements, list(choices)
+
+
+Given = Sequence[Choice] | Judgements
+
+
+def as_judgements(items: ItemTable, given: Given) -> Judgements:
+    """What a Python call was given, over `items`. An edited list is only the choices in it."""
+    if isinstance(given, Pairs) and given == given.as_read:
+        given = given.judgements
+    if not isinstance(given, Judgements):
+        return Judgements.of_choices(items, list(given))
+    used = given.reading.used.values() if given.reading else ()
+    answers = {name for names in used for name in names} - given.items.columns.keys()
+    if answers & items.columns.keys():  # The table is the very sheet that holds the answers.
+        return given
+    return given.over(items)

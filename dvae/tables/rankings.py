@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 from dvae.errors import DvaeError
 from dvae.tables.cells import plain_number
-from dvae.tables.choices import Choice
+from dvae.tables.choices import Choice, Ranking, ranked_pairs
 from dvae.tables.columns import Columns
 from dvae.tables.ids import IdMatcher
-from dvae.tables.judgements import Ranking, Rating, ranked_pairs
 from dvae.tables.preflib import PrefLib
 from dvae.tables.sheet import Sheet
 
@@ -42,28 +41,19 @@ def place_columns(columns: Columns) -> list[int]:
     return [] if vague or len(places) < 2 else sorted(places, key=places.__getitem__)
 
 
-def from_scores(
-    sheet: Sheet,
-    score: int,
-    ids: Sequence[str],
-    groups: Sequence[str | None],
-    scopes: Sequence[tuple[str, ...]],
-    weights: Sequence[int],
-) -> list[Rating]:
-    """Reads one row an item. Rows without a number are left out."""
-    ratings = []
-    for i, cell in enumerate(sheet.values(score)):
-        if cell is None or cell == "None" or not weights[i]:
+def read_scores(sheet: Sheet, column: int, weights: Sequence[int]) -> dict[int, float]:
+    """The number at each position of a column. Rows without one, or of weight 0, are left out."""
+    scores = {}
+    for position, cell in enumerate(sheet.values(column)):
+        if cell is None or cell == "None" or not weights[position]:
             continue
         if (number := plain_number(cell)) is None or math.isinf(float(number)):
             raise DvaeError(
-                f"{sheet.place(i, score)}: {cell!r} is not a number. Write a number, or leave the "
-                "cell empty."
+                f"{sheet.place(position, column)}: {cell!r} is not a number. Write a number, or "
+                "leave the cell empty."
             )
-        ratings.append(
-            Rating(ids[i], float(number), groups[i], sheet.rows[i], scopes[i], weights[i])
-        )
-    return ratings
+        scores[position] = float(number)
+    return scores
 
 
 def from_orders(

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dvae.errors import DvaeError
@@ -51,7 +51,13 @@ def parquet_sheet(data: bytes, source: str) -> Sheet:
 
 
 def frame_sheet(frame: Any) -> Sheet:
-    """Reads a pandas DataFrame or Series. Its index is the first column."""
+    """Reads a pandas DataFrame or Series, whose index is the first column, or named columns."""
+    if isinstance(frame, Mapping):
+        lengths = set(map(len, frame.values()))
+        if len(lengths) != 1:
+            raise DvaeError(f"{FRAME}: give one or more columns, all of the same length.")
+        _check_size(count := lengths.pop(), len(frame), FRAME)
+        return _sheet(FRAME, list(map(str, frame)), list(frame.values()), range(1, count + 1))
     if not (hasattr(frame, "index") and hasattr(frame, "isna")):
         raise DvaeError(
             f"A table must be a path or a pandas DataFrame, and this is {type(frame).__name__}. "

@@ -1,22 +1,22 @@
 """The roles that columns play in a file of choices. Each is defined once, with its flag's help."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any
 
-from dvae.errors import DvaeError
+from dvae.options import Checked, declare
 
 
 def _one(help: str) -> Any:
-    return field(default=None, metadata={"help": help})
+    return declare(str, None, help)
 
 
-def _many(help: str) -> Any:
-    return field(default=(), metadata={"help": help})
+def _many(help: str, repeated: bool = False) -> Any:
+    return declare(list, (), help, repeated=repeated)
 
 
 @dataclass(frozen=True)
-class Roles:
+class Roles(Checked):
     """What the user says of a file of choices. Whatever is left unsaid is read from its header."""
 
     winner: str | None = _one("The column of preferred items.")
@@ -41,21 +41,13 @@ class Roles:
     tie: str | None = _one("The column that marks a row as a tie.")
     person: str | None = _one("The column that says who judged.")
     unused: Sequence[str] = _many("Columns of the choices that have no role, whatever their name.")
-    where: Sequence[str] = _many('Keeps the choices where "Column=value". Repeatable.')
+    where: Sequence[str] = _many('Keeps the choices where "Column=value". Repeatable.', True)
     encoding: str | None = _one("The encoding of tables that are not Unicode, such as cp1252.")
 
-
-def make_roles(given: dict[str, Any]) -> Roles:
-    """Checks the names of keyword arguments, and takes one value where several may stand."""
-    defaults = {role.name: role.default for role in fields(Roles)}
-    values: dict[str, Any] = {}
-    for name, value in given.items():
-        if name not in defaults:
-            raise DvaeError(f"A column cannot be {name!r}. Use one of {', '.join(defaults)}.")
-        if value is None:
-            continue
-        if defaults[name] is None:
-            values[name] = str(value)
-        else:
-            values[name] = tuple(map(str, [value] if isinstance(value, str | int) else value))
-    return Roles(**values)
+    def __post_init__(self) -> None:
+        """Python may give a column's name, or a code, as a number."""
+        super().__post_init__()
+        for name, value in vars(self).items():
+            if value is not None:
+                text = tuple(map(str, value)) if isinstance(value, tuple) else str(value)
+                object.__setattr__(self, name, text)

@@ -16,8 +16,8 @@ from dvae.elicit.interview import Interview, random_pairs
 from dvae.errors import DvaeError
 from dvae.evaluation.rule_accuracy import TEST_PAIRS, as_choices
 from dvae.evaluation.simulated import agreement, choose, random_preference
-from dvae.learning.preferences import learn_preferences
-from dvae.report.figures import save_figure
+from dvae.learning.calls import learn_preferences
+from dvae.present.figures import save_figure
 from dvae.tables.labels import Labels, table_labels
 
 logger = logging.getLogger(__name__)

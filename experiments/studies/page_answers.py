@@ -11,12 +11,10 @@ from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview
 from dvae.evaluation.rule_accuracy import TEST_PAIRS
 from dvae.evaluation.simulated import agreement, choose, random_preference
-from dvae.learning.preferences import crowd_prior
-from dvae.report.markdown import markdown_lines
-from dvae.tables.judgements import Judgements
-from dvae.tables.read_choices import read_judgements
+from dvae.present.markdown import markdown_lines
+from dvae.tables.read_judgements import read_judgements
 from experiments.studies.elicitation import NOISE, UNSEEN, Chooser, Eyes, true_factors
-from experiments.studies.words.taste import PEOPLE, decided_pairs, split
+from experiments.studies.words.taste import decided_pairs, new_people, split
 
 CLAIMED_AFTER, REPLAYED = 30, 20
 _RELATED = 0.3  # A concept that correlates less than this with the taste's factors is false.
@@ -85,21 +83,12 @@ def replay(workdir: str, path: str, seeds: Sequence[int]) -> Iterator[str]:
     """
     catalogue = Catalogue(encode(workdir))
     items = catalogue.encoded.items
-    rows, ratings = (
-        {item: k for k, item in enumerate(items.ids)},
-        read_judgements(path, items).ratings,
-    )
-    everyone = sorted({str(rating.group) for rating in ratings})
+    ratings = read_judgements(path, items)
     scores: dict[str, list[np.ndarray]] = {"the crowd's": [], "none": []}
     for random in map(np.random.default_rng, seeds):
-        seen, unseen = split(len(rows), random)
-        own = {name: np.full(len(rows), np.nan) for name in random.permutation(everyone)[:PEOPLE]}
-        for rating in (rating for rating in ratings if rating.group in own):
-            own[rating.group][rows[rating.item]] = rating.value
-        known = {items.ids[row] for row in seen}
-        others = [r for r in ratings if r.group not in own and r.item in known]
-        priors = crowd_prior(items, Judgements(items, ratings=others)), None
-        for prior, found in zip(priors, scores.values(), strict=True):
+        seen, unseen = split(len(items.ids), random)
+        own, crowds = new_people(ratings, seen, random)
+        for prior, found in zip((crowds, None), scores.values(), strict=True):
             each = []
             for name, values in own.items():
                 rated = np.isin(catalogue.sample, seen[np.isfinite(values[seen])])

@@ -7,17 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from dvae.errors import DvaeError
+from dvae.learning.accuracy import estimate, mean_over_people
 from dvae.learning.baselines import predict_labels
-from dvae.learning.cross_validation import estimate
-from dvae.learning.folds import Fold, group_folds, number_groups
-from dvae.learning.labels import learn_labels
-from dvae.learning.people import learn_for_each
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_labels, learn_preferences
 from dvae.symbolic.language.columns import read_columns
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable, no_such_column, take_items
 from dvae.tables.read import read_items, read_labels
-from dvae.tables.read_choices import read_choices
+from dvae.tables.read_judgements import read_choices
+from dvae.targets.folds import Fold, group_folds, number_groups
 
 CAR_HEADER = ("learnt for", "seed", "rules alone", "ties broken", "Bradley–Terry", "rules tie")
 FRUIT_HEADER = ("task", "classes", "rules", "tree", "MLP", "commonest class", "rules a fit")
@@ -42,9 +40,11 @@ def car_table(folder: Path, seeds: Sequence[int]) -> Iterator[tuple[str, ...]]:
     items, choices = read_cars(folder)
     others = [("each person, by the score", seeds[0]), ("everyone", seeds[0])]
     for name, seed in [*(("each person", seed) for seed in seeds), *others]:
-        learn = learn_preferences if name == "everyone" else learn_for_each
-        objective = "score" if name.endswith("score") else "evidence"
-        cv = learn(items, choices, folds=10, resamples=0, seed=seed, objective=objective).cv
+        objective, each = "score" if name.endswith("score") else "evidence", name != "everyone"
+        learnt = learn_preferences(
+            items, choices, by_group=each, folds=10, resamples=0, seed=seed, objective=objective
+        )
+        cv = mean_over_people([p.cv for p in learnt.parts.values() if p.cv]) or learnt.cv
         assert cv is not None
         cells = [_cell(e.accuracy, e.interval) for e in cv.models.values()]
         yield name, str(seed), *cells, f"{cv.ties:.1%}"

@@ -8,7 +8,7 @@ import numpy as np
 from dvae.concepts.encode import encode
 from dvae.evaluation.rule_accuracy import TEST_PAIRS, as_choices, simulated_tasks
 from dvae.evaluation.simulated import agreement
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_preferences
 from dvae.tables.items import take_items
 from dvae.tables.labels import table_labels
 from experiments.studies.planted_sums import as_table, noisy_pairs, sparse_weights

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.learning.by_score import MOST_RULES
-from dvae.learning.observations import index_choices
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_preferences
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.columns import read_columns
 from dvae.symbolic.language.vocabulary import Vocabulary
 from dvae.symbolic.ranking import search as ranking_search
 from dvae.symbolic.ranking.pool import PairBits, Pool
 from dvae.symbolic.ranking.task import Limits
+from dvae.tables.judgements import Judgements
 from experiments.studies.planted_rules import planted_task
 
 Size = tuple[int, int, int]
@@ -66,7 +66,9 @@ def run_plain_clingo(size: Size, seed: int, limit: float) -> Run | None:
     """The same encoding on every candidate, with equal ones merged. None if too large to try."""
     task = planted_task(*size, seed)
     start, deadline = _clocks(), Deadline(limit)
-    items, orderings = index_choices(task.items, task.choices)
+    choices = Judgements.of_choices(task.items, task.choices)
+    choices = choices.among(choices.judged)
+    items, orderings = choices.items, choices.orderings
     candidates = Vocabulary(items, read_columns(items)).candidates(2)
     if len(candidates.lengths) * len(orderings) > _PLAIN_CELLS:
         return None

@@ -1,6 +1,7 @@
 """How long the learner takes on large inputs, with held-out accuracy included."""
 
 import csv
+import functools
 import resource
 import time
 from collections.abc import Callable, Iterator
@@ -8,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dvae.learning.people import learn_for_each
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_preferences
 from dvae.tables.items import ItemTable
-from dvae.tables.read_choices import read_judgements
+from dvae.tables.read_judgements import read_judgements
 from experiments.studies.planted_sums import as_table, noisy_choices, sparse_weights
 from experiments.studies.rule_accuracy import read_cars
 
@@ -22,20 +22,16 @@ def timing_table(cars: Path | None, ratings: Path | None, seed: int) -> Iterator
     """From tables in memory to the result. The real sets are left out unless they are given."""
     random = np.random.default_rng(seed)
     if cars:
-        items, choices = read_cars(cars)
-        yield _timed("the cars' 60 people, 10 folds", learn_for_each, items, choices, folds=10)
-        yield _timed(
-            "the same, --time_limit=2", learn_for_each, items, choices, folds=10, time_limit=2
-        )
+        each = functools.partial(learn_preferences, *read_cars(cars), by_group=True, folds=10)
+        yield _timed("the cars' 60 people, 10 folds", each)
+        yield _timed("the same, --time_limit=2", each, time_limit=2)
     if ratings:
         with ratings.open(encoding="utf-8") as stream:
             ids = tuple(dict.fromkeys(row["id"] for row in csv.DictReader(stream)))
         judged = read_judgements(ratings, ItemTable(ids, {"x": ("0",) * len(ids)}))
         # The columns are made up, but follow the ratings a little, so that there is a rule to find.
-        means = {rating.item: rating.value for rating in judged.ratings}
-        values = random.normal(size=(len(ids), 200)) + np.outer(
-            [means[i] for i in ids], random.normal(0, 0.2, 200)
-        )
+        means = np.bincount(judged.shown[0], judged.outcomes) / np.bincount(judged.shown[0])
+        values = random.normal(size=(len(ids), 200)) + np.outer(means, random.normal(0, 0.2, 200))
         items = ItemTable(ids, as_table(values).columns)
         yield _timed(f"{len(judged):,} ratings, 200 columns", learn_preferences, items, judged)
     for pairs, count, columns in (

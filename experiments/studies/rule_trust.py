@@ -7,12 +7,14 @@ import numpy as np
 from tqdm import trange
 
 from dvae.evaluation.simulated import agreement
+from dvae.learning.by_evidence import EvidenceFit
+from dvae.learning.calls import learn_preferences
 from dvae.learning.differences import compare_groups
-from dvae.learning.preferences import PreferenceTask, learn_preferences
+from dvae.learning.driver import prepare
 from dvae.learning.settings import Settings
 from dvae.symbolic.deadline import Deadline
 from dvae.tables.items import ItemTable, take_items
-from dvae.tables.judgements import Judgements, Rating
+from dvae.tables.judgements import Judgements
 from experiments.studies.planted_sums import as_table, noisy_choices, noisy_pairs, sparse_weights
 
 HEADER = ("check", "trials", "count")
@@ -51,16 +53,13 @@ def _ratings(
     items: ItemTable, utilities: np.ndarray, people: int, random: np.random.Generator
 ) -> Judgements:
     """Each person rates every item, with an offset and a spread of their own."""
-    ratings = []
-    for person in map(str, range(people)):
-        felt = random.normal() + random.uniform(0.5, 1.5) * (
-            utilities + random.normal(size=len(utilities))
-        )
-        stars = np.clip(np.round(3 + felt / (1 + utilities.std())), 1, 5).tolist()
-        ratings += [
-            Rating(i, s, person, None, (person,)) for i, s in zip(items.ids, stars, strict=True)
-        ]
-    return Judgements(items, ratings=ratings)
+    stars = []
+    for _ in range(people):
+        offset, spread = random.normal(), random.uniform(0.5, 1.5)
+        felt = offset + spread * (utilities + random.normal(size=len(utilities)))
+        stars += np.clip(np.round(3 + felt / (1 + utilities.std())), 1, 5).tolist()
+    raters = [str(person) for person in range(people) for _ in items.ids]
+    return Judgements.of_ratings(items, items.ids * people, stars, groups=raters)
 
 
 def _noise(random: np.random.Generator, rated: bool) -> tuple[ItemTable, Judgements]:
@@ -69,7 +68,7 @@ def _noise(random: np.random.Generator, rated: bool) -> tuple[ItemTable, Judgeme
     nothing = np.zeros(len(items.ids))
     if rated:
         return items, _ratings(items, nothing, _between(1, 30, random), random)
-    return items, Judgements(
+    return items, Judgements.of_choices(
         items, noisy_choices(items, nothing, _between(10, 1000, random), random)
     )
 
@@ -85,7 +84,7 @@ def _covers(random: np.random.Generator, rated: bool) -> bool:
         people = _between(1, 30, random)
         learnt = learn_preferences(items, _ratings(items, utilities[:count], people, random))
         means = np.reshape(
-            [r.value for r in _ratings(everything, utilities, people, random).ratings], (people, -1)
+            _ratings(everything, utilities, people, random).outcomes, (people, -1)
         ).mean(axis=0)
         test = count + noisy_pairs(means[count:], 20_000, random, 0)
         test = test[means[test] @ [1, -1] > 0]
@@ -111,6 +110,7 @@ def _fires(random: np.random.Generator, difference: float) -> bool:
         own = noisy_choices(items, values @ weights, 30, random)
         choices += [choice._replace(group=str(person)) for choice in own]
         groups += [str(person % 2)] * len(own)
-    task = PreferenceTask(items, choices, Settings(), None, Deadline())
-    assert task.learner is not None
-    return bool(compare_groups(task.learner.fit(task.observations), "half", groups, 0)["differ"])
+    driver, judgements = prepare(Judgements.of_choices(items, choices), Settings())
+    fit = driver.learner.fit(judgements, Deadline())
+    assert isinstance(fit, EvidenceFit)
+    return compare_groups(fit.posterior, fit.learner.conditions, "half", groups, 0).differ

@@ -10,8 +10,8 @@ from dvae.concepts.encode import encode
 from dvae.concepts.names import Naming, latest, namings, rename
 from dvae.concepts.stored import read_concepts
 from dvae.errors import DvaeError
-from dvae.learning.preferences import learn_preferences
-from dvae.report.write import write_report
+from dvae.learning.calls import learn_preferences
+from dvae.present.write import write_report
 from dvae.tables.choices import Choice
 
 CONCEPTS = Concepts(

@@ -21,7 +21,7 @@ from dvae.concepts.encode import encode
 from dvae.elicit.answers import Item
 from dvae.elicit.export import export
 from dvae.elicit.server import listening, serving_desk
-from dvae.report.write import report_from_files
+from dvae.present.write import report_from_files
 from experiments.studies.page_speed import chromium
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")

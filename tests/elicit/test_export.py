@@ -3,15 +3,15 @@ import io
 import json
 import zipfile
 
-from dvae.api.inputs import gather_items
-from dvae.concepts.names import Naming, named_rules
+from dvae.api.learn import gather_items
+from dvae.concepts.names import Naming
 from dvae.elicit.export import export
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_preferences
 from dvae.learning.rank import rank
-from dvae.report.write import report_from_files
+from dvae.present.write import report_from_files
 from dvae.symbolic.language.rules_file import load_rules
 from dvae.tables.read import read_items
-from dvae.tables.read_choices import read_choices
+from dvae.tables.read_judgements import read_choices
 
 
 def test_the_other_commands_read_every_file(desk, converse, run, tmp_path, command):
@@ -20,7 +20,7 @@ def test_the_other_commands_read_every_file(desk, converse, run, tmp_path, comma
     desk.rename("c05", Naming("", ("", ""), hidden=True))
     interview, out = converse(desk, 24), tmp_path / "out"
     zipfile.ZipFile(io.BytesIO(export(interview, desk.concepts))).extractall(out)
-    shown = named_rules(interview.rules, desk.concepts).asp()
+    shown = interview.rules.asp()
     assert any("=1+1" in rule for rule in shown)
 
     items = read_items(out / "items.csv")

@@ -5,7 +5,7 @@ from dvae.elicit.desk import Desk
 from dvae.elicit.export import everyones_choices
 from dvae.elicit.views import results_view
 from dvae.errors import DvaeError
-from dvae.tables.read_choices import read_judgements
+from dvae.tables.read_judgements import read_judgements
 
 
 def test_a_new_name_keeps_the_answers_and_what_was_left_out(desk, converse, catalogue, run):
@@ -52,7 +52,7 @@ def test_results_and_the_file_of_everybodys_choices(desk, converse, catalogue, t
     assert first["=Cy"] == "prefer less of unnamed feature 2"
     assert first["Ada"] == "prefer more of unnamed feature 2"
     (tmp_path / "all.csv").write_bytes(everyones_choices(desk.real_answers()))
-    read = read_judgements(tmp_path / "all.csv", catalogue.encoded.items).choices
+    read = read_judgements(tmp_path / "all.csv", catalogue.encoded.items).pairs()
     assert (len(read), {choice.group for choice in read}) == (46, {"Ada", "Bo", "=Cy"})
 
 

@@ -18,6 +18,7 @@ from dvae.elicit.answers import Answer, AnswerLog, Item, Question, file_stem
 from dvae.elicit.desk import ANSWERS_FOLDER
 from dvae.files import write_json
 from dvae.learning.write_task import write_task
+from dvae.tables.judgements import Judgements
 from dvae.tables.write import write_choices, write_items
 from dvae.training.checkpoints import Checkpoints
 
@@ -66,7 +67,8 @@ def record():
     write_json("rules.json", learnt.to_json())
     write_items("items.csv", seen.items)
     write_choices("pairs.csv", choices)
-    write_task("task.las", seen.items, choices)
+    by_score = dvae.learn_preferences(seen.items, choices, objective="score")
+    write_task("task.las", Judgements.of_choices(seen.items, choices), by_score)
     dvae.learn_labels(
         seen.items, dict(zip(seen.items.ids, seen.items.columns["base"], strict=True))
     ).rules.save("labels.lp")

@@ -9,7 +9,7 @@ import pytest
 
 import dvae
 from dvae.elicit.answers import AnswerLog
-from dvae.report.write import report_from_files
+from dvae.present.write import report_from_files
 
 VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
 

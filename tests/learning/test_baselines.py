@@ -4,7 +4,6 @@ from sklearn.linear_model import LogisticRegression
 
 from dvae.learning import baselines
 from dvae.learning.dense import fit_dense
-from dvae.learning.observations import observe
 from dvae.symbolic.language.columns import read_columns
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
@@ -23,7 +22,7 @@ def test_bradley_terry_equals_logistic_regression_on_differences():
     weights = random.integers(1, 4, 200)
     choices = list(map(Choice, map(str, better), map(str, worse), weights.tolist()))
     inputs = baselines.DenseInputs(items, read_columns(items))
-    likelihood = observe(Judgements(items, choices)).likelihood
+    likelihood = Judgements.of_choices(items, choices).likelihood
     fit = fit_dense(inputs.of_columns, likelihood)
 
     gaps = inputs.of_columns[better] - inputs.of_columns[worse]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dvae.learning.cross_validation import estimate, mean_over_people
+from dvae.learning.accuracy import estimate, student_mean
 
 
 @pytest.mark.parametrize("right", [0, 170, 200])
@@ -22,4 +22,4 @@ def test_repeating_examples_within_clusters_does_not_narrow_the_interval():
 def test_people_get_students_interval():
     accuracies = [0.7, 0.8, 0.85, 0.75]
     expected = stats.ttest_1samp(accuracies, 0).confidence_interval()
-    assert mean_over_people(accuracies).interval == pytest.approx(tuple(expected))
+    assert student_mean(accuracies).interval == pytest.approx(tuple(expected))

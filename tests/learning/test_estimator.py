@@ -48,7 +48,7 @@ def test_the_classifier_works_inside_scikit_learn():
 def test_misuse_is_named():
     with pytest.raises(NotFittedError):
         RuleRanker().predict(SHIRTS)
-    with pytest.raises(DvaeError, match="winner and loser"):
+    with pytest.raises(DvaeError, match="--winner and --loser"):
         RuleRanker().fit(SHIRTS, LARGER.rename(columns={"winner": "left"}))
     with pytest.raises(DvaeError, match="6 rows"):
         RuleClassifier().fit(SHIRTS, [0, 1])

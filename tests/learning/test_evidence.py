@@ -1,6 +1,7 @@
 """The default learner: points and priorities, weighed against noise."""
 
 import doctest
+import functools
 import itertools
 import json
 import signal
@@ -12,21 +13,23 @@ import pytest
 from dvae.errors import DvaeError
 from dvae.evaluation.rule_accuracy import as_choices
 from dvae.evaluation.simulated import agreement, choose
-from dvae.learning import preferences
-from dvae.learning.learner import Learner
-from dvae.learning.observations import Chosen
-from dvae.learning.people import learn_for_each
-from dvae.learning.preferences import crowd_prior, learn_preferences
+from dvae.learning import calls
+from dvae.learning.by_evidence import EvidenceLearner
+from dvae.learning.calls import crowd_prior, learn_preferences
 from dvae.learning.rank import rank
+from dvae.learning.saving import save_parts
 from dvae.learning.settings import Settings
+from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.columns import column_kinds
 from dvae.symbolic.language.rules_file import load_rules
 from dvae.symbolic.ranking import priorities
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable, Wording
-from dvae.tables.judgements import Judgements, Rating
-from dvae.tables.read_choices import read_judgements
+from dvae.tables.judgements import Judgements
+from dvae.tables.read_judgements import read_judgements
 from experiments.studies.planted_sums import as_table, noisy_choices, noisy_pairs
+
+learn_for_each = functools.partial(learn_preferences, by_group=True)
 
 
 @pytest.fixture
@@ -143,7 +146,7 @@ def test_coin_flips_give_only_a_marked_guess(random, tmp_path):
 def test_evidence_is_counted_by_items_however_many_pairs_they_make(seed):
     random = np.random.default_rng(seed)
     items, stars = as_table(random.normal(size=(20, 30))), random.integers(1, 6, 20).tolist()
-    ratings = Judgements(items, ratings=list(map(Rating, items.ids, stars)))
+    ratings = Judgements.of_ratings(items, items.ids, stars)
     learnt = learn_preferences(items, ratings, folds=5)
     low, high = learnt.cv.models["rules"].interval
     assert (learnt.verdict, learnt.cv.hold_out, low < 0.5 < high) == ("none", "items", True)
@@ -157,7 +160,7 @@ def test_evidence_is_counted_by_people_however_many_choices_they_make(random):
         own = noisy_choices(items, taste * values[:, 0], 150, random)
         choices += [choice._replace(group=str(person)) for choice in own]
     learnt = learn_preferences(items, choices, folds=0)
-    assert (learnt.verdict, learnt.variation["differ"]) == ("none", True)
+    assert (learnt.verdict, learnt.variation.differ) == ("none", True)
     assert (
         learn_preferences(items, [c._replace(group=None) for c in choices], folds=0).verdict
         != "none"
@@ -174,11 +177,13 @@ def test_ratings_allow_for_each_raters_scale_and_are_predicted(random, tmp_path)
             np.flatnonzero(values[:200, 1] * (2 * generous - 1) > -0.5), 40, replace=False
         ):
             stars = 5 + 4 * generous + worth[row] + random.normal(0, 0.5)
-            ratings.append(Rating(str(row), stars, person, None, (person,)))
-    learnt = learn_preferences(items, Judgements(items, ratings=ratings))
-    assert (learnt.rules.english(), learnt.counts["people"]) == (["Prefer higher x0."], 20)
+            ratings.append((str(row), stars, person))
+    ids, stars, people = zip(*ratings, strict=True)
+    ratings = Judgements.of_ratings(items, ids, stars, groups=people)
+    learnt = learn_preferences(items, ratings)
+    assert (learnt.rules.english(), learnt.counts.people) == (["Prefer higher x0."], 20)
     assert learnt.agreement["halves"] is None or learnt.agreement["halves"] > 0.7
-    pairs, ranks = Judgements(items, ratings=ratings).pairs(), learnt.rules.ranks(items)
+    pairs, ranks = ratings.pairs(), learnt.rules.ranks(items)
     assert learnt.penalty == sum(ranks[int(c.winner)] >= ranks[int(c.loser)] for c in pairs)
 
     learnt.rules.save(tmp_path / "r.lp")
@@ -229,36 +234,35 @@ def test_a_new_person_starts_from_the_crowd(crowd, random):
         for p in (prior, None)
     )
     assert helped > max(alone + 0.1, 0.78)
-    none = np.zeros(0, int)
-    nothing = Chosen(none, none, none, none.reshape(2, 0), none.astype(bool))
-    fit = Learner(items, column_kinds(items), Settings()).fit(nothing, prior=prior)
-    assert set(fit.rules().phrases()[:2]) == {"prefer higher x0", "prefer higher x1"}
+    learner = EvidenceLearner(items, column_kinds(items), Settings())
+    fit = learner.fit(Judgements.of_choices(items, []), Deadline(), prior)
+    assert set(fit.rules.phrases()[:2]) == {"prefer higher x0", "prefer higher x1"}
 
 
 def test_each_person_borrows_from_the_others_and_leaves_no_stale_file(crowd, tmp_path):
     _, items, choices = crowd
     learnt = learn_for_each(items, choices, folds=0)
-    assert "prefer lower x2" in learnt.people["p0"].rules.phrases()
-    assert "prefer higher x2" in learnt.people["p1"].rules.phrases()
-    assert set(learnt.crowd.rules.phrases()[:2]) == {"prefer higher x0", "prefer higher x1"}
+    assert "prefer lower x2" in learnt.parts["p0"].rules.phrases()
+    assert "prefer higher x2" in learnt.parts["p1"].rules.phrases()
+    assert set(learnt.rules.phrases()[:2]) == {"prefer higher x0", "prefer higher x1"}
     assert json.loads(json.dumps(learnt.to_json(), allow_nan=False))["verdict"] == "clear"
-    learnt.save(tmp_path)
-    learnt.crowd.rules.save(tmp_path / "rules-mine.lp")
-    learn_for_each(items, choices[:80], folds=0).save(tmp_path)
+    save_parts(learnt, tmp_path)
+    learnt.rules.save(tmp_path / "rules-mine.lp")
+    save_parts(learn_for_each(items, choices[:80], folds=0), tmp_path)
     names = sorted(path.name for path in tmp_path.iterdir())
     assert names == ["crowd.lp", "rules-mine.lp", "rules-p0.lp", "rules-p1.lp"]
 
 
 def test_a_persons_prior_never_holds_their_own_answers(crowd, monkeypatch):
     _, items, choices = crowd
-    fit, priors = Learner.fit, []
+    fit, priors = EvidenceLearner.fit, []
 
-    def watched(self, observations, *, prior, **others):
-        if set(observations.groups) == {0}:
+    def watched(self, judgements, deadline, prior, **others):
+        if set(judgements.groups) == {0}:
             priors.append(prior)
-        return fit(self, observations, prior=prior, **others)
+        return fit(self, judgements, deadline, prior, **others)
 
-    monkeypatch.setattr(Learner, "fit", watched)
+    monkeypatch.setattr(EvidenceLearner, "fit", watched)
     turned = [c._replace(winner=c.loser, loser=c.winner) for c in choices[:40]]
     for own in (choices[:40], turned):
         learn_for_each(items, own + choices[40:160], folds=0)
@@ -276,7 +280,7 @@ def test_groups_are_compared_over_people(crowd, tmp_path):
     judged = read_judgements(tmp_path / "p.csv", items)
     team, town = (learn_preferences(items, judged, compare=c, folds=0) for c in ("team", "town"))
     assert "b prefer higher x2, more than a do" in str(team)
-    assert (team.comparison["groups"], town.comparison["differ"]) == ({"a": 6, "b": 6}, False)
+    assert (team.comparison.groups, town.comparison.differ) == ({"a": 6, "b": 6}, False)
     with pytest.raises(DvaeError, match="each person in one group"):
         learn_preferences(items, judged, compare="day", folds=0)
 
@@ -353,13 +357,14 @@ def test_any_small_odd_input_gives_rules_that_can_be_saved(seed, tmp_path):
         for a, b in ends
     ]
     if seed % 3 == 0:
-        more = [Rating(str(a), float(b), "b", None, ("b",)) for a, b in dict(ends).items()]
-        given = Judgements(items, ratings=[Rating("0", 1, "a"), Rating("1", 20, "a"), *more])
+        more = [(str(a), float(b), "b") for a, b in dict(ends).items()]
+        ids, stars, people = zip(("0", 1, "a"), ("1", 20, "a"), *more, strict=True)
+        given = Judgements.of_ratings(items, ids, stars, groups=people)
     form = str(random.choice(["auto", "points", "priorities"]))
     learnt = (learn_for_each if seed % 4 == 0 else learn_preferences)(items, given, form=form)
     json.dumps(learnt.to_json(), allow_nan=False)
     assert "pattern" in str(learnt)
-    rules = getattr(learnt, "crowd", learnt).rules
+    rules = learnt.rules
     rules.save(tmp_path / "r.lp")
     assert rank(load_rules(tmp_path / "r.lp"), items, break_ties=True) == rank(
         rules, items, break_ties=True
@@ -371,7 +376,7 @@ def test_a_time_limit_or_ctrl_c_keeps_the_best_so_far(crowd, monkeypatch):
     learnt = learn_preferences(items, choices, time_limit=1e-9)
     assert (learnt.stopped, learnt.cv, learnt.train_accuracy > 0.6) == ("time_limit", None, True)
     each = learn_for_each(items, choices, time_limit=1e-9)
-    assert (each.stopped, len(each.people), len(each.unfinished)) == ("time_limit", 1, 11)
+    assert (each.stopped, len(each.parts), len(each.unfinished)) == ("time_limit", 1, 11)
 
     search = priorities.search
     monkeypatch.setattr(
@@ -386,10 +391,10 @@ def test_a_time_limit_or_ctrl_c_keeps_the_best_so_far(crowd, monkeypatch):
 
 def test_the_most_informative_pair_sets_rival_rules_against_each_other():
     values = np.array(list(itertools.product((0, 1), repeat=3)))
-    items, ones = as_table(values), np.ones(12, int)
-    pairs = np.array([[6, 0], [7, 0], [6, 1], [7, 1]] * 3).T  # x0 and x1 always go together.
-    learner = Learner(items, column_kinds(items), Settings())
-    posterior = learner.fit(Chosen(ones, 0 * ones, 0 * ones, pairs, ones < 0)).posterior
+    items = as_table(values)
+    choices = as_choices(items.ids, np.array([[6, 0], [7, 0], [6, 1], [7, 1]] * 3))
+    learner = EvidenceLearner(items, column_kinds(items), Settings())  # x0 and x1 go together.
+    posterior = learner.fit(Judgements.of_choices(items, choices), Deadline()).posterior
     rivals, settled, same = posterior.information_gain(np.array([[4, 2], [6, 0], [6, 6]]).T)
     assert rivals > 3 * settled
     assert same == pytest.approx(0, abs=1e-5)
@@ -416,4 +421,4 @@ def test_options_that_do_not_fit_are_refused(random, options, message):
 
 
 def test_the_docstring_example():
-    assert tuple(doctest.testmod(preferences)) == (0, 3)
+    assert tuple(doctest.testmod(calls)) == (0, 4)

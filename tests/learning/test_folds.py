@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from dvae.errors import DvaeError
-from dvae.learning.folds import group_folds, item_folds, pair_groups
-from dvae.symbolic.ranking.task import Orderings
+from dvae.targets.folds import group_folds, item_folds, pair_groups
+from dvae.targets.orderings import Orderings
 
 
 def orderings(ends):

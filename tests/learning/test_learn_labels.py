@@ -4,7 +4,7 @@ import json
 import pytest
 
 from dvae.errors import DvaeError
-from dvae.learning.labels import learn_labels
+from dvae.learning.calls import learn_labels
 from dvae.tables.items import ItemTable
 
 ROWS = list(itertools.product(range(1, 6), repeat=2))

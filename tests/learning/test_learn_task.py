@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from dvae.errors import DvaeError
-from dvae.learning.labels import learn_labels
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_labels, learn_preferences
 from dvae.learning.tasks import learn_task
-from dvae.learning.write_task import write_label_task, write_task
+from dvae.learning.write_task import write_task
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
+from dvae.tables.judgements import Judgements
 
 ENDLESS = "n(0). 1 ~ n(X+1) :- n(X). 1 ~ n(1). #pos({n(1)},{})."
 ENDLESS_NOISY = ENDLESS.replace("#pos(", "#pos(a@5,")
@@ -132,7 +132,12 @@ def test_a_written_ranking_task_has_the_same_score(tmp_path, seed, settings):
         pair = sorted(rng.sample(range(16), 2), key=worth.__getitem__, reverse=rng.random() < 0.2)
         choices.append(Choice(*(items.ids[k] for k in pair), rng.randint(1, 3), rng.random() < 0.1))
     learnt = learn_preferences(items, choices, prove=True, **settings)
-    write_task(tmp_path / "task.las", items, choices, **settings)
+    write_task(
+        tmp_path / "task.las",
+        Judgements.of_choices(items, choices),
+        learnt,
+        settings.get("penalty", 1),
+    )
     again = learn_task(tmp_path / "task.las")
     assert (again.score, again.optimal, again.search) == (learnt.score, True, "ranking")
     assert learnt.length > 0
@@ -150,7 +155,7 @@ def test_a_written_label_task_has_the_same_score(tmp_path, classes):
     labels = {i: "a" if cap == "x" else "bc"[classes > 2 and n == "1"] for i, cap, _, n in rows}
     labels[items.ids[0]] = "b"
     learnt = learn_labels(items, labels, penalty=2, max_literals=2)
-    write_label_task(tmp_path / "task.las", items, labels, learnt, penalty=2)
+    write_task(tmp_path / "task.las", Judgements.of_labels(items, labels), learnt, penalty=2)
     again = learn_task(tmp_path / "task.las")
     assert (again.score, again.optimal) == (learnt.score, True)
     assert learnt.length > 0

@@ -9,18 +9,19 @@ import numpy as np
 import pytest
 
 from dvae.errors import DvaeError
-from dvae.learning import people, preferences
+from dvae.learning import calls
 from dvae.learning.rank import rank
+from dvae.learning.saving import save_parts
 from dvae.symbolic.language.rules_file import load_rules
 from dvae.symbolic.ranking import search as ranking_search
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_items
-from dvae.tables.read_choices import read_choices
+from dvae.tables.read_judgements import read_choices
 from experiments.studies.planted_rules import planted_task
 
-learn_preferences = functools.partial(preferences.learn_preferences, objective="score")
-learn_for_each = functools.partial(people.learn_for_each, objective="score")
+learn_preferences = functools.partial(calls.learn_preferences, objective="score")
+learn_for_each = functools.partial(learn_preferences, by_group=True)
 
 
 def grid(**values):
@@ -69,7 +70,7 @@ def test_a_heavy_choice_outweighs_light_ones_which_are_then_listed():
     result = learn_preferences(items, [Choice("0", "1", row=2)] * 2 + [Choice("1", "0", weight=5)])
     assert result.rules.english() == ["Prefer items where size is big."]
     assert result.penalty == 2
-    assert result.unexplained[0]["text"] == "row 2: 0 over 1, but the rules prefer 1"
+    assert result.unexplained[0].text == "row 2: 0 over 1, but the rules prefer 1"
 
 
 def test_no_preference_counts_against_a_rule():
@@ -107,12 +108,12 @@ def test_repeated_pairs_of_random_choices_do_not_leak_into_the_estimate():
     low, high = result.cv.models["rules"].interval
     assert low < 0.5 < high
     assert result.train_accuracy > result.cv_accuracy + 0.15
-    assert min(detail["stability"] for detail in result.details) < 1
+    assert min(figures.stability for figures in result.figures) < 1
 
 
 def test_true_rules_are_stable_and_hold_for_unseen_items():
     result = learn_preferences(SHOP, RED_THEN_CHEAP, folds=3, hold_out="items")
-    assert [detail["stability"] for detail in result.details] == [1, 1]
+    assert [figures.stability for figures in result.figures] == [1, 1]
     assert result.cv.tested < len(RED_THEN_CHEAP)
     assert result.cv_accuracy > 0.9
 
@@ -130,9 +131,9 @@ def test_each_person_gets_their_own_rules(tmp_path):
     choices = [*opposed_people(), *[Choice("0", "3", group="cy")] * 2]
     result = learn_for_each(SHOP, choices, folds=2, resamples=0)
     assert result.to_json()["cv_accuracy"] == 1
-    assert result.people["cy"].cv is None
-    assert {"english": "prefer higher price", "people": 1, "first": 1} in result.shared()
-    paths = result.save(tmp_path)
+    assert result.parts["cy"].cv is None
+    assert ("prefer higher price", 1, 1) in result.shared()
+    paths = save_parts(result, tmp_path)
     assert {path.parent for path in paths} == {tmp_path}
     assert load_rules(paths[0]).english() == ["Prefer lower price."]
 
@@ -206,5 +207,5 @@ def test_real_peoples_choices_are_predicted(shared_data):
         folder / "prefs1.csv", items, winner="Item1 ID", loser="Item2 ID", where=where, by="User ID"
     )
     result = learn_for_each(items, choices, folds=5, resamples=0)
-    assert len(result.people) == 6
+    assert len(result.parts) == 6
     assert result.cv_accuracy > 0.78

@@ -9,10 +9,10 @@ from scipy import special, stats
 from dvae.learning.dense import Width, fit_dense
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.ranking import points, priorities
-from dvae.symbolic.ranking.likelihoods import Comparisons, Scores, log_gamma
 from dvae.symbolic.ranking.projection import Projection
-from dvae.symbolic.ranking.task import first_verdict
 from dvae.symbolic.ranking.terms import Size, Terms
+from dvae.targets.likelihoods import Comparisons, Scores
+from dvae.targets.orderings import first_verdict
 from experiments.studies.planted_sums import noisy_pairs
 
 
@@ -32,11 +32,6 @@ def task(seed, weights, count=120):
     ones = np.ones(count)
     pairs = Comparisons(*noisy_pairs(values @ weights, count, random).T, ones, 0 * ones, 0 * ones)
     return terms, pairs, pairs.design(values)
-
-
-def test_log_gamma():
-    values = np.array([0.5, 1, 2, 7.3, 1e3, 1e9])
-    assert log_gamma(values) == pytest.approx(special.gammaln(values), rel=1e-9, abs=1e-6)
 
 
 def test_laplaces_evidence_is_near_the_integral():

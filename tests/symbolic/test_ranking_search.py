@@ -11,7 +11,8 @@ from dvae.symbolic.ranking import beam
 from dvae.symbolic.ranking import search as ranking_search
 from dvae.symbolic.ranking.pool import PairBits, Pool
 from dvae.symbolic.ranking.proof import branch_and_bound
-from dvae.symbolic.ranking.task import Candidates, Limits, Orderings, Term, dense_ranks
+from dvae.symbolic.ranking.task import Candidates, Limits, Term
+from dvae.targets.orderings import Orderings, dense_ranks
 
 seeds = st.integers(0, 2**32 - 1)
 limits = st.builds(Limits, st.integers(1, 3), st.integers(1, 3))

@@ -13,7 +13,6 @@ from dvae.learning.rank import rank
 from dvae.symbolic.language.columns import Cells, Column, Literal, read_columns
 from dvae.symbolic.language.label_rules import LabelRule, LabelRules
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
-from dvae.symbolic.language.renaming import renamed
 from dvae.symbolic.language.rules_file import load_rules
 from dvae.tables.items import ItemTable, Wording
 
@@ -179,7 +178,7 @@ def test_a_table_that_does_not_fit_is_refused(columns, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 2', '"format_version": 3', "Upgrade"),
+        ('"format_version": 3', '"format_version": 4', "Upgrade"),
         ('"rules": [', '"rules": [[', "damaged"),
         ("% First", "%* First", "line 3"),
         ("V1 >= 2", "V2 >= 2", "unsafe variable V2"),
@@ -256,7 +255,7 @@ def test_labels_that_are_codes_are_said_of_their_column():
 def test_concepts_speak_in_their_phrases_after_saving_and_renaming(tmp_path):
     wordings = {
         "photo": Wording("levels", low="no photographs", high="a large photograph"),
-        "clutter": Wording("levels", high="clutter"),
+        "clutter": Wording("levels", high="clutter", id="c01"),
         "dog": Wording("presence", {"no": "no dog", "yes": "a dog"}),
     }
     items = ItemTable(
@@ -265,7 +264,7 @@ def test_concepts_speak_in_their_phrases_after_saving_and_renaming(tmp_path):
         wordings=wordings,
     )
     tests = [("photo", ">=", "7"), ("clutter", "less", "2"), ("dog", "=", "yes")]
-    rules = PreferenceRules(
+    rules = PreferenceRules.from_names(
         rules=tuple(
             Preference((Literal(*t),), w, 1) for t, w in zip(tests, (-3, -2, 1), strict=True)
         ),
@@ -283,9 +282,9 @@ def test_concepts_speak_in_their_phrases_after_saving_and_renaming(tmp_path):
     assert rules.points(items).sum(axis=0).tolist() == [0, -3, 3]
 
     words = {str(k): f"level {k}" for k in range(8)}
-    other = renamed(
-        rules, {"clutter": "mess"}, {"clutter": words}, {"mess": Wording("levels", high="mess")}
-    )
+    mess = Wording("levels", high="mess", id="c01", values=tuple(words.values()))
+    other = rules.named({"mess": mess}, None)
+    assert other.rules == rules.rules
     cells = {**items.columns, "mess": tuple(words[cell] for cell in items.columns["clutter"])}
     assert other.english()[1] == "−2 for each step of mess."
     assert (other.costs(ItemTable(items.ids, cells)) == rules.costs(items)).all()

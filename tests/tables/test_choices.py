@@ -9,7 +9,7 @@ from dvae.tables import limits
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_items
-from dvae.tables.read_choices import read_choices
+from dvae.tables.read_judgements import read_choices
 
 ITEMS = ItemTable(("x.png", "y.png", "z.png", "1", "2"), {})
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_items
-from dvae.tables.read_choices import read_choices, read_judgements
+from dvae.tables.read_judgements import read_choices, read_judgements
 
 ITEMS = ItemTable(("m1", "m2", "g1", "g2"), {"finish": ("matt", "matt", "gloss", "gloss")})
 FJ = {"left_code": "f", "right_code": "j"}
@@ -31,7 +31,7 @@ def read(saved):
 def said(found):
     return " ".join(
         f"{c.winner}{'=' if c.tie else '>'}{c.loser}{f'*{c.weight}' * (c.weight != 1)}"
-        for c in found.choices
+        for c in found.pairs()
     )
 
 
@@ -121,7 +121,7 @@ def test_a_column_that_could_change_the_meaning_stops_with_advice_that_works(
         ("winner,loser / m1,g1", {"left_code": "f"}, "--left_code has no meaning"),
         ("trial,position,item,chosen / 1,1,g1,0 / 1,2,m1,0", {}, "no row puts one item"),
         ("winner,loser / m1,", {}, "the id is empty"),
-        ("winner,loser / m1,g1", {"winer": "x"}, "cannot be 'winer'"),
+        ("winner,loser / m1,g1", {"winer": "x"}, "no option 'winer'"),
         ("winner,loser,person / m1,g1,a", {"items": None}, "--items"),
     ],
 )
@@ -135,17 +135,17 @@ def test_it_says_how_the_file_was_read(read):
         "subject,left,right,choice,rt,site / a,m1,g1,left,3,x / a,m1,g1,None,9,x / "
         "b,g1,m2,right,4,y / b,g1,g2,tie,5,y / b,m2,g2,left,5,z"
     )
-    assert found.lines()[0].endswith(
+    assert found.reading.lines()[0].endswith(
         "as two sides and an answer (person 'subject'; left 'left'; right 'right'; answer "
         "'choice'). Ignored: 'rt', 'site'."
     )
-    assert found.lines()[1] == (
+    assert found.reading.lines()[1] == (
         "Counted: wins for 'left' 2, wins for 'right' 1, ties 1, no answer 1, people 2."
     )
-    assert json.loads(json.dumps(found.to_json()))["counts"]["no answer"] == 1
-    assert [choice.group for choice in found.choices] == list("abbb")
-    assert [choice.group for choice in found.grouped("site").choices] == list("xyyz")
-    assert found.grouped("site").people == list("abbb")
+    assert found.reading.counts["no answer"] == 1
+    assert [choice.group for choice in found.pairs()] == list("abbb")
+    assert found.column("site", "--by") == list("xyyz")
+    assert found.people.tolist() == [0, 1, 1, 1]
 
 
 def test_a_conjoint_file_holds_its_own_attributes(read):
@@ -156,7 +156,7 @@ def test_a_conjoint_file_holds_its_own_attributes(read):
     )
     assert list(found.items.columns) == ["fee", "speed"]
     fee = dict(zip(found.items.ids, found.items.columns["fee"], strict=True))
-    assert [(fee[c.winner], fee[c.loser], c.group) for c in found.choices] == [
+    assert [(fee[c.winner], fee[c.loser], c.group) for c in found.pairs()] == [
         ("5", "9", "1"),
         ("3", "9", "2"),
     ]
@@ -172,9 +172,9 @@ def test_the_answer_is_never_an_attribute(saved, text):
     for table, items in itertools.product((path, frame), (False, True)):
         found = read_judgements(table, read_items(table) if items else None)
         assert dict(found.items.columns) == {"hue": ("red", "blue")}
-        assert [(r.item, r.value) for r in found.ratings] == list(
-            zip(found.items.ids, (5, 1), strict=True)
-        )
+        assert [
+            (found.items.ids[i], r) for i, r in zip(found.shown[0], found.outcomes, strict=True)
+        ] == list(zip(found.items.ids, (5, 1), strict=True))
 
 
 def test_ratings_stay_ratings_and_ranks_are_marked(read):
@@ -183,11 +183,9 @@ def test_ratings_stay_ratings_and_ranks_are_marked(read):
         rating="liking",
         item_column="pic",
     )
-    assert (found.choices, found.ranked) == ((), False)
-    assert [(r.item, r.value, r.scope) for r in found.ratings[1:3]] == [
-        ("g1", 2, ("a",)),
-        ("g1", 3, ("b",)),
-    ]
+    assert (found.target.nouns.judgements, found.ranked) == ("ratings", False)
+    assert [found.items.ids[row] for row in found.shown[0, 1:3]] == ["g1", "g1"]
+    assert (found.outcomes[1:3].tolist(), found.scopes[1:3].tolist()) == ([2, 3], [0, 1])
     assert read("id,rank / m1,1 / g1,2").ranked
     series = pd.Series({"m1": 5, "g1": 2.5}, name="rating")
     assert [choice[:2] for choice in read_choices(series, ITEMS)] == [("m1", "g1")]
@@ -250,7 +248,7 @@ def test_label_studio(saved):
         answer="annotations.result.value.selected",
         person="annotations.completed_by",
     )
-    assert (said(found), found.people) == ("m1>g1 g1>m1", ["1", "2"])
+    assert (said(found), found.group_names) == ("m1>g1 g1>m1", ("1", "2"))
     table = 'annotator,id,image1,image2,pw\n1,1,g1,m1,"[{""selected"": ""right""}]"\n'
     assert said(read_judgements(saved(table), ITEMS, answer="pw")) == "m1>g1"
 
@@ -285,7 +283,7 @@ def test_one_set_of_choices_comes_back_from_every_form_and_format(tmp_path_facto
     path = tmp_path_factory.getbasetemp() / "any-form"
     for name, rows in forms.items():
         frame, roles = pd.DataFrame(rows), {"weight": "n", **(FJ if name == "key" else {})}
-        assert [c[:5] for c in read_judgements(frame, ITEMS, **roles).choices] == expected
+        assert [c[:5] for c in read_judgements(frame, ITEMS, **roles).pairs()] == expected
         lines = frame.to_json(orient="records", lines=True)
         for content in (
             frame.to_csv().encode(),
@@ -294,7 +292,7 @@ def test_one_set_of_choices_comes_back_from_every_form_and_format(tmp_path_facto
             frame.to_parquet(),
         ):
             path.write_bytes(content)
-            assert [c[:5] for c in read_judgements(path, ITEMS, **roles).choices] == expected
+            assert [c[:5] for c in read_judgements(path, ITEMS, **roles).pairs()] == expected
 
 
 @pytest.mark.parametrize(
@@ -311,8 +309,8 @@ def test_published_studies_are_read_as_they_are(shared_data, name):
     with zipfile.ZipFile(path.with_name("images.zip")) as archive:
         found = read_judgements(path, ItemTable(tuple(archive.namelist()), {}))
     frame = pd.read_csv(path, dtype=str)
-    assert found.people == list(frame.person)
+    assert [found.group_names[k] for k in found.groups] == list(frame.person)
     if "rating" in frame:
-        assert [rating.value for rating in found.ratings] == list(frame.rating.astype(float))
+        assert found.outcomes.tolist() == list(frame.rating.astype(float))
     else:
-        assert [choice.winner.rpartition("/")[2] for choice in found.choices] == list(frame.winner)
+        assert [choice.winner.rpartition("/")[2] for choice in found.pairs()] == list(frame.winner)

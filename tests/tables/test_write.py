@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_items
-from dvae.tables.read_choices import read_choices
+from dvae.tables.read_judgements import read_choices
 from dvae.tables.write import write_choices, write_items, write_table
 
 AWKWARD = ["=1+1", "@a", "+x", "-", "'", "'=x", "'90s", " a", "a\n", "NA", "1,5", "Total", "(kg)"]

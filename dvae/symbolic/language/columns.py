@@ -24,7 +24,7 @@ class Literal(NamedTuple):
     """A condition on one attribute. It is false for an item whose value is unknown.
 
     Attributes:
-        attribute: The column's name.
+        attribute: The column's name, or within `RuleSet.rules` its id.
         operator: "=", "!=", "<=" or ">="; or "more" or "less", which grade items by the value.
         value: A cell of the column. For "more" and "less", what an unknown value counts as.
     """
@@ -59,6 +59,23 @@ class Column:
     step: str = "1"
     derived: bool = False
     wording: Wording | None = field(default=None, compare=False)
+
+    @property
+    def id(self) -> str:
+        """That of its concept, and else its name."""
+        return self.wording.id if self.wording and self.wording.id else self.name
+
+    def to_ids(self, literal: Literal) -> Literal:
+        """A literal of this column over its id and class numbers, which no renaming changes."""
+        values = self.wording.values if self.wording else ()
+        value = str(values.index(literal.value)) if values else literal.value
+        return Literal(self.id, literal.operator, value)
+
+    def to_names(self, literal: Literal) -> Literal:
+        """The inverse of `to_ids`."""
+        values = self.wording.values if self.wording else ()
+        value = values[int(literal.value)] if values else literal.value
+        return Literal(self.name, literal.operator, value)
 
     def describe(self) -> str:
         return "ordered" if self.ordered else "nominal"

@@ -1,8 +1,4 @@
-"""The conditions that a preference rule may use, as numbers on a table's items, with a prior.
-
-Where some concepts have names, an unnamed one pays 5 nats more, and a measure or a scale 2, so that
-rules come in the plainest words that fit.
-"""
+"""The conditions that a preference rule may use, as numbers on a table's items, with a prior."""
 
 import itertools
 import math
@@ -13,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvae.symbolic import tuning
 from dvae.symbolic.language.columns import Column, Literal, numbers, with_decimals
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
 from dvae.symbolic.ranking.terms import Body, Rule, Terms
@@ -24,9 +21,8 @@ _FEWEST_ITEMS = 1500  # Each condition has a cost of its own, like that of so ma
 _FEW_VALUES = 16  # A column with at most so many is cut everywhere, and tested for each value.
 _MOST_VALUES = 200  # A nominal column is tested for so many of its commonest values.
 _CONJUNCTIONS = 300
-_CONJUNCTION_PRICE = math.log(10)  # Nats, beyond the prices of its parts.
-_FAVOURS = {"": math.exp(-5), "measure": math.exp(-2)}
-_SCALE_FAVOUR = math.exp(-2)  # "A blue item" says more than "cool colours", where both fit.
+_ALL = slice(None)
+_ORIGIN_PRICES = {"": tuning.UNNAMED_PRICE, "measure": tuning.MEASURE_PRICE}
 
 
 class _Atom(NamedTuple):
@@ -48,8 +44,11 @@ class Conditions:
         terms: Every atom as a body of its own.
     """
 
-    def __init__(self, items: ItemTable, columns: Sequence[Column]) -> None:
-        self._items, self.numbers = items, dict[str, np.ndarray]()
+    def __init__(
+        self, items: ItemTable, columns: Sequence[Column], sample: np.ndarray | slice = _ALL
+    ) -> None:
+        """Scales and thresholds are set on the `sample` of rows, whatever else the table holds."""
+        self._items, self._sample, self.numbers = items, sample, dict[str, np.ndarray]()
         room = _CELLS // max(
             1, max(_FEWEST_ITEMS, len(items.ids)) * sum(c.ordered for c in columns)
         )
@@ -60,14 +59,14 @@ class Conditions:
             cells = items.columns[column.name]
             if column.ordered:
                 values = self.numbers[column.name] = numbers(column, items)
-                self.columns[place] = column = replace(column, step=_step(column, values))
-                own = list(_ordered_atoms(column, cells, values, thresholds))
+                self.columns[place] = column = replace(column, step=_step(column, values[sample]))
+                own = list(_ordered_atoms(column, cells, values, sample, thresholds))
             else:
                 own = list(_nominal_atoms(column, cells))
             total = sum(atom.share for atom in own)
             weight = favour(column) if named else 1
             if named and column.wording and column.wording.kind == "levels":
-                weight *= _SCALE_FAVOUR
+                weight *= math.exp(-tuning.SCALE_PRICE)
             atoms += [atom._replace(share=weight * atom.share / total) for atom in own]
             favours += weight * bool(own)
             owners += [place] * len(own)
@@ -79,7 +78,8 @@ class Conditions:
         graded = np.array([atom.literal.graded for atom in atoms], bool)
         # A scale's prior is that of a test with the same spread (Gelman and others, 2008).
         units = np.ones(len(atoms), np.float32)
-        units[graded] = 2 * matrix[graded].std(axis=1) + 1e-12
+        spreads = matrix[graded][:, sample].std(axis=1)
+        units[graded] = 2 * np.where(spreads > 0, spreads, 1)
         self.terms = Terms(
             bodies=[(k,) for k in range(len(atoms))],
             columns=[frozenset([owner]) for owner in owners],
@@ -127,7 +127,7 @@ class Conditions:
             units=np.ones(len(bodies), np.float32),
             graded=np.zeros(len(bodies), bool),
             prices=np.array(
-                [_CONJUNCTION_PRICE + sum(prices[max(a, ~a)] for a in b) for b in bodies]
+                [tuning.CONJUNCTION_PRICE + sum(prices[max(a, ~a)] for a in b) for b in bodies]
             ),
             lengths=np.array([len(body) for body in bodies], int),
         )
@@ -154,7 +154,7 @@ class Conditions:
             columns.append(
                 with_decimals(column if counted else replace(column, step="1"), self._items)
             )
-        return PreferenceRules(rules=tuple(preferences), columns=tuple(columns), form=rule.form)
+        return PreferenceRules.from_names(preferences, columns, form=rule.form)
 
     def _holds(self, atom: int) -> np.ndarray:
         holds = self.terms.values[:, max(atom, ~atom)] > 0
@@ -175,17 +175,21 @@ class Conditions:
         if column.wording and column.wording.kind == "levels":
             if literal.operator == "=":
                 return weight < 0 and bool(column.wording.low)
-            return bool(self.terms.values[:, atom].mean() > 0.55)  # A phrase is true of its end.
+            return bool(
+                self.terms.values[self._sample, atom].mean() > 0.55
+            )  # A phrase is true of its end.
         return weight < 0
 
 
 def favour(column: Column) -> float:
     """A column's prior weight among named concepts: people think in words more than in measures."""
-    return _FAVOURS.get(column.wording.origin, 1.0) if column.wording else 1.0
+    return math.exp(-_ORIGIN_PRICES.get(column.wording.origin, 0)) if column.wording else 1.0
 
 
 def _nominal_atoms(column: Column, cells: Sequence[str | None]) -> Iterator[_Atom]:
     name, values = column.name, sorted({cell for cell in cells if cell is not None})
+    if column.wording and set(values) <= set(column.wording.values):
+        values.sort(key=column.wording.values.index)  # So that no renaming changes a rule.
     places = {value: k for k, value in enumerate(values)}
     codes = np.array([places.get(cell, -1) for cell in cells])  # type: ignore[arg-type]
     counts = np.bincount(codes + 1)[1:]
@@ -207,7 +211,11 @@ def _two_values(name: str, values: Sequence[str], codes: np.ndarray) -> Iterator
 
 
 def _ordered_atoms(
-    column: Column, cells: Sequence[str | None], values: np.ndarray, thresholds: int
+    column: Column,
+    cells: Sequence[str | None],
+    values: np.ndarray,
+    sample: np.ndarray | slice,
+    thresholds: int,
 ) -> Iterator[_Atom]:
     name, known = column.name, np.flatnonzero(~np.isnan(values))
     distinct, first, inverse = np.unique(values[known], return_index=True, return_inverse=True)
@@ -224,7 +232,8 @@ def _ordered_atoms(
         elif spelt and len(known) < len(values):
             yield _Atom(Literal(name, "=", spelt[0]), Literal(name, "!=", spelt[0]), codes == 0, 1)
         return
-    ranked = np.sort(inverse)
+    sampled = codes[sample][codes[sample] >= 0]
+    ranked = np.sort(sampled if len(sampled) else inverse)
     median = ranked[len(ranked) // 2]
     step = float(column.step)
     steps = np.nan_to_num(values / step - distinct[median] / step)
@@ -237,12 +246,17 @@ def _ordered_atoms(
     sides = 1 if len(known) == len(values) else 2
     for cut in cuts:
         above, below = Literal(name, ">=", cell(cut)), Literal(name, "<=", cell(cut - 1))
-        yield _Atom(above, below, codes >= cut, 0.4 / len(cuts) / sides)
+        yield _Atom(above, below, codes >= cut, tuning.THRESHOLDS_WEIGHT / len(cuts) / sides)
         if sides == 2:
-            yield _Atom(below, above, (codes >= 0) & (codes < cut), 0.4 / len(cuts) / sides)
+            yield _Atom(
+                below,
+                above,
+                (codes >= 0) & (codes < cut),
+                tuning.THRESHOLDS_WEIGHT / len(cuts) / sides,
+            )
     for code in range(1, len(distinct) - 1) if few and not column.wording else ():
         equal, other = (Literal(name, operator, cell(code)) for operator in ("=", "!="))
-        yield _Atom(equal, other, codes == code, 0.15 / len(cuts))
+        yield _Atom(equal, other, codes == code, tuning.VALUES_WEIGHT / len(cuts))
 
 
 def _step(column: Column, values: np.ndarray) -> str:

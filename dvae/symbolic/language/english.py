@@ -44,14 +44,14 @@ def lacking(literals: Sequence[Literal], columns: Mapping[str, Column]) -> list[
     return phrases if len(phrases) == len(literals) > 1 and all(phrases) else []
 
 
-def direction(literal: Literal, column: Column) -> str:
-    """A scale that has a level to itself, such as "prefer lower price" or "avoid clutter"."""
+def direction(literal: Literal, column: Column) -> tuple[str, str]:
+    """The verb and the object for a scale, such as ("prefer", "lower price")."""
     more, wording = literal.operator == "more", column.wording
     if wording and (end := wording.high if more else wording.low):
-        return f"prefer {end}"
+        return "prefer", end
     if wording and wording.high:
-        return f"avoid {wording.high}"
-    return f"prefer {'higher' if more else 'lower'} {column.name}"
+        return "avoid", wording.high
+    return "prefer", f"{'higher' if more else 'lower'} {column.name}"
 
 
 def steps(literal: Literal, column: Column) -> tuple[int, str]:
@@ -79,10 +79,15 @@ def signed(points: float) -> str:
     return f"{points:+g}".replace("-", "−")
 
 
+def counted(count: int, things: str) -> str:
+    """Such as "1 choice" or "2,000 choices"."""
+    return f"{count:,} {things[:-1] if count == 1 else things}"
+
+
 def listed(parts: Sequence[str]) -> str:
     if len(parts) < 2:
         return "".join(parts)
-    comma = "," if any(" and " in part for part in parts) else ""
+    comma = "," if any(" and " in part or " where " in part for part in parts) else ""
     return f"{', '.join(parts[:-1])}{comma} and {parts[-1]}"
 
 

@@ -31,6 +31,7 @@ class LabelRules(RuleSet):
     """
 
     task = "labels"
+    form = None
     _shown = ("item", "label")
     rules: tuple[LabelRule, ...]
     default: str
@@ -41,6 +42,10 @@ class LabelRules(RuleSet):
         """As ILASP counts: each head and each condition. The default is free."""
         return sum(len(rule.literals) + 1 for rule in self.rules)
 
+    @property
+    def leading(self) -> int:
+        return 1
+
     def _order(self) -> list[str]:
         return list(dict.fromkeys([*(rule.label for rule in self.rules), self.default]))
 
@@ -50,10 +55,10 @@ class LabelRules(RuleSet):
         unless |= dict.fromkeys(order[1:2], ("label", order[0]))
         return [
             asp.normal_rule(("label", label), literals, columns, unless.get(label))
-            for literals, label in (*self.rules, ((), self.default))
+            for literals, label in (*self.shown, ((), self.default))
         ]
 
-    def _statements(self) -> list[str]:
+    def _program_lines(self) -> list[str]:
         order = self._order()
         if len(order) < 3:
             return self.asp()
@@ -69,7 +74,7 @@ class LabelRules(RuleSet):
         coded = any(number(c) is not None or c.lower() in _ANSWERS for c in self._order())
         subject = (self.subject or "The label") if coded else "An item"
         sentences = []
-        for place, (literals, label) in enumerate(self.rules):
+        for place, (literals, label) in enumerate(self.shown):
             if place and label == self.rules[place - 1].label:
                 opening = "Also"
             else:
@@ -81,10 +86,22 @@ class LabelRules(RuleSet):
             last = "Anything else is" if self.rules else "Every item is"
         return [*sentences, f"{last} {self.default}."]
 
+    def details(self) -> list[dict[str, Any]]:
+        parts = zip((*self.shown, LabelRule((), self.default)), self.statements(), strict=True)
+        return [
+            {
+                "asp": words.asp,
+                "english": words.english,
+                "label": rule.label,
+                "literals": [literal._asdict() for literal in rule.literals],
+            }
+            for rule, words in parts
+        ]
+
     def deciding_rules(self, items: ItemTable) -> np.ndarray:
         """For each item, the place of the first rule that it satisfies; the default comes last."""
         cells = self._cells(items)
-        holds = [body_holds(rule.literals, cells) for rule in self.rules]
+        holds = [body_holds(rule.literals, cells) for rule in self.shown]
         return np.argmax([*holds, np.ones(len(items.ids), bool)], axis=0)
 
     def predict(self, items: ItemTable) -> list[str]:
@@ -92,7 +109,7 @@ class LabelRules(RuleSet):
         return [labels[k] for k in self.deciding_rules(items)]
 
     def reasons(self, items: ItemTable) -> list[str]:
-        reasons = [english.condition(rule.literals, self.by_name) for rule in self.rules]
+        reasons = [english.condition(rule.literals, self.by_name) for rule in self.shown]
         reasons.append("no rule applies")
         return [reasons[k] for k in self.deciding_rules(items)]
 

@@ -3,21 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.symbolic.language import asp, english
 from dvae.symbolic.language.columns import Cells, Column, Literal
-from dvae.symbolic.language.rule_set import RuleSet, body_holds, mentioned
+from dvae.symbolic.language.rule_set import RuleSet, Statement, body_holds
 from dvae.symbolic.language.vocabulary import Vocabulary
-from dvae.symbolic.ranking.task import Candidates, Hypothesis, dense_ranks
-from dvae.tables.items import ItemTable
+from dvae.symbolic.ranking.task import Candidates, Hypothesis
+from dvae.tables.items import ItemTable, Wording
+from dvae.targets.orderings import dense_ranks
 
-FIRM = 0.95  # A rule that is less probable than this is marked as a guess.
 _FINEST = 100  # A scale earns its points in hundredths of a step, or in its own units if larger.
 _Z90 = 1.645
 
@@ -55,8 +55,6 @@ class PreferenceRules(RuleSet):
     Attributes:
         rules: The most important first.
         form: "points" if the rules add up on one level, and else "priorities".
-        probabilities: For each rule, how probable it is that it belongs. Empty if unknown.
-        verdict: "clear", "weak" or "none", if the rules were judged.
         rating: How to predict a rating, if the rules were learnt from ratings.
         person: Whose they are, if they were saved with other people's; empty for the crowd's.
         tie_breaker: The record of a second model, which is no part of the rules. It is kept in
@@ -66,8 +64,6 @@ class PreferenceRules(RuleSet):
     task = "preferences"
     rules: tuple[Preference, ...]
     form: str = field(default="priorities", repr=False)
-    probabilities: tuple[float, ...] = field(default=(), repr=False, compare=False)
-    verdict: str | None = field(default=None, repr=False, compare=False)
     rating: RatingModel | None = field(default=None, repr=False, compare=False)
     person: str | None = field(default=None, repr=False, compare=False)
     tie_breaker: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
@@ -88,42 +84,66 @@ class PreferenceRules(RuleSet):
                     operator = "less" if weight > 0 else "more"
                     body, weight = (body[0]._replace(operator=operator),), -1
                 rules.append(Preference(body, weight, len(hypothesis) - place))
-        return cls(rules=tuple(rules), columns=mentioned(columns, [r.literals for r in rules]))
+        return cls.from_names(rules, columns)
 
     @property
     def length(self) -> int:
         return sum(len(rule.literals) for rule in self.rules)
 
     @property
-    def guesses(self) -> list[bool]:
-        """For each rule, whether it is too doubtful to be stated as firm."""
-        doubtful = [p < FIRM or self.verdict == "none" for p in self.probabilities]
-        return doubtful or [False] * len(self.rules)
+    def leading(self) -> int:
+        """How many rules come first: those of the highest level, or one if they are points."""
+        if self.form == "points":
+            return 1
+        return sum(rule.level == self.rules[0].level for rule in self.rules)
+
+    def named(self, wordings: Mapping[str, Wording], fingerprint: str | None) -> Self:
+        """The model that breaks ties reads columns by their old names, so it is left behind."""
+        return replace(super().named(wordings, fingerprint), tie_breaker=None)
 
     def asp(self) -> list[str]:
-        pairs = enumerate(zip(self.rules, self._rates(), strict=True), 1)
-        return [asp.weak_constraint(*rule, n, self.by_name, rate) for n, (rule, rate) in pairs]
+        pairs = enumerate(zip(self.shown, self._rates(), strict=True), 1)
+        return [
+            asp.weak_constraint(literals, weight, level, number, self.by_name, rate)
+            for number, ((literals, weight, level), rate) in pairs
+        ]
+
+    def statements(self) -> list[Statement]:
+        found = []
+        for place, (code, guess) in enumerate(zip(self.asp(), self.guesses, strict=True)):
+            verb, thing = self._verb_and_thing(self.shown[place])
+            if self.form == "points":
+                sentence, worth = self._as_points(self.shown[place])
+            else:
+                worth = self._turn(place)
+                sentence = f"{worth}, {verb} {thing}" if worth else f"{verb.capitalize()} {thing}"
+            mark = " (a guess)" if guess else ""
+            found.append(Statement(f"{sentence}{mark}.", code, verb, thing, worth))
+        return found
 
     def phrases(self) -> list[str]:
         """Each rule without its points or priority, such as "avoid items where legs is wheels"."""
-        phrases = []
-        for literals, weight, _ in self.rules:
-            if literals[0].graded:
-                phrases.append(english.direction(literals[0], self.by_name[literals[0].attribute]))
-            elif either := self._either(literals, weight):
-                phrases.append(f"prefer {either}")
-            else:
-                what = self._thing(literals) or f"items where {self._clause(literals)}"
-                phrases.append(f"{'prefer' if weight < 0 else 'avoid'} {what}")
-        return phrases
+        return [statement.phrase for statement in self.statements()]
 
-    def english(self, *, marked: bool = True) -> list[str]:
-        """One sentence for each rule. Unless `marked` is off, a guess says that it is one."""
-        if not self.rules:
-            return ["No rule explains enough of the choices, so all items tie."]
-        sentences = self._as_points() if self.form == "points" else self._as_priorities()
-        marks = [" (a guess)" * (guess and marked) for guess in self.guesses]
-        return [f"{s[0].upper()}{s[1:]}{mark}." for s, mark in zip(sentences, marks, strict=True)]
+    def english(self) -> list[str]:
+        sentences = [statement.english for statement in self.statements()]
+        return sentences or ["No rule explains enough of the choices, so all items tie."]
+
+    def details(self) -> list[dict[str, Any]]:
+        parts = zip(self.shown, self.statements(), self.guesses, strict=True)
+        return [
+            {
+                "asp": words.asp,
+                "english": words.english,
+                "phrase": words.phrase,
+                "level": rule.level,
+                "weight": rule.weight,
+                "literals": [literal._asdict() for literal in rule.literals],
+                "probability": self.probabilities[k] if self.probabilities else None,
+                "guess": guess,
+            }
+            for k, (rule, words, guess) in enumerate(parts)
+        ]
 
     def rule_costs(self, items: ItemTable) -> np.ndarray:
         """The cost [rule, item]. For a scale among priorities, only its order has a meaning."""
@@ -131,7 +151,7 @@ class PreferenceRules(RuleSet):
             return self.asp_costs(items)
         cells = self._cells(items)
         costs = np.zeros((len(self.rules), len(items.ids)))
-        for row, (literals, weight, _) in zip(costs, self.rules, strict=True):
+        for row, (literals, weight, _) in zip(costs, self.shown, strict=True):
             first = literals[0]
             if first.graded:
                 sign = 1 if first.operator == "less" else -1
@@ -144,7 +164,7 @@ class PreferenceRules(RuleSet):
         """The cost [rule, item] in the whole numbers that clingo computes."""
         cells = self._cells(items)
         costs = np.zeros((len(self.rules), len(items.ids)))
-        for row, (literals, weight, _), rate in zip(costs, self.rules, self._rates(), strict=True):
+        for row, (literals, weight, _), rate in zip(costs, self.shown, self._rates(), strict=True):
             first = literals[0]
             if first.graded:  # clingo's division rounds towards zero.
                 amount = np.trunc(_excess(first, cells[first.attribute]) / rate.denominator)
@@ -185,9 +205,9 @@ class PreferenceRules(RuleSet):
         items = self.completed(items)
         parts: list[list[str]] = [[] for _ in items.ids]
         gains = self.points(items) if self.form == "points" else -self.rule_costs(items)
-        for (literals, _, _), own, guess in zip(self.rules, gains, self.guesses, strict=True):
+        for (literals, _, _), own, guess in zip(self.shown, gains, self.guesses, strict=True):
             name, operator, _ = literals[0]
-            graded, mark = literals[0].graded, ", a guess" * guess
+            graded, mark = literals[0].graded, ", a guess" if guess else ""
             what = "" if graded else self._thing(literals) or self._clause(literals)
             for said, gain, cell in zip(parts, own.tolist(), items.columns[name], strict=True):
                 if self.form == "points":
@@ -210,32 +230,39 @@ class PreferenceRules(RuleSet):
             )
         return super().facts(items)
 
-    def _as_priorities(self) -> list[str]:
-        sentences = []
-        for place, (rule, phrase) in enumerate(zip(self.rules, self.phrases(), strict=True)):
-            if place == 0:
-                opening = "First, " if rule.level != self.rules[-1].level else ""
-            elif rule.level == self.rules[place - 1].level:
-                opening = "Just as much, "
-            else:
-                opening = "If still tied, "
-            sentences.append(opening + phrase)
-        return sentences
+    def _verb_and_thing(self, rule: Preference) -> tuple[str, str]:
+        literals, weight, _ = rule
+        if literals[0].graded:
+            return english.direction(literals[0], self.by_name[literals[0].attribute])
+        if either := self._either(literals, weight):
+            return "prefer", either
+        thing = self._thing(literals) or f"items where {self._clause(literals)}"
+        return "prefer" if weight < 0 else "avoid", thing
 
-    def _as_points(self) -> list[str]:
-        sentences = []
-        for literals, weight, _ in self.rules:
-            if literals[0].graded:
-                sign, what = english.steps(literals[0], self.by_name[literals[0].attribute])
-                sentences.append(f"{english.signed(-sign * weight)} for {what}")
-            elif thing := self._thing(literals):
-                sentences.append(f"{english.signed(-weight)} for {thing}")
-            else:
-                sentences.append(f"{english.signed(-weight)} if {self._clause(literals)}")
-        return sentences
+    def _turn(self, place: int) -> str:
+        """The words that put a rule among the priorities."""
+        level = self.rules[place].level
+        if place == 0:
+            return "First" if level != self.rules[-1].level else ""
+        return "Just as much" if level == self.rules[place - 1].level else "If still tied"
+
+    def _as_points(self, rule: Preference) -> tuple[str, str]:
+        """The rule's sentence, and its points alone."""
+        literals, weight, _ = rule
+        unit = "point" if abs(weight) == 1 else "points"
+        if not literals[0].graded:
+            thing, points = self._thing(literals), english.signed(-weight)
+            what = f"for {thing}" if thing else f"if {self._clause(literals)}"
+            return f"{points} {what}", f"{points} {unit}"
+        column = self.by_name[literals[0].attribute]
+        sign, step = english.steps(literals[0], column)
+        points = english.signed(-sign * weight)
+        if column.wording or column.order:
+            return f"{points} for {step}", f"{abs(weight)} {unit} a step"
+        return f"{points} for {step}", f"{points} {unit} for {step}"
 
     def _thing(self, literals: Sequence[Literal]) -> str | None:
-        uses = Counter(test.attribute for rule in self.rules for test in rule.literals)
+        uses = Counter(test.attribute for rule in self.shown for test in rule.literals)
         return english.thing(literals, self.by_name, [name for name in uses if uses[name] > 1])
 
     def _either(self, literals: Sequence[Literal], weight: int) -> str | None:
@@ -249,7 +276,7 @@ class PreferenceRules(RuleSet):
     def _steps(self) -> list[int]:
         """Each rule's step in ASP's units. It is 1 except for a scale that earns points."""
         steps = []
-        for rule in self.rules:
+        for rule in self.shown:
             column = self.by_name[rule.literals[0].attribute]
             counted = self.form == "points" and rule.literals[0].graded and not column.order
             steps.append(max(1, asp.scaled(column, column.step)) if counted else 1)
@@ -262,19 +289,18 @@ class PreferenceRules(RuleSet):
     def _rates(self) -> list[Fraction]:
         return [Fraction(self._resolution(), step) for step in self._steps()]
 
-    def _statements(self) -> list[str]:
+    def _program_lines(self) -> list[str]:
         lines = []
         for place, (line, guess) in enumerate(zip(self.asp(), self.guesses, strict=True)):
-            lines += (
-                [f"% A guess, of probability {self.probabilities[place]:.2f}:"] if guess else []
-            )
+            if guess:
+                lines.append(f"% A guess, of probability {self.probabilities[place]:.2f}:")
             lines.append(line)
         return lines
 
     def _notes(self) -> list[str]:
-        notes = ["No clear pattern was found, so all of this is a guess."] * (
-            self.verdict == "none"
-        )
+        notes = []
+        if self.verdict == "none":
+            notes.append("No clear pattern was found, so all of this is a guess.")
         if self.form == "points":
             notes.append(
                 f"The most points win. In ASP, a point is a cost of -{self._resolution()}."

@@ -64,7 +64,7 @@ def _read(path: PathLike) -> tuple[str, PreferenceRules | LabelRules | None]:
     try:
         record = json.loads(records[-1].removeprefix(RECORD_PREFIX))
         if record["format_version"] <= FORMAT_VERSION:
-            rules = _from_record(record)
+            rules = from_record(record)
             rules.program()  # Fails here if the record contradicts itself.
             return text, rules
     except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
@@ -84,21 +84,23 @@ def _statements(text: str) -> list[str]:
     return [line for line in lines if line and (line[0] != "%" or line[:2] == "%*")]
 
 
-def _from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:
-    """Version 1 lacks the fields that have defaults."""
+def from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:
+    """Earlier versions lack fields that have defaults. Without ids, a name is a column's id."""
     fields = {k: v for k, v in record.items() if k not in ("format_version", "task")}
     fields["columns"] = tuple(map(_column, record["columns"]))
+    fields["probabilities"] = tuple(record.get("probabilities", ()))
     rules = [(tuple(Literal(*test) for test in body), *rest) for body, *rest in record["rules"]]
     if record["task"] == LabelRules.task:
         fields["rules"] = tuple(map(LabelRule._make, rules))
         return LabelRules(**fields)
     fields["rules"] = tuple(map(Preference._make, rules))
-    fields["probabilities"] = tuple(record.get("probabilities", ()))
     if rating := record.get("rating"):
         fields["rating"] = RatingModel(**rating | {"slopes": tuple(rating["slopes"])})
     return PreferenceRules(**fields)
 
 
 def _column(record: dict[str, Any]) -> Column:
-    wording = Wording(**record["wording"]) if record.get("wording") else None
+    wording = None
+    if fields := record.get("wording"):
+        wording = Wording(**fields | {"values": tuple(fields.get("values", ()))})
     return replace(Column(**record), order=tuple(record["order"]), wording=wording)

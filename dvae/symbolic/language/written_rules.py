@@ -10,7 +10,7 @@ from dvae.symbolic.language import asp, user_programs
 from dvae.symbolic.language.columns import Column, column_kinds
 from dvae.symbolic.language.label_rules import LabelRules
 from dvae.symbolic.language.preference_rules import PreferenceRules
-from dvae.symbolic.language.rule_set import RuleSet
+from dvae.symbolic.language.rule_set import RuleSet, Statement
 from dvae.tables.items import ItemTable
 
 
@@ -31,8 +31,11 @@ class Written(RuleSet):
     def asp(self) -> list[str]:
         return [self.checked.text]
 
-    def english(self, *, marked: bool = True) -> list[str]:
+    def english(self) -> list[str]:
         return ["These rules are run in clingo as they are written."]
+
+    def statements(self) -> list[Statement]:
+        return RuleSet.statements(self)
 
     def program(self) -> str:
         return self.original

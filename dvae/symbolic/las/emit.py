@@ -10,8 +10,9 @@ from dvae.symbolic.language.columns import Cells, Column, Literal
 from dvae.symbolic.language.vocabulary import Vocabulary
 from dvae.symbolic.las.task import FORMAT_VERSION
 from dvae.symbolic.las.tokens import PRAGMA
-from dvae.symbolic.ranking.task import Limits, Orderings
+from dvae.symbolic.ranking.task import Limits
 from dvae.tables.items import ItemTable
+from dvae.targets.orderings import Orderings
 
 TESTS = {"=": "is", "!=": "is_not", "<=": "at_most", ">=": "at_least"}
 

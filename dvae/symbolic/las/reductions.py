@@ -15,7 +15,8 @@ from dvae.symbolic.las.scorer import Scorer
 from dvae.symbolic.las.table import MAX_CELLS, CostTable, tabulate
 from dvae.symbolic.las.task import MAX_TOTAL, Example, Ordering, Task
 from dvae.symbolic.ranking import search as ranking_search
-from dvae.symbolic.ranking.task import Candidates, Limits, Orderings
+from dvae.symbolic.ranking.task import Candidates, Limits
+from dvae.targets.orderings import Orderings
 
 _MOST_RULES = 8  # For the ranking search, when it only has to find a good start.
 

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.ranking.likelihoods import Likelihood
 from dvae.symbolic.ranking.terms import Size, Terms
-
-_HOPELESS = 6.0  # Nats below the best model, from which the search grows no further.
+from dvae.symbolic.tuning import HOPELESS
+from dvae.targets.likelihoods import Likelihood
 
 
 class Model(NamedTuple):
@@ -64,7 +63,7 @@ def search(
         beam = state.grow(beam)[:width]
         if not beam or deadline.passed():
             break
-        if beam[0].log_weight() < state.best().log_weight() - _HOPELESS:
+        if beam[0].log_weight() < state.best().log_weight() - HOPELESS:
             break
     swapped: set[tuple[int, ...]] = set()
     while state.found and not deadline.passed() and len(swapped) < 8:

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.ranking.task import Candidates, Hypothesis, Orderings, Term, first_verdict
+from dvae.symbolic.ranking.task import Candidates, Hypothesis, Term
+from dvae.targets.orderings import Orderings, first_verdict
 
 State = tuple[tuple[int, ...], ...]
 """A hypothesis as rows of a pool, sorted within each level."""

@@ -10,17 +10,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.ranking.likelihoods import Comparisons, beta_binomial
 from dvae.symbolic.ranking.points import Model, best_places
-from dvae.symbolic.ranking.task import first_verdict
 from dvae.symbolic.ranking.terms import Rule, Size, Terms
 from dvae.symbolic.solver import Fact, minimise
+from dvae.symbolic.tuning import FOLLOWED, HOPELESS, SETTLED
+from dvae.targets.likelihoods import Comparisons, beta_binomial
+from dvae.targets.orderings import first_verdict
 
-_FOLLOWED = (4.0, 1.0)  # The Beta prior on following the rule.
 _WIDTH, _KEPT = 4, 48
-_HOPELESS = 6.0
 _SHORTLIST = 5
-_SETTLED = 0.9  # A condition that is so probable is kept, however little it adds.
 _CONFLICTS = 2000
 _PARTS = 10_000  # Of an accuracy of 1, in clingo's whole numbers.
 
@@ -74,8 +72,8 @@ def search(
         )
         count, net = decided[rows, added].astype(np.float64), net[rows, added]
         right, wrong = np.maximum((count + net) / 2, 0), np.maximum((count - net) / 2, 0)
-        evidence = beta_binomial(right, wrong, _FOLLOWED) + count * math.log(2)
-        odds = np.maximum(np.log((right + _FOLLOWED[0]) / (wrong + _FOLLOWED[1])), 1e-3)
+        evidence = beta_binomial(right, wrong, FOLLOWED) + count * math.log(2)
+        odds = np.maximum(np.log((right + FOLLOWED[0]) / (wrong + FOLLOWED[1])), 1e-3)
         occam = np.log1p(count / 8) / 2
         fit = evidence + occam + foreseen[rows, added]
         grown = []
@@ -98,7 +96,7 @@ def search(
         beam = grow(beam)[:_WIDTH]
         if not beam or deadline.passed():
             break
-        if weights[beam[0]] < weights[best()] - _HOPELESS:
+        if weights[beam[0]] < weights[best()] - HOPELESS:
             break
     swapped = set()
     while found and len(leader := best()) > 1 and leader not in swapped and not deadline.passed():
@@ -152,7 +150,7 @@ def choose(
     shortlist = (leader + rivals)[: max(_SHORTLIST, len(leader))]
     fallback = Rule("priorities", *zip(*leader, strict=True))
     signed = np.array([effects[:, place[term]] * sign for term, sign in shortlist], np.int8)
-    prices = [least_gain * terms.lengths[t] * (shares[t, s] < _SETTLED) for t, s in shortlist]
+    prices = [least_gain * terms.lengths[t] * (shares[t, s] < SETTLED) for t, s in shortlist]
     facts = _facts(
         signed, votes, open_share, prices, [terms.lengths[t] for t, _ in shortlist], size
     )

@@ -15,10 +15,10 @@ from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.ranking.points import best_places
 from dvae.symbolic.ranking.terms import Rule, Size, Terms
 from dvae.symbolic.solver import Fact, minimise
+from dvae.symbolic.tuning import POINT_PRICE, PROJECTED_ITEMS
 
 _WIDTH = 3
 _LARGEST = np.arange(1, 20.1, 0.25)  # What the largest weight may come to before rounding.
-_POINT_PRICE = 0.0004  # The accuracy that is given up to make the largest weight 1 smaller.
 _RAYS, _PAIRS = 3, 400
 _PARTS = 10**6  # Of an accuracy of 1, in clingo's whole numbers.
 
@@ -57,7 +57,7 @@ class Projection:
         self._moments = (target.astype(np.float32) @ self._values).astype(np.float64)
         self._variances = np.einsum("ij,ij->j", self._values, self._values).astype(np.float64)
         self._covariances: dict[int, np.ndarray] = {}
-        self._items = min(len(rows), 300)
+        self._items = min(len(rows), PROJECTED_ITEMS)
         self._pairs = np.random.default_rng(0).choice(rows, (2, _PAIRS))
         gaps = np.abs(np.diff(utilities[self._pairs], axis=0)[0])
         # What deciding a pair gains over a coin: nearly a normal CDF, less a half.
@@ -129,7 +129,7 @@ class Projection:
             along, norms = whole @ gram @ exact, np.einsum("si,ij,sj->s", whole, gram, whole)
             explained = np.clip(np.square(along) / norms, 0, 1)
             losses = (
-                np.abs(whole).max(axis=1) * _POINT_PRICE - np.arcsin(np.sqrt(explained)) / math.pi
+                np.abs(whole).max(axis=1) * POINT_PRICE - np.arcsin(np.sqrt(explained)) / math.pi
             )
             # Among few kinds of item, coarse points tie far more pairs than that formula allows.
             steps = np.diff(self._terms.values[self._pairs[..., None], option.terms], axis=0)[0]
@@ -155,7 +155,7 @@ class Projection:
         return Rule("points", tuple(option.terms[k] for k in order), tuple(weights[order].tolist()))
 
     def _loss(self, projected: Projected) -> float:
-        """As in a regression on so many items, so that a far-fetched term must fit better."""
+        """The residuals' Gaussian negative log-likelihood, plus each term's negative log prior."""
         prices = self._terms.prices[list(projected.terms)].sum()
         return self._items / 2 * math.log(max(1 - projected.explained, 0) + 1e-4) + prices
 

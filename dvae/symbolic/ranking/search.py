@@ -16,8 +16,9 @@ from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.ranking import beam
 from dvae.symbolic.ranking.pool import PairBits, Pool, State, merge_pairs
 from dvae.symbolic.ranking.proof import branch_and_bound
-from dvae.symbolic.ranking.task import Candidates, Hypothesis, Limits, Orderings, dense_ranks
+from dvae.symbolic.ranking.task import Candidates, Hypothesis, Limits
 from dvae.symbolic.solver import Fact, minimise
+from dvae.targets.orderings import Orderings, dense_ranks
 
 logger = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ from dvae.concepts.views import constrained_concepts
 from dvae.errors import DvaeError
 from dvae.evaluation.concept_accuracy import best_match
 from dvae.files import kept_json
-from dvae.report.figures import save_figure
-from dvae.report.markdown import markdown_table
+from dvae.present.figures import save_figure
+from dvae.present.markdown import markdown_table
 from dvae.supervision.label_table import table_factors
 from dvae.supervision.sampling import sample_constraints, sample_labels
 from dvae.sweeps.grid import Launcher, run_all

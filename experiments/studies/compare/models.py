@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dvae.models.table import MODELS, model_config
-from dvae.report.markdown import markdown_table, spread
+from dvae.present.markdown import markdown_table, spread
 from dvae.sweeps.grid import Launcher, run_all
 from dvae.sweeps.job import Job, Scoring
 

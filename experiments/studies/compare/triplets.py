@@ -18,7 +18,7 @@ from dvae.elbo.constraints import attributed, violations
 from dvae.files import save_array
 from dvae.models.code import features_of
 from dvae.models.interface import ScoresTriplets
-from dvae.report.markdown import markdown_table, spread
+from dvae.present.markdown import markdown_table, spread
 from dvae.supervision.constraint_table import read_constraint_table
 from dvae.sweeps.grid import Launcher, run_all
 from dvae.sweeps.job import Job, Scoring

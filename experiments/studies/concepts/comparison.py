@@ -14,8 +14,8 @@ from dvae.evaluation.concept_accuracy import CHOOSE_ON, best_match
 from dvae.evaluation.rule_accuracy import as_choices, simulated_tasks
 from dvae.evaluation.simulated import agreement
 from dvae.files import kept_json
-from dvae.learning.preferences import learn_preferences
-from dvae.report.markdown import markdown_table, spread
+from dvae.learning.calls import learn_preferences
+from dvae.present.markdown import markdown_table, spread
 from dvae.sweeps.agreement import agreements
 from dvae.sweeps.grid import Launcher, run_all
 from dvae.sweeps.job import Job, Scoring

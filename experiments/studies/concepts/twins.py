@@ -10,7 +10,7 @@ from dvae.concepts.encode import Encoded
 from dvae.concepts.pictures import traversal
 from dvae.evaluation.concept_accuracy import best_match
 from dvae.evaluation.rule_accuracy import rule_accuracy
-from dvae.report.markdown import spread
+from dvae.present.markdown import spread
 from dvae.tables.labels import table_labels
 
 HEADER = (

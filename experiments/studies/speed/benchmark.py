@@ -14,7 +14,7 @@ from tqdm import trange
 
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
-from dvae.report.markdown import spread
+from dvae.present.markdown import spread
 from dvae.training.allocator import keep_freed_memory
 from experiments.studies.data_scale import process_cost
 from experiments.studies.machine import describe_machine

@@ -17,7 +17,7 @@ from dvae.models.batching import in_batches
 from dvae.models.vae import Vae
 from dvae.networks.precision import fastest_precision
 from dvae.networks.siglip import Block, Tower
-from dvae.report.markdown import spread
+from dvae.present.markdown import spread
 from dvae.runs.metrics import read_metrics
 from dvae.training.step import Context
 from experiments.studies.speed.benchmark import benchmark

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from dvae.report.figures import save_figure
+from dvae.present.figures import save_figure
 
 _GAP = 3
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dvae.report.markdown import markdown_table, spread
-from dvae.runs.options import check_choice
+from dvae.options import check_choice
+from dvae.present.markdown import markdown_table, spread
 from experiments.studies.machine import describe_machine
 from experiments.studies.survey import toys
 from experiments.studies.survey.runs import Runs
@@ -20,7 +20,7 @@ _TOYS = {
 def tables(folder: Path, out: Path, parts: Sequence[str], seeds: int) -> Iterator[str]:
     """Trains in `folder` and draws in `out`. Each table is given as soon as it is ready."""
     for part in parts:
-        check_choice("parts", part, list(_TOYS))
+        check_choice("--parts", part, list(_TOYS))
     runs = Runs(folder, seeds)
     yield f"Seeds: {seeds}, as median (least to most). Hardware: {describe_machine()}."
     for part in parts:

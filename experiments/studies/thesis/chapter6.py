@@ -21,7 +21,7 @@ from dvae.evaluation.simulated import (
     choose,
     random_preference,
 )
-from dvae.learning.preferences import learn_preferences
+from dvae.learning.calls import learn_preferences
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.labels import Labels, column_labels, table_labels

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from dvae.concepts.encode import Encoded, encode
 from dvae.concepts.pictures import traversal
-from dvae.report.figures import save_figure
+from dvae.present.figures import save_figure
 from dvae.runs.metrics import read_metrics
 from dvae.sweeps.job import Job
 from experiments.studies.thesis.plan import FACTORS

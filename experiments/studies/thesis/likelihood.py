@@ -8,7 +8,7 @@ import dvae
 from dvae.api.load import SAMPLES
 from dvae.errors import DvaeError
 from dvae.files import kept_json, write_text
-from dvae.report.markdown import markdown_table
+from dvae.present.markdown import markdown_table
 from experiments.studies.machine import describe_machine
 
 FORMAT_VERSION = 1

@@ -9,7 +9,7 @@ import jinja2
 
 from dvae.concepts.stored import read_concepts
 from dvae.files import kept_json, write_text
-from dvae.report.markdown import spread
+from dvae.present.markdown import spread
 from dvae.sweeps.grid import Launcher, run_all
 from experiments.studies.machine import describe_machine
 from experiments.studies.thesis import figures, tables

@@ -11,7 +11,7 @@ from scipy.stats import entropy
 from dvae.concepts.encode import encode
 from dvae.concepts.latents import descriptive_latents
 from dvae.concepts.stored import read_concepts
-from dvae.report.markdown import spread
+from dvae.present.markdown import spread
 from dvae.sweeps.job import Job
 from dvae.sweeps.summary import measures
 from experiments.studies.thesis.plan import FACTORS, FRESH_CHAIRS

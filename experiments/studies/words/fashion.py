@@ -50,7 +50,9 @@ def recovered_tastes(sets: Sets, seeds: Sequence[int]) -> Iterator[Row]:
             learnt = dvae.learn_preferences(items, as_choices(ids, pairs), folds=0)
             sets.ranks(NAME, items, learnt)
             words = [factors[factor].names[value] for factor, value in likes]
-            tests = [(test, detail) for detail in learnt.details for test in detail["literals"]]
+            tests = [
+                (test, detail) for detail in learnt.rules.details() for test in detail["literals"]
+            ]
             said = np.array([[says(w, t, d["weight"]) for w in words] for t, d in tests], bool)
             said, firm = said.reshape(-1, 2), [not detail["guess"] for _, detail in tests]
             count += (right := bool(said.any(0).all() and said[firm].any(1).all()))

@@ -15,7 +15,7 @@ from PIL import Image
 
 from dvae.models.words.encoder import SIDE, Encoder
 from dvae.networks.precision import fastest_precision
-from dvae.report.markdown import spread
+from dvae.present.markdown import spread
 from dvae.tables.write import write_table
 from dvae.training.allocator import keep_freed_memory
 from experiments.studies.words.taste import Row, Sets

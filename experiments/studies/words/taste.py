@@ -14,10 +14,10 @@ import dvae
 from dvae.concepts.encode import Encoded
 from dvae.evaluation.rule_accuracy import as_choices
 from dvae.evaluation.simulated import Pairs, agreement, choose
-from dvae.learning.people import learn_for_each
+from dvae.learning.crowd import CrowdPrior
 from dvae.models.words.features import vectors_and_measures
 from dvae.tables.judgements import Judgements
-from dvae.tables.read_choices import read_judgements
+from dvae.tables.read_judgements import read_judgements
 
 PEOPLE, OWN_CHOICES = 20, 20
 _TRAINING_SHARE = 0.7
@@ -70,12 +70,21 @@ def black_box(items: dvae.ItemTable, pairs: Pairs) -> np.ndarray:
 
 
 def mean_ratings(sets: Sets, name: str, items: dvae.ItemTable) -> np.ndarray:
-    rows, ratings = (
-        {item: row for row, item in enumerate(items.ids)},
-        sets.judged(name, items).ratings,
-    )
-    places = [rows[rating.item] for rating in ratings]
-    return np.bincount(places, [rating.value for rating in ratings]) / np.bincount(places)
+    ratings = sets.judged(name, items)
+    return np.bincount(ratings.shown[0], ratings.outcomes) / np.bincount(ratings.shown[0])
+
+
+def new_people(
+    ratings: Judgements, seen: np.ndarray, random: np.random.Generator
+) -> tuple[dict[str, np.ndarray], CrowdPrior]:
+    """Some people's ratings [item], and the prior from the others' ratings of the `seen` items."""
+    own, others = {}, np.isin(ratings.shown[0], seen)
+    for person in random.permutation(sorted(map(str, ratings.group_names)))[:PEOPLE].tolist():
+        theirs = ratings.groups == ratings.group_names.index(person)
+        own[person] = np.full(len(ratings.items.ids), np.nan)
+        own[person][ratings.shown[0, theirs]] = ratings.outcomes[theirs]
+        others &= ~theirs
+    return own, dvae.crowd_prior(ratings.items, ratings.take(np.flatnonzero(others)))
 
 
 def crowd(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
@@ -96,21 +105,10 @@ def crowd(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
 def one_rater(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
     """The prior comes from the other people's ratings of the training images."""
     items = sets.run(name).items
-    rows, ratings = (
-        {item: row for row, item in enumerate(items.ids)},
-        sets.judged(name, items).ratings,
-    )
-    everyone, scores = sorted({str(rating.group) for rating in ratings}), []
+    ratings, scores = sets.judged(name, items), []
     for random in map(np.random.default_rng, seeds):
-        seen, unseen = split(len(rows), random)
-        own = {
-            person: np.full(len(rows), np.nan) for person in random.permutation(everyone)[:PEOPLE]
-        }
-        for rating in (rating for rating in ratings if rating.group in own):
-            own[rating.group][rows[rating.item]] = rating.value
-        known = {items.ids[row] for row in seen}
-        others = [r for r in ratings if r.group not in own and r.item in known]
-        prior, each = dvae.crowd_prior(items, Judgements(items, ratings=others)), []
+        seen, unseen = split(len(items.ids), random)
+        (own, prior), each = new_people(ratings, seen, random), []
         for utilities in own.values():
             if len(test := decided_pairs(utilities, unseen)) and len(
                 decided_pairs(utilities, seen)
@@ -130,7 +128,7 @@ def real_pairs(sets: Sets, name: str, seeds: Sequence[int], *, each: bool) -> It
     items = sets.run(name).items
     rows, choices = (
         {item: row for row, item in enumerate(items.ids)},
-        sets.judged(name, items).choices,
+        sets.judged(name, items).pairs(),
     )
     pairs = np.array([(rows[choice.winner], rows[choice.loser]) for choice in choices])
     people, couples = (
@@ -142,11 +140,11 @@ def real_pairs(sets: Sets, name: str, seeds: Sequence[int], *, each: bool) -> It
     for random in map(np.random.default_rng, seeds):
         seen, unseen = (np.isin(pairs, units[part]).all(1) for part in split(len(units), random))
         told = [choices[k] for k in np.flatnonzero(seen).tolist()]
-        learnt = dvae.learn_preferences(items, told, folds=0)
+        learnt = dvae.learn_preferences(items, told, by_group=each, folds=0)
         rankings = sets.ranks(name, items, learnt), black_box(items, pairs[seen])
         together.append([agreement(ranks, pairs[unseen])[0] for ranks in rankings])
         scores = []
-        for person, own in learn_for_each(items, told, folds=0).people.items() if each else ():
+        for person, own in learnt.parts.items():
             theirs = people == person
             rankings = sets.ranks(name, items, own), black_box(items, pairs[seen & theirs])
             scores.append([agreement(ranks, pairs[unseen & theirs])[0] for ranks in rankings])

@@ -1,0 +1,99 @@
+"""How each rule fares on the judgements that it was learnt from, and what the rules miss."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dvae.learning.result import LabelMiss, PairMiss, RuleFigures, Rules
+from dvae.symbolic.language.label_rules import LabelRules
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.tables.choices import Choice
+from dvae.tables.judgements import Judgements
+from dvae.targets.choices import Choices
+from dvae.targets.classes import Classes
+from dvae.targets.orderings import Orderings, dense_ranks, first_verdict
+
+
+class Record(NamedTuple):
+    """The fields are those of `Result`, but that `penalty` counts each miss once."""
+
+    figures: list[RuleFigures]
+    unexplained: list[PairMiss] | list[LabelMiss]
+    penalty: int
+    train_accuracy: float
+    train_ties: float | None
+
+
+def training_record(rules: Rules, judgements: Judgements) -> Record:
+    judgements = judgements.among(judgements.judged)
+    if isinstance(rules, LabelRules):
+        return _of_labels(rules, judgements)
+    return _of_preferences(rules, judgements)
+
+
+def _of_labels(rules: LabelRules, judgements: Judgements) -> Record:
+    """A rule answers for the items that it decides. The default comes last."""
+    assert isinstance(judgements.target, Classes)
+    rows, truth = judgements.shown[0], judgements.target.labels(judgements)
+    deciding = rules.deciding_rules(judgements.items)[rows]
+    labels = [*(rule.label for rule in rules.rules), rules.default]
+    right = np.array(labels, object)[deciding] == np.array(truth, object)
+    figures = [
+        RuleFigures(int(right[deciding == k].sum()), int((~right[deciding == k]).sum()))
+        for k in range(len(labels))
+    ]
+    misses = [
+        LabelMiss(judgements.items.ids[rows[k]], truth[k], labels[deciding[k]])
+        for k in np.flatnonzero(~right).tolist()
+    ]
+    return Record(figures, misses, len(misses), 1 - len(misses) / len(truth), None)
+
+
+def _of_preferences(rules: PreferenceRules, judgements: Judgements) -> Record:
+    target, pairs, ids = judgements.target, judgements.orderings, judgements.items.ids
+    own = rules.rule_costs(judgements.items)
+    costs = rules.by_level(own)
+    outcomes = pairs.outcomes(costs)
+    missed = np.array(target.misses(judgements, outcomes), int)
+    if isinstance(target, Choices):
+        choices = judgements.take(missed).pairs()
+    else:
+        choices = [Choice(ids[pairs.better[k]], ids[pairs.worse[k]]) for k in missed]
+    misses = [
+        PairMiss(choice, {1: choice.winner, 0: None, -1: choice.loser}[outcome])
+        for choice, outcome in zip(choices, outcomes[missed].tolist(), strict=True)
+    ]
+    strict = pairs.weights * ~pairs.ties
+    return Record(
+        _rule_figures(rules, own, pairs),
+        misses,
+        target.penalty(judgements, dense_ranks(costs)),
+        pairs.accuracy(outcomes) or 0.0,
+        float(np.average(outcomes == 0, weights=strict)) if strict.any() else 1.0,
+    )
+
+
+def _rule_figures(rules: PreferenceRules, costs: np.ndarray, pairs: Orderings) -> list[RuleFigures]:
+    """A rule answers for the pairs that higher levels leave tied. `costs` are [rule, item]."""
+    levels = np.array([rule.level for rule in rules.rules], int)
+    margins = costs[:, pairs.worse] - costs[:, pairs.better]
+
+    def outcomes(count: int) -> np.ndarray:
+        """Of the first so many rules."""
+        return first_verdict((np.unique(levels)[::-1, None] == levels[:count]) @ margins[:count])
+
+    accuracies = [pairs.accuracy(outcomes(count)) or 0.5 for count in range(len(levels) + 1)]
+    reached = [(outcomes(int((levels > level).sum())) == 0) & ~pairs.ties for level in levels]
+    sizes = [
+        np.abs(row if rules.form == "points" else np.sign(row) * where).sum()
+        for row, where in zip(margins, reached, strict=True)
+    ]
+    return [
+        RuleFigures(
+            right=int((margins[k, reached[k]] > 0).sum()),
+            wrong=int((margins[k, reached[k]] < 0).sum()),
+            effect=float(sizes[k] / (sum(sizes) or 1)),
+            gain=accuracies[k + 1] - accuracies[k],
+        )
+        for k in range(len(levels))
+    ]

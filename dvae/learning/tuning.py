@@ -1,0 +1,43 @@
+"""The tuned constants of learning. No study set them, but where a comment names one.
+
+The studies are those of `benchmark_rules` and `benchmark_words`, run with other seeds than
+docs/results reports. The searches' own constants are in `dvae.symbolic.tuning`.
+"""
+
+import math
+
+MOST_CONDITIONS = 5
+FOLDS = 5
+POPULATION = 1500  # The items on which a rule imitates the posterior.
+FURTHER_CONDITIONS = 3  # Tried beyond the limit, to show what they would gain.
+
+# The prior probability that the black box is the right account: with a crowd's prior or the
+# images' features to guide it, and on a plain table.
+DENSE_IF_GUIDED, DENSE_IF_PLAIN = 0.8, 0.3
+# The share of the black box's prior variance that columns get, where there are features too.
+COLUMNS_SHARE = 0.5
+# The accuracy that a doubtful condition must add, as points and as a priority. The second was
+# set on the two-part tastes of `--study=chairs`, to keep a third, false condition out.
+LEAST_GAIN_OF_POINTS, LEAST_GAIN_OF_PRIORITY = 0.001, 0.025
+NEAR_ACCURACY = 0.015  # Sizes of rule that come so near to the best are offered to clingo.
+COMMITTEE = 128  # The sparse models that stand for the posterior.
+
+# Log Bayes factors: Kass and Raftery's (1995) "strong" and "very strong".
+SOME_EVIDENCE, STRONG_EVIDENCE = math.log(20), math.log(150)
+# Where the black box is right, a short rule is a wrong model, so its likelihood is tempered.
+MISFIT = 1.5
+# Folds share most of their training data, so their errors vary together (Bates, Hastie and
+# Tibshirani, 2023). The factor was set by the intervals' coverage in `--study=trust`.
+SHARED_TRAINING = 1.9
+MANY_PEOPLE = 10  # From so many, intervals allow for answers that share a person.
+WORTH_MORE = 0.02  # The held-out accuracy for which more conditions are suggested.
+
+# A crowd's prior: its main ways of differing, the people who are fitted to find them, and how far
+# one person's liking for what the crowd likes may be weaker or stronger.
+CROWD_DIRECTIONS, CROWD_PEOPLE, CROWD_STRENGTH = 10, 120, 0.5
+TEAMS = 5  # People are dealt into so many, and each gets the prior of the others.
+# Log-normal priors on the variance of a dense model's weights, as a median and a log spread.
+BROAD_WIDTH = 2.0, 1.5
+DEPARTURE_WIDTH = 1.0, 1.5  # Of one person from their crowd.
+AROUND_THE_CROWD_WIDTH = 1.0, 0.8
+OWN_APPEAL_WIDTH = 4.0, 2.5  # Of items that are liked for reasons of their own.

@@ -1,0 +1,71 @@
+"""Puts the parts of the report together as HTML.
+
+The report's first screen is saved by drawing its own HTML on a canvas, so there is one layout and
+any script of writing works. The policy allows only that script, by its hash.
+"""
+
+import base64
+import hashlib
+from importlib import resources
+
+import jinja2
+
+from dvae.concepts.encode import Encoded
+from dvae.learning.accuracy import MODEL_NAMES
+from dvae.present.examples import condition_examples
+from dvae.present.ranked import extremes, misses, predictions
+from dvae.present.run_pictures import run_view
+from dvae.present.tiles import Gallery, share_text
+from dvae.present.view import View
+from dvae.symbolic.language.english import counted
+from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.tables.items import ItemTable
+
+FORMAT_VERSION = 2
+
+
+def render(
+    view: View,
+    items: ItemTable | None,
+    gallery: Gallery,
+    encoded: Encoded | None,
+    new: Encoded | None,
+    renamed: bool,
+) -> str:
+    """The whole page. It refers to no other file, and only its own script may run."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("dvae.present"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        lstrip_blocks=True,
+        trim_blocks=True,
+    )
+    environment.filters |= {"share": share_text, "thousands": "{:,}".format, "counted": counted}
+    conditions = view.conditions
+    # Rules that are known only by their words cannot be applied.
+    rules = view.rules if view.rules and view.rules.applicable else None
+    new_gallery = Gallery(new.originals if new else None)
+    script = resources.files("dvae.present").joinpath("templates/save.js").read_text("utf-8")
+    in_rules = {name for condition in conditions for name in condition.columns}
+    page = environment.get_template("report.html").render(
+        format_version=FORMAT_VERSION,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        view=view,
+        result=view.result,
+        people=view.people,
+        conditions=conditions,
+        ends=condition_examples(rules, items, gallery, encoded) if rules and items else [],
+        misses=misses(view.result, gallery) if view.result else [],
+        model_names=MODEL_NAMES,
+        renamed=renamed,
+        gallery=gallery,
+        extremes=extremes(rules, items, gallery)
+        if isinstance(rules, PreferenceRules) and items
+        else [],
+        predictions=rules and items and new and predictions(rules, new.items, items, new_gallery),
+        new_gallery=new_gallery,
+        new_count=len(new.described.ids) if new else 0,
+        run=encoded and run_view(encoded, in_rules, gallery),
+    )
+    return page.lstrip() + "\n"

@@ -1,0 +1,1 @@
+"""What an outcome means: one file each for choices, ratings and classes."""
