@@ -1,10 +1,5 @@
-"""Bytes to text, for files saved by any spreadsheet on any system.
+"""Bytes to text. A file that is not UTF-8 is read as chardet guesses, with a warning."""
 
-chardet's first choice often misreads cp1252 tables with few accents. So its candidates are
-reranked: garbled words lose, and cp1252 counts double.
-"""
-
-import codecs
 import logging
 import re
 
@@ -12,71 +7,52 @@ from dvae.errors import DvaeError
 
 logger = logging.getLogger(__name__)
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 # What spreadsheets save. Rarer code pages would often win on a short file.
-_LIKELY = (
+_CANDIDATES = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "mac_roman", "cp1250", "cp850", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256"),
-    *("cp932", "gb18030", "big5", "cp949", "utf-16-le", "utf-16-be"),
+    *("cp932", "gb18030", "big5", "cp949"),
 )
-_FOREIGN_WORD = re.compile(r"\S{0,20}[^\0-\x7f]\S{0,20}")
-# A symbol inside a word, or a capital after a small letter, as in caf‚ and cafÈ.
-_GARBLED = re.compile(
-    r"[a-z][^\w\0-\x7f’´–—\xa0·”»®™°€…]|[a-z][À-ÖØ-ÞŠŽŒŸ]|[^\0-\x7f\w’´–—\xa0·“«£€°¿¡][a-z]"
-)
+_NON_ASCII_WORD = re.compile(r"[^\s,;]{0,20}[^\0-\x7f][^\s,;]{0,20}")
 _REMEDY = 'Name the encoding, as in --encoding=cp1252, or save the file as "CSV UTF-8".'
 
 
 def decode(data: bytes, source: str, encoding: str | None = None) -> str:
     """Decodes Unicode exactly, and anything else as `encoding` or as chardet's guess."""
-    marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    wide = not marked and 5 * data[:4096].count(0) > len(data[:4096]) > 10
-    try:
-        text = (
-            _decode_other(data, data, source, encoding) if wide else data.decode(marked or "utf-8")
+    start = 0  # Of the bytes that are not UTF-8.
+    if b"\0" not in data[:64]:  # UTF-16 without accents would pass for UTF-8.
+        try:
+            return _trimmed(data.decode("utf-8"))
+        except UnicodeDecodeError as error:
+            start = error.start
+    line = data.count(b"\n", 0, start) + 1
+    if not (encoding or data[:start].isascii()):
+        raise DvaeError(
+            f"{source}, line {line}: the text stops being valid UTF-8, so the file is damaged or "
+            f"mixes encodings. {_REMEDY}"
         )
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        if marked or not (encoding or data[: error.start].isascii()):
-            raise DvaeError(
-                f"{source}, line {line}: the text stops being valid {marked or 'utf-8'}, so "
-                f"the file is damaged or mixes encodings. {_REMEDY}"
-            ) from error
-        sample = data[max(0, error.start - 4096) :].replace(b",", b" ")  # chardet knows prose.
-        text = _decode_other(data, sample, f"{source}, line {line}", encoding)
-    return text.lstrip("\ufeff").rstrip("\x1a")
 
+    import chardet  # Most files never need it.
 
-def _guess(sample: bytes) -> str | None:
-    """chardet's best candidate. A table has few words, so its confidences are often level."""
-    import chardet
-
-    def merit(found: "chardet.DetectionDict") -> tuple[bool, float]:
-        wordlike = not _GARBLED.search(sample.decode(found["encoding"] or "ascii", "replace"))
-        return wordlike, found["confidence"] * (2 if found["encoding"] == "Windows-1252" else 1)
-
-    candidates = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_LIKELY)
-    return max(candidates, key=merit)["encoding"]
-
-
-def _decode_other(data: bytes, sample: bytes, place: str, encoding: str | None) -> str:
-    name = encoding or _guess(sample[:200_000])
+    sample = data[max(0, start - 64) :]
+    guess = chardet.detect(sample, include_encodings=_CANDIDATES)["encoding"] or "utf-8"
+    is_unicode = guess.lower().startswith("utf")
+    name = guess if is_unicode or not encoding else encoding
     try:
-        text = data.decode(name or "ascii")
+        text = data.decode(name)
     except LookupError as error:
         raise DvaeError(f"--encoding={name} is not an encoding. Use one such as cp1252.") from error
     except UnicodeError as error:
-        cause = f"not {encoding}" if encoding else "not UTF-8, and its encoding cannot be told"
-        raise DvaeError(f"{place}: the text is {cause}. {_REMEDY}") from error
-    if name and not encoding:
-        example = " ".join(_FOREIGN_WORD.findall(sample[:8192].decode(name, "replace")))[:40]
+        raise DvaeError(f"{source}: the text is neither UTF-8 nor {name}. {_REMEDY}") from error
+    if not (is_unicode or encoding):
+        example = " ".join(_NON_ASCII_WORD.findall(sample[:8192].decode(name, "replace")))[:40]
         logger.warning(
-            f"{place}: not UTF-8, so read as {name}, which gives {example or text[:40]!r}. "
+            f"{source}, line {line}: not UTF-8, so read as {name}, which gives {example!r}. "
             f"If that is wrong: {_REMEDY}"
         )
-    return text
+    return _trimmed(text)
+
+
+def _trimmed(text: str) -> str:
+    """Without a byte-order mark, or the end-of-file mark of DOS."""
+    return text.lstrip("\ufeff").rstrip("\x1a")

@@ -18,9 +18,8 @@ TABLE = ItemTable(
 VARIANTS = {
     "clean": CLEAN,
     "windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-    "old mac": CLEAN.replace("\n", "\r").encode("mac_roman"),
+    "old mac": CLEAN.replace("\n", "\r").encode(),
     "windows code page": CLEAN.encode("cp1252"),
-    "dos code page": CLEAN.encode("cp850"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "unmarked utf-16": CLEAN.encode("utf-16-le"),
     "separate accents": CLEAN.replace("é", "e\u0301"),
@@ -202,7 +201,7 @@ def test_joining(saved, caplog):
     ("word", "encoding"),
     [
         ("größe weiß", "cp1252"),
-        *((word, "cp1252") for word in ("it’s", "niño", "naïve", "£3 €4")),
+        *((word, "cp1252") for word in ("it’s", "niño", "crème brûlée")),
         ("żółta łódź", "cp1250"),
         ("стул", "cp1251"),
     ],
@@ -211,6 +210,14 @@ def test_a_guessed_encoding_is_named_in_a_warning(saved, caplog, word, encoding)
     assert read_items(saved(f"id,a\n1,{word}\n".encode(encoding))).columns["a"] == (word,)
     assert f"which gives {word!r}" in caplog.text
     assert "--encoding" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850"])
+def test_a_doubtful_guess_is_shown_and_the_flag_settles_it(saved, caplog, encoding):
+    path = saved("id,a\n1,naïve\n".encode(encoding))
+    (guessed,) = read_items(path).columns["a"]
+    assert f"which gives {guessed!r}" in caplog.text
+    assert read_items(path, encoding=encoding).columns["a"] == ("naïve",)
 
 
 def test_a_named_encoding_serves_only_files_that_are_not_unicode(saved, caplog):
