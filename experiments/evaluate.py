@@ -107,9 +107,8 @@ def main() -> None:
 
 def _likelihood(encoded: Any) -> dict[str, Any] | None:
     from dvae.api.load import LoadedModel
-    from dvae.models.density import has_density
 
-    if not has_density(encoded.trained):
+    if not encoded.trained.is_vae:
         return None
     model = LoadedModel(encoded.trained)
     try:

@@ -21,8 +21,9 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike, local_path, refuse_overwrites
 from dvae.learning.rank import Verdicts, rank
 from dvae.learning.result import Result
+from dvae.models.default_folder import default_folder
 from dvae.models.measures import measure
-from dvae.models.request import default_folder, make_request
+from dvae.models.request import make_request
 from dvae.present.write import write_report
 from dvae.runs.config import FILE_NAME
 from dvae.tables.items import ItemTable
@@ -163,9 +164,8 @@ def planned_run(
     if workdir:
         return local_path(workdir), training
     # Changed images get a new run, for which the cache has the vectors of those that stayed.
-    named = default_folder(make_request({k: v for k, v in training.items() if k != "words"}))
-    stamp = load_images(training["data"], _GLANCE).fingerprint[:4]
-    return named.with_name(named.name + stamp), training
+    request = make_request({k: v for k, v in training.items() if k != "words"})
+    return default_folder(request), training
 
 
 def suitable_model(source: str, *, wants_words: bool = False) -> tuple[str, str]:

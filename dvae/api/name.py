@@ -70,14 +70,15 @@ def name_concepts(
     """
     from dvae.concepts import naming
     from dvae.concepts.encode import encode
+    from dvae.models.words.encoder import DEFAULT
 
     if encoder and not auto:
         raise DvaeError("--encoder is for --auto. Add that, or leave it out.")
     encoded = encode(workdir, allow_empty=True)
-    if words and (encoded.config.model == "words" or not auto):
+    if words and (encoded.capabilities.takes_phrases or not auto):
         naming.add_words(encoded, words)
     if labels is not None:
         naming.name_from_labels(encoded, labels)
     if auto:
-        naming.name_automatically(encoded, encoder or naming.DEFAULT, words)
+        naming.name_automatically(encoded, encoder or DEFAULT, words)
     return list_concepts(workdir)

@@ -19,11 +19,11 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models import density
 from dvae.models.backbone.embeddings import keep_embeddings
-from dvae.models.interface import Supervised
-from dvae.models.request import Request, default_folder, make_request, refuse_changes
-from dvae.models.table import build_model, model_config
+from dvae.models.default_folder import default_folder
+from dvae.models.interface import Supervised, Variational
+from dvae.models.request import Request, make_request, refuse_changes
+from dvae.models.table import build_model, capabilities, model_config
 from dvae.models.trained import open_model, run_model
-from dvae.models.vae import Vae
 from dvae.runs.config import FILE_NAME, RunConfig, read_config, write_config
 from dvae.runs.lock import exclusive
 from dvae.supervision.gather import SupervisionRequest, run_supervision
@@ -51,7 +51,8 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
     """Trains a model on images, or goes on with the run in `workdir`.
 
     Args:
-        workdir: The run folder. By default it is under `runs/`, named from the options.
+        workdir: The run folder. By default it is under `runs/`: the one that the same options
+            made before, or else a new one.
         save_every: Seconds between checkpoints.
         **options: The flags of the `train` command, such as `data`, `model`, `beta`, `labels`
             and `steps`. In an existing run, those left out keep their values. `data` may be
@@ -62,12 +63,14 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
     options = as_files(options, workdir)
     if words := options.pop("words", None):
         read_words(words)  # A fault in the file is reported before the long work.
-    folder = Path(workdir).expanduser() if workdir else default_folder(make_request(options))
+    if not workdir:
+        workdir = hosts.from_leader(lambda: str(default_folder(make_request(options))))
+    folder = Path(workdir).expanduser()
     with compilation_cache(), contextlib.ExitStack() as held:
         before = hosts.from_leader(lambda: _stored(folder))
         stored = RunConfig(**before) if before else None
         request = make_request(options, stored)
-        if words and request.model != "words":
+        if words and not capabilities(request.model).takes_phrases:
             raise DvaeError("--words goes with --model=words. Add that, or leave it out.")
         if stored:
             refuse_changes(folder, request, stored)
@@ -111,7 +114,7 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
             concepts = current(folder, request.select, images)
             if words:
                 concepts = add_words(encode(folder), words)
-            if isinstance(model, Vae):
+            if isinstance(model, Variational):
                 density.pixel_variance(open_model(folder), images.images)
             _warn_of_collapse(config, len(concepts.concepts), bool(supervision))
         return Run(folder, config, concepts)

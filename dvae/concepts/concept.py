@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import itertools
 import json
 import re
 from dataclasses import dataclass, field
@@ -101,9 +102,14 @@ class Concept:
             said = (
                 f"{len(self.shares)} levels, from {self.phrases[0] or 'none'} to {self.phrases[1]}"
             )
-        notes = [f"origin {self.origin}"] * bool(self.origin) + ["hidden"] * self.hidden
-        notes += [] if self.fit is None else [f"fit {self.fit:.2f}"]
-        return "; ".join([f"{self.id} {self.name}".strip() + f": {said}", *notes])
+        parts = [f"{self.id} {self.name}".strip() + f": {said}"]
+        if self.origin:
+            parts.append(f"origin {self.origin}")
+        if self.hidden:
+            parts.append("hidden")
+        if self.fit is not None:
+            parts.append(f"fit {self.fit:.2f}")
+        return "; ".join(parts)
 
     def read(self, code: Code) -> Reading:
         if self.cut is None:
@@ -111,8 +117,9 @@ class Concept:
         return self.cut.read(features_of(code))
 
     def unnamed(self) -> "Concept":
-        plain = {"name": "", "values": (), "hidden": False, "origin": "", "phrases": ()}
-        return dataclasses.replace(self, fit=None, **plain)  # type: ignore[arg-type]
+        return dataclasses.replace(
+            self, name="", values=(), hidden=False, origin="", fit=None, phrases=()
+        )
 
 
 def measured_concept(code: Code, cut: Cut | None, latent: int = -1, count: int = 0) -> Concept:
@@ -171,7 +178,7 @@ class Concepts:
     def with_concepts(self, concepts: list[Concept], latents: int = 0) -> "Concepts":
         """Those without an id are numbered on from the latents and from every id used so far."""
         used = [int(c.id[1:]) + 1 for c in (*self.concepts, *concepts) if c.id]
-        numbers = iter(range(max([latents, *used]), 10**9))
+        numbers = itertools.count(max([latents, *used]))
         numbered = (
             c if c.id else dataclasses.replace(c, id=f"c{next(numbers):02}") for c in concepts
         )

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.special import entr, expit, softmax
 
+from dvae.concepts import tuning
 from dvae.models.code import Code, Features, features_of
 
 _TINY = 1e-9
-_DOUBT = 8.0  # A class is in doubt within about an eighth of the scores' spread from its edge.
 
 
 class Reading(NamedTuple):
@@ -34,9 +35,9 @@ class Reading(NamedTuple):
 
     @property
     def information(self) -> float:
-        """I(x; y) = H(mean p) - mean H(p), in nats."""
-        p = np.clip(self.probabilities.astype(np.float64), 1e-30, 1)
-        return max(float((p * np.log(p)).sum(1).mean() - p.mean(0) @ np.log(p.mean(0))), 0.0)
+        """The mutual information of image and class, H(mean p) - mean H(p), in nats."""
+        p = np.clip(self.probabilities.astype(np.float64), 0, 1)
+        return max(float(entr(p.mean(0)).sum() - entr(p).sum(1).mean()), 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +82,12 @@ class Cut:
         scores = self.scores(features)
         if self.present is not None:
             lead = scores[:, self.present] - np.delete(scores, self.present, 1).max(1)
-            chance = 0.5 + 0.5 * np.tanh(lead / 2)
+            chance = expit(lead)
             return Reading(lead, self.classes(scores), np.stack([1 - chance, chance], axis=1))
         if not self.edges:
-            odds = np.exp(scores - scores.max(1, keepdims=True))
             score = scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores.max(1)
-            return Reading(score, self.classes(scores), odds / odds.sum(1, keepdims=True))
-        below = 0.5 + 0.5 * np.tanh((np.array(self.edges) - scores) / 2)
+            return Reading(score, self.classes(scores), softmax(scores, axis=1))
+        below = expit(np.array(self.edges) - scores)  # An ordered logit.
         return Reading(scores[:, 0], self.classes(scores), np.diff(below, prepend=0, append=1))
 
 
@@ -109,7 +109,7 @@ class Space:
         """A feature that barely varies stays small, so that its noise is not blown up."""
         raw = features_of(code)
         self.mean, spread = raw.mean(0, dtype=np.float64), raw.std(0, dtype=np.float64)
-        floor = max(0.1 * np.sqrt(np.mean(spread**2)), 1e-6)
+        floor = max(tuning.MIN_FEATURE_SCALE * np.sqrt(np.mean(spread**2)), 1e-6)
         self.scale = np.maximum(spread, floor) if rescale else np.ones_like(spread)
         self.points: Features = self.standardise(raw)
 
@@ -124,7 +124,7 @@ class Space:
 
     def thresholds(self, direction: np.ndarray, edges: Sequence[float], gain: float = 0) -> Cut:
         """Cuts `points @ direction`. `gain` turns that score into logits."""
-        gain = gain or _DOUBT / max((self.points @ direction).std(), _TINY)
+        gain = gain or tuning.LOGITS_PER_DEVIATION / max((self.points @ direction).std(), _TINY)
         return self.classifier(gain * direction[:, None], np.zeros(1), gain * np.array(edges))
 
     def quantiles(self, direction: np.ndarray, levels: int) -> Cut:
@@ -138,7 +138,7 @@ class Space:
         return self.thresholds(direction, (scores[at - 1] + scores[at]) / 2)
 
     def k_means(self, direction: np.ndarray, categories: int) -> Cut:
-        """Classes at the gaps along one direction. Those that no image needs come last."""
+        """Classes by k-means along one direction. Those that no image needs come last."""
         from sklearn.cluster import KMeans
 
         scores = self.points @ direction

@@ -1,73 +1,80 @@
 """Finds a checkpoint's concepts: first without labels, and then from any that the run has."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
+from sklearn.decomposition import PCA, FastICA
+from sklearn.exceptions import ConvergenceWarning
 
-from dvae.concepts import pictures
-from dvae.concepts.components import independent_components
-from dvae.concepts.concept import Concept, Concepts
+from dvae.concepts import pictures, tuning
+from dvae.concepts.concept import Concept, Concepts, measured_concept
 from dvae.concepts.cuts import Space
 from dvae.concepts.latents import descriptive_latents
-from dvae.concepts.probes import probe, saying_something_else
+from dvae.concepts.probes import is_copy, probe
 from dvae.concepts.twins import merge_twins
 from dvae.concepts.views import constrained_concepts
 from dvae.concepts.words.discovery import word_concepts
+from dvae.errors import DvaeError
 from dvae.models.code import Code, Images, take_code
-from dvae.models.interface import Supervised
-from dvae.models.migration import has_stored_readout, unwrapped
+from dvae.models.table import capabilities
 from dvae.models.trained import TrainedModel
-from dvae.models.vae import Vae
-from dvae.models.words.model import WordsModel
-
-_SAMPLE = 16_384
-_PIXELS = 2048 * 64 * 64 * 3
-_LEAST_VISIBLE = 0.002  # The share of the drawings' variance under which a change is not seen.
+from dvae.models.words.encoder import run_encoder
 
 
 def default_selection(trained: TrainedModel) -> str:
     """The survey's models are there to be compared, so each of their latents stands alone."""
-    return "merged" if isinstance(unwrapped(trained.model), Vae) else "information"
+    return "merged" if trained.is_vae else "information"
 
 
 def discover(trained: TrainedModel, code: Code, images: Images, selection: str) -> Concepts:
     """The concepts of a checkpoint, from the code of all its training images."""
     config, supervision = trained.model.config, trained.supervision
-    rows = np.random.default_rng(config.seed).permutation(len(images))[:_SAMPLE]
-    sample, threshold, subject = take_code(code, rows), 0.0, ""
-    categories = getattr(config, "categories", 2)
-    # Such a model's first latents are the named factors.
-    leads = isinstance(unwrapped(trained.model), Supervised) or has_stored_readout(trained.model)
-    if isinstance(trained.model, WordsModel):
-        subject, found = word_concepts(sample, trained.model.encoder.phrases)
-    elif sample.values.shape[1]:
+    rows = np.random.default_rng(config.seed).permutation(len(images))[: tuning.DISCOVERY_IMAGES]
+    sample = take_code(code, rows)
+    latent_count, categories = code.values.shape[1], getattr(config, "categories", 2)
+
+    threshold, subject = 0.0, ""
+    if capabilities(trained.config.model).takes_phrases:
+        subject, found = word_concepts(sample, run_encoder(trained.config).phrases)
+    elif latent_count:
+        factors = supervision.named if trained.names_first_latents else ()
         threshold, found = descriptive_latents(
-            sample,
-            selection == "variance",
-            categories,
-            trained.class_counts(),
-            supervision.named * leads,
+            sample, selection == "variance", categories, trained.class_counts(), factors
         )
     else:
         found = independent_components(sample, config.latents, categories, config.seed)
     named = [concept for concept in found if concept.origin == "labels"]
     found = [concept for concept in found if concept.origin != "labels"]
-    if selection == "merged" and sample.values.shape[1]:
-        found = merge_twins(sample, images[rows[: max(2, _PIXELS // images[0].size)]], found)
-    if supervision and not leads:
+
+    if selection == "merged" and latent_count:
+        compared = max(2, tuning.TWIN_PIXEL_VALUES // images[0].size)
+        found = merge_twins(sample, images[rows[:compared]], found)
+    if supervision and not trained.names_first_latents:
         named = _supervised(trained, code, Space(sample), categories)
-        names = {concept.name for concept in named} - {""}
-        found = [c for c in saying_something_else(found, named, sample) if c.name not in names]
+        names = {concept.name for concept in named if concept.name}
+        found = [c for c in found if c.name not in names and not is_copy(c, named, sample)]
     if trained.can_decode:
-        named, found = ([pictures.with_typical(c, sample) for c in own] for own in (named, found))
-        found = [
-            concept
-            for concept in found
-            if (concept.cut is None and selection != "merged")
-            or pictures.visible_share(trained, sample, concept) > _LEAST_VISIBLE
-        ]
+        named = [pictures.with_typical(concept, sample) for concept in named]
+        found = [pictures.with_typical(concept, sample) for concept in found]
+        found = [c for c in found if _is_visible(trained, sample, c, selection)]
     empty = Concepts(trained.step, trained.weights, selection, threshold, (), subject)
-    return empty.with_concepts([*named, *found], sample.values.shape[1])
+    return empty.with_concepts([*named, *found], latent_count)
+
+
+def independent_components(code: Code, count: int, categories: int, seed: int) -> list[Concept]:
+    """Concepts for an encoder without latents: FastICA on its whitened principal components."""
+    space = Space(code)
+    if not space.points.any():
+        raise DvaeError("The images all have the same features. Check what --data holds.")
+    pca = PCA(min(count, *space.points.shape), svd_solver="covariance_eigh").fit(space.points)
+    varies = pca.explained_variance_ratio_ > 1e-6
+    whiten = pca.components_[varies].T / np.sqrt(pca.explained_variance_[varies])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Gaussian directions never settle.
+        ica = FastICA(whiten=False, max_iter=500, random_state=seed).fit(space.points @ whiten)
+    directions = ica.components_ @ whiten.T
+    return [measured_concept(code, space.k_means(w, categories)) for w in directions]
 
 
 def _supervised(trained: TrainedModel, code: Code, space: Space, categories: int) -> list[Concept]:
@@ -78,3 +85,10 @@ def _supervised(trained: TrainedModel, code: Code, space: Space, categories: int
     for k, name in enumerate(constraints.names):
         concepts[k] = replace(concepts[k], name=name, origin="labels")
     return concepts
+
+
+def _is_visible(trained: TrainedModel, code: Code, concept: Concept, selection: str) -> bool:
+    """Whether its traversal changes the picture. A latent's own class is tested only in merging."""
+    if concept.cut is None and selection != "merged":
+        return True
+    return pictures.visible_share(trained, code, concept) > tuning.MIN_VISIBLE_SHARE

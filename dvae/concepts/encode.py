@@ -23,6 +23,7 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.code import Code, features_of, own_classes
 from dvae.models.request import SELECTIONS
+from dvae.models.table import Capabilities, capabilities
 from dvae.options import check_choice
 from dvae.runs.config import RunConfig, read_config
 from dvae.tables.items import ItemTable
@@ -68,6 +69,15 @@ class Encoded:
     @property
     def trained(self) -> "TrainedModel":
         return self._trained()
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return capabilities(self.config.model)
+
+    @property
+    def can_draw(self) -> bool:
+        """Whether the run has a decoder. A model that is known to have none is not opened."""
+        return self.capabilities.may_draw and self.trained.can_decode
 
     @property
     def fingerprint(self) -> str:
@@ -203,9 +213,11 @@ def current(folder: Path, select: str | None = None, images: ImageSet | None = N
     from dvae.models.trained import open_model
 
     trained, config = open_model(folder), read_config(folder)
-    # The cuts of `gmm_sharp` were once part of its checkpoints, and "information" then chose.
-    same = known and (known[-1].weights == trained.weights or config.model != "gmm_sharp")
-    selection = select or (known[-1].selection if same else default_selection(trained))
+    selection = select or default_selection(trained)
+    if known and not select:
+        trained_further = known[-1].weights != trained.weights
+        if capabilities(config.model).keeps_selection or not trained_further:
+            selection = known[-1].selection
     fitting = [c for c in known if (c.weights, c.selection) == (trained.weights, selection)]
     if fitting:
         concepts = fitting[-1]

@@ -5,15 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from dvae.concepts import tuning
 from dvae.concepts.concept import Concept, measured_concept
 from dvae.concepts.cuts import Space
 from dvae.errors import DvaeError
 from dvae.models.code import Code, own_classes
 from dvae.supervision.stored import Named
 
-# Idle latents leak a little, so a concept must also have a share of the best one's information.
-_MIN_NATS, _MIN_SHARE = 0.05, 0.25
-_MAX_VARIANCE = 0.9  # Of the prior's.
 _CONSTANT = 1e-5  # A latent with a smaller spread differs only by rounding.
 
 
@@ -42,12 +40,14 @@ def descriptive_latents(
     ]
     nats = np.array([concept.information for concept in concepts])
     if not by_variance:
-        threshold = round(max(_MIN_NATS, _MIN_SHARE * nats[len(factors) :].max(initial=0)), 4)
+        best = nats[len(factors) :].max(initial=0)
+        threshold = round(max(tuning.MIN_INFORMATION, tuning.MIN_INFORMATION_SHARE * best), 4)
         passed = nats > threshold
     elif code.variances is None:
         raise DvaeError("This model's latents have no variance. Use --select=information.")
     else:
-        threshold, passed = _MAX_VARIANCE, code.variances.mean(0) < _MAX_VARIANCE
+        threshold = tuning.MAX_POSTERIOR_VARIANCE
+        passed = code.variances.mean(0) < threshold
     for latent, (name, values) in enumerate(factors):
         concepts[latent] = replace(concepts[latent], name=name, values=values, origin="labels")
     kept = [c for c in concepts if c.name or (passed[c.latent] and max(c.shares) < 1)]

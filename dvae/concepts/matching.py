@@ -9,17 +9,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binom, rankdata
+from scipy.stats import binomtest, mannwhitneyu
 
+from dvae.concepts import tuning
 from dvae.concepts.concept import Concepts
 from dvae.concepts.cuts import Reading, Space
 from dvae.concepts.probes import probe
 from dvae.models.code import Code
 from dvae.supervision.labels import Factor
-
-_LEAST_CONCORDANCE = 0.9
-_LEAST_ACCURACY = 0.8
-_LEVEL = 0.05  # Of the test that labels fit by more than chance, over all the concepts.
 
 logger = logging.getLogger(__name__)
 
@@ -35,35 +32,39 @@ class Candidate(NamedTuple):
 
 
 def concordance(classes: np.ndarray, scores: np.ndarray) -> float:
-    """The area under the ROC curve of `scores`, for the upper classes against the lower."""
-    edges = np.arange(classes.max())
-    if not len(edges) or classes.min() == classes.max():
+    """The ROC AUC of `scores`, for the upper classes against the lower, split most evenly."""
+    if classes.min() == classes.max():
         return 0.5
-    upper = classes > edges[np.abs((classes > edges[:, None]).mean(1) - 0.5).argmin()]
-    return float((rankdata(scores)[upper].mean() - (upper.sum() + 1) / 2) / (~upper).sum())
+    edge = min(range(int(classes.max())), key=lambda k: abs(np.mean(classes > k) - 0.5))
+    upper = classes > edge
+    statistic = mannwhitneyu(scores[upper], scores[~upper], method="asymptotic").statistic
+    return float(statistic / (upper.sum() * (~upper).sum()))
 
 
 def named_by_candidates(
     concepts: Concepts, code: Code, candidates: Sequence[Candidate]
 ) -> Concepts:
-    """`code` is that of the images which the candidates have scored."""
-    named, taken = list(concepts.concepts), {concept.name for concept in concepts.concepts}
-    fits = [
-        (concordance(classes, candidate.scores), place, candidate)
-        for place, classes in enumerate(concept.read(code).classes for concept in named)
-        if not (named[place].name or named[place].values)
-        for candidate in candidates
-    ]
-    for area, place, candidate in sorted(fits, key=lambda found: -abs(found[0] - 0.5)):
-        concept, fit, way = named[place], max(area, 1 - area), 1 if area > 0.5 else -1
-        if fit < _LEAST_CONCORDANCE or concept.name or candidate.name in taken:
+    """Greedy matching, the best fit first. `code` is that of the images that were scored."""
+    named = list(concepts.concepts)
+    taken = {concept.name for concept in named}
+    matches = []
+    for place, concept in enumerate(named):
+        if not (concept.name or concept.values):
+            classes = concept.read(code).classes
+            matches += [(concordance(classes, one.scores), place, one) for one in candidates]
+    for area, place, candidate in sorted(matches, key=lambda match: -abs(match[0] - 0.5)):
+        concept, fit = named[place], max(area, 1 - area)
+        if fit < tuning.MIN_NAME_AUC or concept.name or candidate.name in taken:
             continue
-        words = ("low", "high") if candidate.origin == "measure" else ("no", "yes")
+        values = ("low", "high") if candidate.origin == "measure" else ("no", "yes")
+        phrases = (candidate.low, candidate.high)
+        if area < 0.5:  # The concept's classes fall as the candidate's score rises.
+            values, phrases = values[::-1], phrases[::-1]
         named[place] = replace(
             concept,
             name=candidate.name,
-            values=words[::way] if len(concept.shares) == 2 else (),
-            phrases=(candidate.low, candidate.high)[::way],
+            values=values if len(concept.shares) == 2 else (),
+            phrases=phrases,
             origin=candidate.origin,
             fit=round(fit, 3),
         )
@@ -87,13 +88,17 @@ def named_by_labels(concepts: Concepts, code: Code, factors: Sequence[Factor]) -
         if _beats_chance(accuracy, factor, 2 * len(matches)):
             named = replace(found[place], name=factor.name, values=values, origin="labels")
             found[place] = replace(named, fit=round(accuracy, 3))
-        elif _beats_chance((new := probe(factor, code, Space(code))).fit or 0, factor, 1):
+            continue
+        new = probe(factor, code, Space(code))
+        if _beats_chance(new.fit or 0, factor, 1):
             found.append(replace(new, id=old[0].id if old else ""))
         else:
             logger.warning(
                 "Nothing is named %r: the best guess is right on %.0f%% of its %d labels. Label "
                 "more images, or try another model.",
-                *(factor.name, 100 * max(accuracy, new.fit or 0), len(factor.rows)),
+                factor.name,
+                100 * max(accuracy, new.fit or 0),
+                len(factor.rows),
             )
     return concepts.with_concepts(found, code.values.shape[1])
 
@@ -108,6 +113,9 @@ def _match(reading: Reading, factor: Factor) -> tuple[float, tuple[str, ...]]:
 
 
 def _beats_chance(accuracy: float, factor: Factor, tries: int) -> bool:
-    count, commonest = len(factor.rows), np.bincount(factor.classes()).max() / len(factor.rows)
-    chance = binom.sf(round(accuracy * count) - 1, count, commonest)
-    return accuracy >= _LEAST_ACCURACY and chance * tries <= _LEVEL
+    """A binomial test against guessing the commonest label, with Bonferroni's correction."""
+    count = len(factor.rows)
+    commonest = np.bincount(factor.classes()).max() / count
+    test = binomtest(round(accuracy * count), count, commonest, alternative="greater")
+    significant = test.pvalue * tries <= tuning.LABEL_SIGNIFICANCE
+    return accuracy >= tuning.MIN_LABEL_ACCURACY and significant

@@ -75,5 +75,6 @@ def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:
     new = replace(old, name="" if name == concept else name, values=(), hidden=naming.hidden)
     new = new if values == new.cells else replace(new, values=values)
     if (new.name, new.values) != (old.name, old.values):
-        new = replace(new, origin="user" * bool(new.name or new.values), fit=None, phrases=())
+        origin = "user" if new.name or new.values else ""
+        new = replace(new, origin=origin, fit=None, phrases=())
     return replace(concepts, concepts=tuple(new if c is old else c for c in concepts.concepts))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dvae.concepts import tuning
 from dvae.concepts.concept import Concepts
 from dvae.concepts.encode import Encoded
 from dvae.concepts.matching import Candidate, named_by_candidates, named_by_labels
@@ -20,28 +21,26 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.code import Images, take_code
 from dvae.models.measures import MEASURES, measure, usable
-from dvae.models.words.encoder import DEFAULT, SIDE, Encoder
+from dvae.models.words.encoder import DEFAULT, SIDE, Encoder, run_encoder
 from dvae.models.words.features import describe
 from dvae.networks.precision import fastest_precision
 from dvae.supervision.label_table import gather_factors
 
 NO_ENCODER = "none"
-_JUDGED = 200
 
 logger = logging.getLogger(__name__)
 
 
 def add_words(encoded: Encoded, given: PathLike | Words) -> Concepts:
     """Makes concepts of phrases or their file, in a words run. `encoded` holds its own images."""
-    if encoded.config.model != "words":
+    if not encoded.capabilities.takes_phrases:
         raise DvaeError(
             f"{encoded.folder}: a {encoded.config.model} run cannot look for new words. Use "
             "--model=words, or let them name its concepts with `dvae name --auto --words=FILE`."
         )
     noun = encoded.concepts.subject or "picture"
     words = given if isinstance(given, Words) else read_words(given, noun)
-    encoder = Encoder(encoded.config.options["encoder"], encoded.config.options["precision"])
-    grounding = Grounding(encoded.described.code, encoder.phrases)
+    grounding = Grounding(encoded.described.code, run_encoder(encoded.config).phrases)
     grounding.concepts(words)  # Embeds the phrases, which is too slow to do under the lock.
     return _changed(encoded, lambda concepts: with_words(concepts, grounding, words))
 
@@ -51,7 +50,9 @@ def name_automatically(
 ) -> Concepts:
     """Names the unnamed concepts that a measure, or a phrase that is true of the set, follows."""
     own = read_words(words) if words else None
-    rows = np.sort(np.random.default_rng(0).permutation(len(encoded.items.ids))[:_JUDGED])
+    rows = np.sort(
+        np.random.default_rng(0).permutation(len(encoded.items.ids))[: tuning.NAMING_IMAGES]
+    )
     images = encoded.images.images[rows]
     values = measure(images)
     candidates = [Candidate(*MEASURES[k][:3], "measure", values[:, k]) for k in usable(values)]

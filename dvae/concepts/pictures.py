@@ -8,18 +8,13 @@ import numpy as np
 from jaxtyping import UInt8
 from numpy.typing import NDArray
 
+from dvae.concepts import tuning
 from dvae.concepts.concept import Concept
 from dvae.concepts.cuts import Reading
 from dvae.models.code import Code, Images, take_code
 
 if TYPE_CHECKING:
-    from dvae.concepts.encode import Encoded
     from dvae.models.trained import TrainedModel
-
-WITHOUT_DECODER = ("words", "backbone", "siamese", "recursive_ica")
-_JUDGED = 32
-_TRIED = 16
-_READ_BACK = 0.75
 
 
 def with_typical(concept: Concept, code: Code) -> Concept:
@@ -33,7 +28,7 @@ def with_typical(concept: Concept, code: Code) -> Concept:
         if not concept.latents:
             typical[value] = own[reading.classes == value].mean(0)
             continue
-        # A real image's latents, since the median of several need not be a code that occurs.
+        # The medoid, since the median of several need not be a code that occurs.
         members = own[_surer_half(reading, value, 1)]
         typical[value] = members[np.abs(members - np.median(members, 0)).sum((1, 2)).argmin()]
     return replace(concept, typical=typical)
@@ -70,7 +65,8 @@ def traversal(
 
 def visible_share(trained: "TrainedModel", code: Code, concept: Concept) -> float:
     """The share of the drawings' variance that lies along the concept's traversal."""
-    drawn = traversal(trained, code, concept, range(min(_JUDGED, len(code.values))))
+    items = range(min(tuning.VISIBILITY_IMAGES, len(code.values)))
+    drawn = traversal(trained, code, concept, items)
     drawn = drawn[:, np.array(concept.shares) > 0].astype(np.float32)
     return float(drawn.var(1).mean() / max(drawn.var((0, 1)).mean(), 1e-9))
 
@@ -89,27 +85,24 @@ def _surer_half(reading: Reading, value: int, least: int) -> NDArray[np.intp]:
     return members[order[: max(least, len(members) // 2)]]
 
 
-def can_draw(encoded: "Encoded") -> bool:
-    """Whether the run has a decoder. Models that are known to have none are not opened."""
-    return encoded.config.model not in WITHOUT_DECODER and encoded.trained.can_decode
-
-
 def faithful(
-    encoded: "Encoded", concept: Concept, values: Sequence[int]
+    trained: "TrainedModel", code: Code, concept: Concept, values: Sequence[int]
 ) -> tuple[list[int], np.ndarray]:
     """Random items, redrawn [item, value] in these classes, that the encoder reads back as such.
 
     The clearest come first. There are none if most drawings fail, since the decoder then cannot
     draw the concept.
     """
-    trained, code = encoded.trained, encoded.described.code
-    items = np.random.default_rng(0).permutation(len(code.values))[:_TRIED]
+    items = np.random.default_rng(0).permutation(len(code.values))[: tuning.READ_BACK_IMAGES]
     wanted = np.tile(values, len(items))
     drawn = redraw(trained, code, np.repeat(items, len(values)).tolist(), {concept: wanted})
     slack = len(concept.shares) // 4 if concept.kind == "levels" else 0
     right = np.abs(concept.read(trained.encode(drawn)).classes - wanted) <= slack
-    right, drawn = (own.reshape(len(items), len(values), *own.shape[1:]) for own in (right, drawn))
-    kept = np.flatnonzero(right.all(axis=1) & (right.all(axis=1).mean() >= _READ_BACK))
-    change = np.square(np.ptp(drawn[kept], axis=1), dtype=float).sum(axis=(1, 2, 3))
-    kept = kept[np.argsort(-change, kind="stable")]
-    return items[kept].tolist(), drawn[kept]
+    is_faithful = right.reshape(len(items), len(values)).all(axis=1)
+    drawn = drawn.reshape(len(items), len(values), *drawn.shape[1:])
+    if is_faithful.mean() < tuning.MIN_READ_BACK:
+        return [], drawn[:0]
+    items, drawn = items[is_faithful], drawn[is_faithful]
+    change = np.square(np.ptp(drawn, axis=1), dtype=float).sum(axis=(1, 2, 3))
+    order = np.argsort(-change, kind="stable")
+    return items[order].tolist(), drawn[order]

@@ -18,15 +18,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from dvae.concepts import tuning
 from dvae.concepts.concept import Concept, measured_concept
 from dvae.concepts.cuts import Space
 from dvae.models.code import Code, Features, Images
-
-_ROUNDS, _RIDGE, _SLOPE = 20, 0.02, 1.5
-_TWIN_CORRELATION, _FOLLOWS = 0.7, 0.4
-_LEAST_NEW = 0.3  # The share of a score's variance that earlier concepts must leave unexplained.
-_COMPARED = 4096
-_CENTRES, _IMAGES_A_CENTRE = 200, 20
 
 
 def merge_twins(code: Code, images: Images, latents: Sequence[Concept]) -> list[Concept]:
@@ -38,8 +33,8 @@ def merge_twins(code: Code, images: Images, latents: Sequence[Concept]) -> list[
     for k, direction in zip(binary, sharpen(space.points, own[:, binary]).T, strict=True):
         moved = measured_concept(code, space.thresholds(direction, [0]), concepts[k].latent)
         concepts[k] = moved if max(moved.shares) < 1 else concepts[k]
-    own, scores = own[:_COMPARED], _standard_scores(concepts, code)[:_COMPARED]
-    pixels = images[:_COMPARED].reshape(-1, images[0].size).astype(np.float32)
+    own, scores = own[: tuning.TWIN_IMAGES], _standard_scores(concepts, code)[: tuning.TWIN_IMAGES]
+    pixels = images[: tuning.TWIN_IMAGES].reshape(-1, images[0].size).astype(np.float32)
     pixels -= pixels.mean(0)
     effects = np.linalg.norm(np.sign(scores[: len(pixels)].T, dtype=np.float32) @ pixels, axis=1)
     merged = []
@@ -47,7 +42,9 @@ def merge_twins(code: Code, images: Images, latents: Sequence[Concept]) -> list[
         # A cut may have slid to another factor, which its latent then does not draw.
         concept, follows = concepts[group[0]], np.abs(scores[:, group[0]] @ own) / len(own)
         group.sort(key=lambda k: -follows[k] if concept.cut else 0)
-        twins = tuple(latents[k].latent for k in group[1:] if follows[k] > _FOLLOWS)
+        twins = tuple(
+            latents[k].latent for k in group[1:] if follows[k] > tuning.TRAVERSAL_CORRELATION
+        )
         first = latents[group[0]]
         merged.append(replace(concept, id=first.id, latent=first.latent, twins=twins))
     return merged
@@ -65,19 +62,22 @@ def sharpen(points: Features, scores: np.ndarray) -> np.ndarray:
     The cut stays at the mean. Left free, as in Lloyd's algorithm, it drifts off a factor's middle.
     """
     covariance = points.T @ points / len(points)
-    regress = np.linalg.solve(covariance + _RIDGE * np.eye(len(covariance)), points.T) / len(points)
-    for _ in range(_ROUNDS):
-        directions = regress @ np.tanh(_SLOPE * scores / np.maximum(scores.std(0), 1e-9))
+    ridge = tuning.SHARPENING_RIDGE * np.eye(len(covariance))
+    regress = np.linalg.solve(covariance + ridge, points.T) / len(points)
+    for _ in range(tuning.SHARPENING_ROUNDS):
+        directions = regress @ np.tanh(
+            tuning.SHARPENING_SLOPE * scores / np.maximum(scores.std(0), 1e-9)
+        )
         scores = points @ directions
     return directions
 
 
 def independent_groups(scores: np.ndarray, effects: np.ndarray) -> list[list[int]]:
     """Groups the columns of standardised scores. Each group's leader comes first."""
-    alike = np.abs(scores.T @ scores) > _TWIN_CORRELATION * len(scores)
+    alike = np.abs(scores.T @ scores) > tuning.TWIN_CORRELATION * len(scores)
     left, groups, new = np.ones(len(alike), bool), [], np.ones(len(alike))
-    while (left & (new > _LEAST_NEW)).any():
-        leader = int(np.argmax(np.where(left & (new > _LEAST_NEW), new * effects, -1)))
+    while (left & (new > tuning.MIN_UNEXPLAINED)).any():
+        leader = int(np.argmax(np.where(left & (new > tuning.MIN_UNEXPLAINED), new * effects, -1)))
         left[leader] = False
         groups.append([leader, *np.flatnonzero(left & alike[leader]).tolist()])
         left &= ~alike[leader]
@@ -87,9 +87,10 @@ def independent_groups(scores: np.ndarray, effects: np.ndarray) -> list[list[int
 
 def _unexplained(known: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The variance that a regression on radial basis functions leaves in each target."""
-    centres = known[: min(_CENTRES, len(known) // _IMAGES_A_CENTRE)]
+    centres = known[: min(tuning.RBF_CENTRES, len(known) // tuning.IMAGES_PER_RBF_CENTRE)]
     distances = np.square(known).sum(1)[:, None] + np.square(centres).sum(1) - 2 * known @ centres.T
-    basis = np.column_stack([np.exp(-distances / (0.75 * known.shape[1])), known, known[:, 0] ** 0])
+    bumps = np.exp(-distances / (tuning.RBF_WIDTH * known.shape[1]))
+    basis = np.column_stack([bumps, known, known[:, 0] ** 0])
     weights = np.linalg.solve(basis.T @ basis + 1e-3 * np.eye(basis.shape[1]), basis.T @ targets)
     freedom = max(len(known) - known.shape[1], 1)
     return np.square(targets - basis @ weights).sum(0) / freedom

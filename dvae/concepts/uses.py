@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvae.concepts import tuning
 from dvae.concepts.concept import Concept
 from dvae.concepts.encode import Encoded
 from dvae.concepts.pictures import redraw
@@ -19,7 +20,6 @@ from dvae.tables.ids import IdMatcher
 
 MAX_COMBINATIONS = 4096
 _MIN_ITEMS, _MAX_ITEMS = 20, 5000
-_LEVEL = 0.01
 
 
 class Combination(NamedTuple):
@@ -51,7 +51,7 @@ class Novelty:
 
     @property
     def novel(self) -> bool:
-        return self.p_value <= _LEVEL
+        return self.p_value <= tuning.NOVELTY_SIGNIFICANCE
 
     def __str__(self) -> str:
         if not self.novel:
@@ -60,7 +60,7 @@ class Novelty:
             f"{' and '.join(pair.concepts)} go together in a new way: they share "
             f"{pair.new_bits:.2f} bits, against {pair.known_bits:.2f} (p = {pair.p_value:g})."
             for pair in self.pairs
-            if pair.p_value <= _LEVEL
+            if pair.p_value <= tuning.NOVELTY_SIGNIFICANCE
         )
 
 

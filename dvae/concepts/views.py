@@ -15,20 +15,13 @@ import scipy.linalg
 import scipy.optimize
 from jaxtyping import Array, Float
 
+from dvae.concepts import tuning
 from dvae.concepts.concept import Concept, measured_concept
 from dvae.concepts.cuts import Space
 from dvae.elbo.constraints import attributed, violations
 from dvae.models.code import Code, features_of
 from dvae.supervision.constraints import Constraints
 from dvae.supervision.examples import Constrained
-
-_MOST_CONSTRAINTS = 50_000
-_RIDGE = 10.0  # On the weights, against the sum of the losses.
-_WHITENING_RIDGE = 0.3
-_SCREENED = 2000  # Constraints by which single features are judged.
-_SCALES = np.array([0.25, 0.5, 1, -0.25, -0.5, -1], np.float32)
-_ITERATIONS = 300
-_IDLE = 0.25  # An unnamed view with less of the widest one's spread has found no factor.
 
 
 def constrained_concepts(
@@ -37,14 +30,15 @@ def constrained_concepts(
     """One concept for each factor, in their order. `code` is that of all the run's images."""
     views = fit_views(constraints, code, space)
     spread = (space.points @ views).std(0)
-    kept = views.T if constraints.names else views.T[spread >= _IDLE * spread.max()]
-    return [measured_concept(code, space.k_means(view, categories)) for view in kept]
+    if not constraints.names:
+        views = views[:, spread >= tuning.MIN_VIEW_SPREAD * spread.max()]
+    return [measured_concept(code, space.k_means(view, categories)) for view in views.T]
 
 
 def fit_views(
     constraints: Constraints, code: Code, space: Space
 ) -> Float[np.ndarray, "feature view"]:
-    used = np.random.default_rng(0).permutation(len(constraints.rows))[:_MOST_CONSTRAINTS]
+    used = np.random.default_rng(0).permutation(len(constraints.rows))[: tuning.VIEW_CONSTRAINTS]
     rows, members = np.unique(constraints.rows[used], return_inverse=True)
     asked = Constrained(
         image=space.standardise(features_of(code)[rows]).astype(np.float32),
@@ -65,7 +59,8 @@ def _single_features(constraints: Constraints, asked: Constrained) -> np.ndarray
     mixture = 0.0
     for view in range(constraints.views):
         own = np.flatnonzero(asked.factor == view) if constraints.names else slice(None)
-        members, amounts = asked.members[own][:_SCREENED], asked.amount[own][:_SCREENED]
+        members = asked.members[own][: tuning.VIEW_START_CONSTRAINTS]
+        amounts = asked.amount[own][: tuning.VIEW_START_CONSTRAINTS]
         losses = np.asarray(_each_alone(constraints.form, asked.image[members], amounts))
         if not constraints.names:
             fits = np.exp(-losses)
@@ -73,7 +68,7 @@ def _single_features(constraints: Constraints, asked: Constrained) -> np.ndarray
             losses = -np.log(mixture + fits + undecided + 1e-20)
             losses[:, start.any(1)] += 1e3
         scale, feature = np.unravel_index(losses.sum(-1).argmin(), losses.shape[:2])
-        start[feature, view] = _SCALES[scale]
+        start[feature, view] = tuning.VIEW_START_SCALES[scale]
         if not constraints.names:
             mixture = mixture + fits[scale, feature]
     return start
@@ -85,7 +80,7 @@ def _each_alone(form: str, features: Any, amounts: Any) -> Float[Array, "scale f
         alone = jax.vmap(lambda view: violations(form, scale * view[..., None], amounts)[:, 0], 2)
         return alone(features)
 
-    return jax.lax.map(losses, _SCALES)
+    return jax.lax.map(losses, tuning.VIEW_START_SCALES)
 
 
 def _eigenvectors(
@@ -93,7 +88,7 @@ def _eigenvectors(
 ) -> Float[np.ndarray, "feature view"]:
     features = asked.image.astype(np.float64)
     covariance = features.T @ features / len(features)
-    metric = covariance + _WHITENING_RIDGE * np.eye(len(covariance))
+    metric = covariance + tuning.VIEW_WHITENING_RIDGE * np.eye(len(covariance))
 
     def leading(chosen: np.ndarray | slice, count: int) -> np.ndarray:
         pull = _pull(constraints.form, features, asked.members[chosen], asked.amount[chosen])
@@ -124,7 +119,7 @@ def _pull(form: str, features: np.ndarray, members: np.ndarray, amounts: np.ndar
 @jax.value_and_grad
 def _loss(weights: Array, form: str, asked: Constrained, centre: Array) -> Array:
     losses = violations(form, (asked.image @ weights)[asked.members], asked.amount)
-    ridge = _RIDGE * jnp.square(weights - centre).sum()
+    ridge = tuning.VIEW_RIDGE * jnp.square(weights - centre).sum()
     return (attributed(losses, asked.factor).sum() + ridge) / len(losses)
 
 
@@ -137,7 +132,8 @@ def _refine(
         loss, gradient = _loss(flat.reshape(start.shape).astype(np.float32), form, placed, centre)
         return float(loss), np.asarray(gradient, np.float64).ravel()
 
+    limit = {"maxiter": tuning.VIEW_ITERATIONS}
     found = scipy.optimize.minimize(
-        objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}
+        objective, start.ravel(), jac=True, method="L-BFGS-B", options=limit
     )
     return found.fun, found.x.reshape(start.shape)

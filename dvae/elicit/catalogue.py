@@ -10,7 +10,6 @@ import numpy as np
 
 from dvae.concepts.concept import Concepts
 from dvae.concepts.encode import Encoded
-from dvae.concepts.pictures import can_draw
 from dvae.data.originals import LARGEST
 from dvae.data.pixels import from_array
 from dvae.elicit.answers import Answer, Item
@@ -91,7 +90,7 @@ class Catalogue:
         random = np.random.default_rng(0)
         self.sample = random.permutation(len(self.ids))[:_SAMPLE]
         self.contrasts: dict[str, Contrasts] = {}
-        if can_draw(encoded):
+        if encoded.can_draw:
             self.contrasts = {k: clearest_contrasts(encoded, c) for k, c in self.concepts.items()}
         self.picture = functools.lru_cache(1024)(self._picture)
         self._prepared = functools.lru_cache(4)(self._prepare)
@@ -186,7 +185,7 @@ class Catalogue:
 
     def _picture(self, item: Item, large: bool) -> tuple[bytes, str]:
         """An image file and its media type."""
-        if item.concept is None and (large or self.encoded.config.model == "words"):
+        if item.concept is None and (large or self.encoded.capabilities.pretrained):
             side = LARGEST if large else _THUMBNAIL
             if original := self.encoded.originals.one(item.id, side):
                 return original, "image/jpeg"

@@ -59,7 +59,7 @@ class Desk:
 
     @property
     def takes_phrases(self) -> bool:
-        return self.catalogue.encoded.config.model == "words"
+        return self.catalogue.encoded.capabilities.takes_phrases
 
     def people(self) -> dict[str, int]:
         """How many answers each person has."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import zlib
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -15,7 +15,6 @@ from dvae.errors import DvaeError
 from dvae.files import read_versioned_json, write_json
 from dvae.models.batching import in_batches
 from dvae.models.code import Images
-from dvae.models.migration import unwrapped
 from dvae.models.trained import TrainedModel
 from dvae.models.vae import Vae
 from dvae.runs.metrics import read_metrics
@@ -24,10 +23,6 @@ from dvae.training.compilation import compilation_cache
 FORMAT_VERSION = 1
 FILE_NAME = "variance.json"
 _FITTED_ON = 512
-
-
-def has_density(trained: TrainedModel) -> bool:
-    return isinstance(unwrapped(trained.model), Vae)
 
 
 def checksums(images: Images) -> np.ndarray:
@@ -50,7 +45,7 @@ def sample(trained: TrainedModel, count: int, seed: int) -> np.ndarray:
 def pixel_variance(trained: TrainedModel, images: Images | None = None) -> float | None:
     """The variance of the `gaussian` likelihood, or None for the others.
 
-    It is fitted once to the training `images` and stored. Runs of 0.1 get it when first scored.
+    It is fitted once to the training `images` and stored. A run without one gets it when scored.
     """
     if _vae(trained)[0].config.likelihood != "gaussian":
         return None
@@ -89,9 +84,12 @@ def caveats(trained: TrainedModel) -> list[str]:
     logged = [name for row in read_metrics(trained.folder)[-1:] for name in row]
     extra = [name for name in logged if name not in own and not name.startswith("kl")]
     reasons = [vae.space.caveat] if vae.space.caveat else []
-    reasons += [f"it weighs the KL by β={vae.config.beta:g}"] * (vae.config.beta != 1)
+    if vae.config.beta != 1:
+        reasons.append(f"it weighs the KL by β={vae.config.beta:g}")
     reasons += [f"it adds the term {name}" for name in extra]
-    notes = [f"The training loss is not the negated ELBO: {'; '.join(reasons)}."] * bool(reasons)
+    notes = []
+    if reasons:
+        notes.append(f"The training loss is not the negated ELBO: {'; '.join(reasons)}.")
     if vae.config.likelihood == "bernoulli":
         notes.append("The Bernoulli likelihood is normalised only for black and white pixels.")
     return notes
@@ -114,12 +112,9 @@ def _keys(seed: int, numbers: np.ndarray) -> jax.Array:
 
 
 def _vae(trained: TrainedModel) -> tuple[Vae, Any]:
-    if not has_density(trained):
+    if not trained.is_vae:
         raise DvaeError(
             f"{trained.folder}: only VAEs give samples and likelihoods, and this run is "
             f"{trained.config.model}. Train one such as --model=gmm_full."
         )
-    params = trained.params
-    while "readout" in params:  # Format 1 kept cuts beside the weights.
-        params = params["base"]
-    return unwrapped(trained.model), params
+    return cast(Vae, trained.model), trained.params

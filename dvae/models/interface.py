@@ -6,8 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from dvae.models.code import Code as Code
-from dvae.models.code import Images as Images
+from dvae.elbo import Estimate
+from dvae.models.code import Code, Images
 from dvae.supervision.stored import Supervision
 from dvae.training.session import Session
 from dvae.training.step import Params
@@ -41,6 +41,17 @@ class Generative(Protocol):
         self, params: Params, values: Float[ArrayLike, "image latent width"]
     ) -> Float[Array, "image row column channel"]:
         """The mean image of each code, from about 0 to 1."""
+
+
+@runtime_checkable
+class Variational(Protocol):
+    """A VAE: it can sample codes from its prior, and bound each image's log-likelihood."""
+
+    def sample(self, params: Params, keys: Array) -> Array: ...
+
+    def estimate(
+        self, params: Params, images: Any, keys: Array, samples: int, variance: Array
+    ) -> Estimate: ...
 
 
 @runtime_checkable

@@ -4,7 +4,7 @@ The stored cuts become the latents' own classes, so the run's concepts mean what
 here is fitted. Training that goes on drops the cuts, and concepts are then found afresh.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,19 +15,28 @@ from dvae.models.interface import Generative, class_counts_of, levels_of
 from dvae.training.step import Params
 
 
-def with_stored_cuts(model: Any, params: Params) -> Any:
-    """The model that these weights were saved for."""
+class Opened(NamedTuple):
+    """A checkpoint of any format, as today's code expects it.
+
+    Attributes:
+        coder: What encodes and decodes with `params`: the model, or a wrapper around it.
+        params: The model's own weights.
+        names_first_latents: Whether the wrapper puts the supervised factors before the latents.
+    """
+
+    coder: Any
+    params: Params
+    names_first_latents: bool = False
+
+
+def open_weights(model: Any, params: Params) -> Opened:
+    """Wraps the model in whatever cuts were stored beside its weights."""
     if "readout" in params:
-        return _Readout(with_stored_cuts(model, params["base"]), jax.device_get(params["readout"]))
-    return _Cuts(model, jax.device_get(params["cuts"])) if "cuts" in params else model
-
-
-def unwrapped(model: Any) -> Any:
-    return unwrapped(model.base) if isinstance(model, _Wrapper) else model
-
-
-def has_stored_readout(model: Any) -> bool:
-    return isinstance(model, _Readout)
+        base = open_weights(model, params["base"])
+        return Opened(_Readout(base.coder, jax.device_get(params["readout"])), base.params, True)
+    if "cuts" in params:
+        return Opened(_Cuts(model, jax.device_get(params["cuts"])), params)
+    return Opened(model, params)
 
 
 class _Wrapper:
@@ -47,7 +56,7 @@ class _Readout(_Wrapper):
     """
 
     def encode(self, params: Params, images: Images) -> Code:
-        base, readout = jax.device_get(self.base.encode(params["base"], images)), self.stored
+        base, readout = jax.device_get(self.base.encode(params, images)), self.stored
         features = features_of(base)
         if not own_classes(base):  # An encoder had one idle latent.
             idle = np.zeros((len(images), 1, 1), np.float32)
@@ -67,16 +76,16 @@ class _Readout(_Wrapper):
 
     def _decode(self, params: Params, values: Any) -> Any:
         own, rest = np.split(np.asarray(values), [len(self.stored["bias"])], axis=1)
-        return self.base.decode(params["base"], rest + self._shift(np.rint(own[..., 0])))
+        return self.base.decode(params, rest + self._shift(np.rint(own[..., 0])))
 
     def learnt_levels(self, params: Params) -> np.ndarray:
-        base = levels_of(self.base, params["base"])
+        base = levels_of(self.base, params)
         own = np.zeros((*self.stored["bias"].shape, base.shape[-1]))
         own[..., 0] = np.arange(own.shape[1])
         return _joined(own, base, 0)
 
     def class_counts(self, params: Params) -> np.ndarray:
-        base = class_counts_of(self.base, params["base"])
+        base = class_counts_of(self.base, params)
         base = np.where(
             self.stored["kept"] > 0, self.config.categories if base is None else base, 1
         )

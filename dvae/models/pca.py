@@ -10,7 +10,7 @@ from jaxtyping import Array
 from dvae.elbo.distributions import Normal
 from dvae.elbo.likelihoods import MIN_SCALE
 from dvae.models.binning import bin_centres, binned_code
-from dvae.models.interface import Code, Images
+from dvae.models.code import Code, Images
 from dvae.models.spectrum import principal_components, sample_images
 from dvae.runs.options import Options, option
 from dvae.training.checkpoints import Checkpoint

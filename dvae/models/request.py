@@ -1,10 +1,7 @@
 """Turns what the user asked of `train` into a full request, new or to go on with a run."""
 
 import dataclasses
-import hashlib
-import json
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +10,8 @@ from typing import Any
 from dvae.data.image_set import Preparation
 from dvae.data.load import canonical_source
 from dvae.errors import DvaeError
-from dvae.models.backbone.store import OWN_EMBEDDINGS
-from dvae.models.table import import_own, model_config
+from dvae.models.backbone.embeddings import OWN_EMBEDDINGS
+from dvae.models.table import capabilities, import_own, model_config
 from dvae.options import check_choice
 from dvae.runs.catalogue import FILES, OPTIONS, SUPERVISION
 from dvae.runs.config import RunConfig
@@ -50,44 +47,36 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
     files = {k: str(Path(values.pop(k)).expanduser().resolve()) for k in FILES if k in values}
     if (select := values.pop("select", None)) is not None:
         check_choice("--select", select, SELECTIONS)
-    asked = {name: values.pop(name) for name in SUPERVISION if name in values}
-    if not isinstance(asked.get("supervised", ""), str):
-        asked["supervised"] = ",".join(asked["supervised"])
+    supervision = {name: values.pop(name) for name in SUPERVISION if name in values}
+    if not isinstance(supervision.get("supervised", ""), str):
+        supervision["supervised"] = ",".join(supervision["supervised"])
     if "constraints" in files:
-        asked["constraints"] = files.pop("constraints")
-    if model == "backbone" and not stored:
-        values.setdefault("image_size", 128)
-    if model == "words" and not stored:
-        values = {"image_size": 224, "colour": "rgb", "fit": "stretch"} | values
+        supervision["constraints"] = files.pop("constraints")
     if "embeddings" in files:
-        if model != "backbone" or values.setdefault("encoder", OWN_EMBEDDINGS) != OWN_EMBEDDINGS:
+        encoder = values.setdefault("encoder", OWN_EMBEDDINGS)
+        if not capabilities(model).takes_embeddings or encoder != OWN_EMBEDDINGS:
             raise DvaeError("--embeddings goes with --model=backbone, and without --encoder.")
     elif "encoder" in values and os.path.isdir(encoder := os.path.expanduser(values["encoder"])):
         values["encoder"] = os.path.realpath(encoder)
-    fields = {field: values.pop(flag) for flag, field in _PREPARATION.items() if flag in values}
-    if stored:
-        if fields.get("colour") == "auto":
-            del fields["colour"]
-        fields = stored.preparation | fields
-        values = stored.options | values if model == stored.model else values
+    flags = {flag: values.pop(flag) for flag in _PREPARATION if flag in values}
+    if stored and model == stored.model:
+        values = stored.options | values
     options = dataclasses.asdict(model_config(model, values))
+    preparation = _preparation(flags, model, stored)
     return Request(
-        model, data, Preparation(**fields), options, supervision=asked, select=select, **files
+        model, data, preparation, options, supervision=supervision, select=select, **files
     )
 
 
-def default_folder(request: Request) -> Path:
-    """Named from everything but the steps, so that the same command finds its run again."""
-    options = {name: value for name, value in request.options.items() if name != "steps"}
-    if options.get("products") is None:  # 0.1 had no such option.
-        options.pop("products", None)
-    whole = dataclasses.asdict(dataclasses.replace(request, options=options))
-    del whole["select"]  # It changes the concepts, and not the training.
-    whole["told"] = whole.pop("supervision")  # Its name in 0.1, whose folders must be found again.
-    code = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:6]
-    data = re.sub(r"\W+", "_", Path(request.data).name.partition(".")[0]).strip("_")[:24]
-    beta = [f"beta{options['beta']:g}"] if options.get("beta") is not None else []
-    return Path("runs", "-".join([request.model, data, *beta, f"seed{options['seed']}", code]))
+def _preparation(flags: dict[str, Any], model: str, stored: RunConfig | None) -> Preparation:
+    if not stored:
+        flags = {**capabilities(model).preparation, **flags}
+    fields = {_PREPARATION[flag]: value for flag, value in flags.items()}
+    if not stored:
+        return Preparation(**fields)
+    if fields.get("colour") == "auto":  # The run has already settled it.
+        del fields["colour"]
+    return Preparation(**stored.preparation | fields)
 
 
 def refuse_changes(folder: Path, request: Request, stored: RunConfig) -> None:

@@ -7,7 +7,7 @@ from jaxtyping import Float
 from sklearn.utils.extmath import randomized_svd
 
 from dvae.elbo.likelihoods import MIN_SCALE
-from dvae.models.interface import Images
+from dvae.models.code import Images
 
 
 class Spectrum(NamedTuple):

@@ -17,31 +17,100 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from dvae.errors import DvaeError
-from dvae.models.survey import table as survey
 from dvae.runs.options import Options
 
 if TYPE_CHECKING:
     from dvae.models.interface import Model
 
-# Modules are named, not imported, so that listing the models does not load JAX.
+
+@dataclasses.dataclass(frozen=True)
+class Capabilities:
+    """What a model can do. It is stated here, so that reading it does not load JAX.
+
+    Attributes:
+        module: Where the model is defined.
+        may_draw: False if it has no decoder. Otherwise `TrainedModel.can_decode` tells.
+        pretrained: Whether it reads images with an encoder that dvae does not train.
+        takes_phrases: Whether it makes concepts of phrases, such as those of `--words`.
+        takes_embeddings: Whether `--embeddings` may stand in for its encoder.
+        keeps_selection: Whether a run's `--select` lasts through further training.
+        preparation: Its own defaults for `--image_size`, `--colour` and `--fit`.
+    """
+
+    module: str
+    may_draw: bool = True
+    pretrained: bool = False
+    takes_phrases: bool = False
+    takes_embeddings: bool = False
+    keeps_selection: bool = True
+    preparation: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+
+# The models of Ridgeway's survey, without supervision and with it.
+SURVEY = {
+    "factor_analysis": Capabilities("dvae.models.survey.distribution.factor_analysis"),
+    "ica": Capabilities("dvae.models.survey.distribution.ica"),
+    "sparse_ica": Capabilities("dvae.models.survey.distribution.sparse_ica"),
+    "sparse_ae": Capabilities("dvae.models.survey.distribution.sparse_ae"),
+    "denoising_ae": Capabilities("dvae.models.survey.distribution.denoising_ae"),
+    "contractive_ae": Capabilities("dvae.models.survey.distribution.contractive_ae"),
+    "predictability_min": Capabilities("dvae.models.survey.distribution.predictability_min"),
+    "isa": Capabilities("dvae.models.survey.invariance.isa"),
+    "cvq": Capabilities("dvae.models.survey.invariance.cvq"),
+    "block_sparse_ae": Capabilities("dvae.models.survey.invariance.block_sparse_ae"),
+    "bilinear": Capabilities("dvae.models.survey.combination.bilinear"),
+    "trilinear": Capabilities("dvae.models.survey.combination.trilinear"),
+    "nmf": Capabilities("dvae.models.survey.combination.nmf"),
+    "mcvq": Capabilities("dvae.models.survey.combination.mcvq"),
+    "recursive_ica": Capabilities("dvae.models.survey.combination.recursive_ica", may_draw=False),
+}
+SUPERVISED = {
+    "ssvae": Capabilities("dvae.models.survey.supervised.ssvae"),
+    "cross_covariance": Capabilities("dvae.models.survey.supervised.cross_covariance"),
+    "dc_ign": Capabilities("dvae.models.survey.supervised.dc_ign"),
+    "siamese": Capabilities("dvae.models.survey.supervised.siamese", may_draw=False),
+    "multi_map_tsne": Capabilities("dvae.models.survey.supervised.multi_map_tsne", may_draw=False),
+    "triplet_vae": Capabilities("dvae.models.survey.supervised.triplet_vae"),
+    "analogy": Capabilities("dvae.models.survey.supervised.analogy"),
+    "transforming_ae": Capabilities("dvae.models.survey.supervised.transforming_ae"),
+    "disbm": Capabilities("dvae.models.survey.supervised.disbm"),
+}
 MODELS = {
-    "gmm_full": "dvae.models.gmm_full",
-    "gmm_sharp": "dvae.models.gmm_sharp",
-    "gmm_stick": "dvae.models.gmm_stick",
-    "gmm_mean_field": "dvae.models.gmm_mean_field",
-    "gmm_anchored": "dvae.models.gmm_anchored",
-    "beta_vae": "dvae.models.beta_vae",
-    "beta_tcvae": "dvae.models.beta_tcvae",
-    "gumbel": "dvae.models.gumbel",
-    "qlae": "dvae.models.qlae",
-    "words": "dvae.models.words.model",
-    "backbone": "dvae.models.backbone.model",
-    "pca": "dvae.models.pca",
-    **survey.MODELS,
-    **survey.SUPERVISED,
+    "gmm_full": Capabilities("dvae.models.gmm_full"),
+    # It promises sharpened cuts, which only the default selection makes.
+    "gmm_sharp": Capabilities("dvae.models.gmm_sharp", keeps_selection=False),
+    "gmm_stick": Capabilities("dvae.models.gmm_stick"),
+    "gmm_mean_field": Capabilities("dvae.models.gmm_mean_field"),
+    "gmm_anchored": Capabilities("dvae.models.gmm_anchored"),
+    "beta_vae": Capabilities("dvae.models.beta_vae"),
+    "beta_tcvae": Capabilities("dvae.models.beta_tcvae"),
+    "gumbel": Capabilities("dvae.models.gumbel"),
+    "qlae": Capabilities("dvae.models.qlae"),
+    "words": Capabilities(
+        "dvae.models.words.model",
+        may_draw=False,
+        pretrained=True,
+        takes_phrases=True,
+        preparation={"image_size": 224, "colour": "rgb", "fit": "stretch"},
+    ),
+    "backbone": Capabilities(
+        "dvae.models.backbone.model",
+        may_draw=False,
+        pretrained=True,
+        takes_embeddings=True,
+        preparation={"image_size": 128},
+    ),
+    "pca": Capabilities("dvae.models.pca"),
+    **SURVEY,
+    **SUPERVISED,
 }
 NETWORKS = {"light": "dvae.networks.light", "thesis": "dvae.networks.thesis"}
-_TABLES = {"model": MODELS, "network": NETWORKS}
+_TABLES = {"model": {name: model.module for name, model in MODELS.items()}, "network": NETWORKS}
+
+
+def capabilities(name: str) -> Capabilities:
+    """What the model with this name can do. A user's own model has the defaults."""
+    return MODELS.get(name) or Capabilities(name)
 
 
 def import_own(given: Mapping[str, Any]) -> None:

@@ -8,18 +8,18 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.models.batching import in_batches
+from dvae.models.code import Code, Images
 from dvae.models.interface import (
-    Code,
     Generative,
-    Images,
     Model,
     Steerable,
     Supervised,
     UsesFolder,
+    Variational,
     class_counts_of,
     levels_of,
 )
-from dvae.models.migration import with_stored_cuts
+from dvae.models.migration import open_weights
 from dvae.models.table import build_model, model_config
 from dvae.runs.config import RunConfig, read_config
 from dvae.supervision.stored import Supervision, read_supervision
@@ -30,7 +30,13 @@ from dvae.training.step import Params
 
 @dataclass(frozen=True, repr=False)
 class TrainedModel:
-    """`weights` is the hash of `params`, which were saved after `step` steps."""
+    """A model and one checkpoint of its run.
+
+    Attributes:
+        step: How many steps had been taken when `params` were saved.
+        weights: The hash of the checkpoint's arrays.
+        names_first_latents: Whether the code's first latents are the supervised factors.
+    """
 
     folder: Path
     config: RunConfig
@@ -39,6 +45,12 @@ class TrainedModel:
     step: int
     weights: str
     supervision: Supervision
+    names_first_latents: bool
+    _coder: Model
+
+    @property
+    def is_vae(self) -> bool:
+        return isinstance(self.model, Variational)
 
     @property
     def can_decode(self) -> bool:
@@ -46,7 +58,7 @@ class TrainedModel:
 
     def encode(self, images: Images) -> Code:
         with compilation_cache():
-            return in_batches(lambda batch: self.model.encode(self.params, batch), images)
+            return in_batches(lambda batch: self._coder.encode(self.params, batch), images)
 
     def decode(self, values: np.ndarray) -> Images:
         """Decodes codes of shape [image, latent, width]."""
@@ -60,17 +72,12 @@ class TrainedModel:
 
     def class_counts(self) -> np.ndarray | None:
         """How many classes each latent has, if they differ."""
-        return class_counts_of(self.model, self.params)
+        return class_counts_of(self._coder, self.params)
 
     def _generative(self) -> Generative:
-        if not isinstance(self.model, Generative):
+        if not isinstance(self._coder, Generative):
             raise DvaeError(f"{self.folder}: a {self.config.model} model cannot draw images.")
-        return self.model
-
-
-def needs_supervision(config: RunConfig) -> bool:
-    """Whether the run began with labels or constraints."""
-    return bool(config.labels or config.told) or hasattr(model_config(config.model, {}), "forms")
+        return self._coder
 
 
 def run_model(folder: Path, config: RunConfig, supervision: Supervision) -> Model:
@@ -97,11 +104,22 @@ def open_model(folder: Path, step: int | None = None) -> TrainedModel:
     if checkpoint is None:
         raise DvaeError(f"{folder}: this run has no checkpoint yet. Run `train` to the end first.")
     supervision = read_supervision(folder)
-    if needs_supervision(config) and not supervision:
+    asked_for_supervision = config.labels or config.told
+    needs_supervision = hasattr(model_config(config.model, {}), "forms")
+    if (asked_for_supervision or needs_supervision) and not supervision:
         raise DvaeError(
             f"{folder}: its labels.json or constraints.npz is missing. Restore it from a copy."
         )
-    model, weights = run_model(folder, config, supervision), digest(checkpoint.params)
-    model = with_stored_cuts(model, checkpoint.params)
-    params = jax.device_put(checkpoint.params, jax.local_devices()[0])
-    return TrainedModel(folder, config, model, params, checkpoint.step, weights, supervision)
+    model = run_model(folder, config, supervision)
+    opened = open_weights(model, checkpoint.params)
+    return TrainedModel(
+        folder,
+        config,
+        model,
+        params=jax.device_put(opened.params, jax.local_devices()[0]),
+        step=checkpoint.step,
+        weights=digest(checkpoint.params),
+        supervision=supervision,
+        names_first_latents=opened.names_first_latents or isinstance(model, Supervised),
+        _coder=opened.coder,
+    )

@@ -54,7 +54,7 @@ def run_view(encoded: Encoded, in_rules: Collection[str], gallery: Gallery) -> R
     """The concepts that the rules mention come first."""
     shown = [concept for concept in encoded.concepts.concepts if not concept.hidden]
     ordered = sorted(shown, key=lambda concept: concept.column not in in_rules)
-    config, step, draws = encoded.config, encoded.concepts.step, pictures.can_draw(encoded)
+    config, step, draws = encoded.config, encoded.concepts.step, encoded.can_draw
     data = PurePath(config.data).name  # The page gets shared; the folders above do not matter.
     settings = {
         "model": config.model,
@@ -68,7 +68,7 @@ def run_view(encoded: Encoded, in_rules: Collection[str], gallery: Gallery) -> R
         "checkpoint": f"step {step:,}",
         "fingerprint": encoded.fingerprint,
     }
-    how = "from" if config.model == "words" else "trained on"
+    how = "from" if encoded.capabilities.pretrained else "trained on"
     source = f"{how} {config.image_count:,} images ({data})"
     return RunView(
         summary=f"{read_supervision(encoded.folder).describe()} by {config.model}, {source}",
@@ -116,7 +116,7 @@ def _real(encoded: Encoded, concept: Concept, gallery: Gallery) -> list[Row]:
 
 def _redrawn(encoded: Encoded, concept: Concept) -> list[Row]:
     values, ids = _values(concept), encoded.described.ids
-    items, drawn = pictures.faithful(encoded, concept, list(values))
+    items, drawn = pictures.faithful(encoded.trained, encoded.described.code, concept, list(values))
     return [
         Row(
             label,

@@ -100,7 +100,6 @@ class Job:
         from dvae.api.train import train
         from dvae.concepts.encode import encode
         from dvae.evaluation.evaluate import evaluate
-        from dvae.models.density import has_density
         from dvae.tables.read import read_labels
 
         started = time.monotonic() - sum(row["seconds"] for row in read_metrics(self.folder))
@@ -119,7 +118,7 @@ class Job:
             options = self.scoring.options
             scores = evaluate(encoded.items, labels, images=encoded.images, **options).to_json()
         likelihood = None
-        if self.scoring.data and has_density(encoded.trained):
+        if self.scoring.data and encoded.trained.is_vae:
             likelihood = LoadedModel(encoded.trained).score(encoded.images.images)
         rows = read_metrics(self.folder)
         last = rows[-10:]

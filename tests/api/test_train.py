@@ -11,7 +11,6 @@ from dvae.concepts.encode import encode
 from dvae.concepts.pictures import traversal
 from dvae.errors import DvaeError
 from dvae.evaluation.evaluate import evaluate
-from dvae.models.request import default_folder, make_request
 from dvae.models.trained import open_model
 from dvae.runs.lock import exclusive
 from dvae.runs.metrics import read_metrics
@@ -107,14 +106,6 @@ def test_a_wrong_or_damaged_folder_is_explained(moved):
         (moved / "config.json").write_text(text)
         with pytest.raises(DvaeError, match=message):
             encode(moved)
-
-
-def test_the_default_folder_follows_everything_but_the_steps():
-    def folder(**options):
-        return default_folder(make_request(options))
-
-    assert folder(beta=250) == folder(beta=250.0, steps=9, model="gmm_full", latents=32)
-    assert len({folder(), folder(beta=250), folder(seed=1), folder(colour="grey")}) == 4
 
 
 def test_too_high_a_beta_warns_with_the_remedy(tmp_path, caplog):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from dvae.concepts import pictures
 from dvae.concepts.cuts import Space
 from dvae.concepts.latents import descriptive_latents
-from dvae.concepts.probes import probe, saying_something_else
+from dvae.concepts.probes import is_copy, probe
 from dvae.concepts.twins import merge_twins
 from dvae.models.code import Code, only_features
 from dvae.supervision.labels import Factor
@@ -73,7 +73,7 @@ def test_a_few_labels_give_concepts_and_copies_of_them_are_dropped(probed):
     assert np.mean(named[0].read(code).classes == (size > np.median(size))) > 0.97
     assert np.mean(named[1].read(code).classes == kind) > 0.99
     assert [concept.fit > 0.8 for concept in named] == [True, True, False]
-    others = saying_something_else(descriptive_latents(code)[1], named[:2], code)
+    others = [c for c in descriptive_latents(code)[1] if not is_copy(c, named[:2], code)]
     assert [concept.latent for concept in others] == [4]
 
 

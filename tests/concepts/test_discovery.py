@@ -5,7 +5,7 @@ from dvae.concepts.cuts import own_class
 from dvae.concepts.latents import descriptive_latents
 from dvae.concepts.pictures import examples
 from dvae.errors import DvaeError
-from dvae.models.interface import Code
+from dvae.models.code import Code
 
 SIDE = np.arange(100) % 2
 

@@ -1,10 +1,9 @@
 import json
 
-import numpy as np
 import pytest
 
 import dvae
-from dvae.api.explain import planned_run, suitable_model
+from dvae.api.explain import suitable_model
 from dvae.errors import DvaeError
 
 
@@ -61,13 +60,9 @@ def test_bad_input_is_refused_before_any_embedding(chairs, tmp_path, monkeypatch
     assert [path.name for path in tmp_path.iterdir()] == ["pairs.csv"]
 
 
-def test_the_model_and_the_run_folder_follow_the_images(tmp_path):
+def test_the_model_follows_the_images(chairs):
     assert suitable_model("chairs")[0] == "gmm_full"
-    folders = []
-    for seed in (0, 0, 1):
-        np.save(tmp_path / "a.npy", np.random.default_rng(seed).integers(256, size=(4, 8, 8, 3)))
-        folders.append(planned_run(tmp_path / "a.npy", None, {})[0])
-    assert folders[0] == folders[1] != folders[2]
+    assert suitable_model(str(chairs[0]))[0] == "words"
 
 
 @pytest.mark.encoder

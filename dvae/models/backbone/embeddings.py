@@ -11,13 +11,14 @@ import numpy as np
 from dvae.data.image_set import ImageSet
 from dvae.errors import DvaeError
 from dvae.files import PathLike
-from dvae.models.backbone import store
+from dvae.models.vectors import VectorStore, image_key
 from dvae.runs.config import RunConfig
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
 from dvae.tables.labels import finite_numbers
 from dvae.tables.read import read_items
 
+OWN_EMBEDDINGS = "embeddings"  # The value of --encoder in a run made from --embeddings.
 MAX_WIDTH = 8192
 MAX_BYTES = 8 << 30
 _FORMS = (
@@ -26,33 +27,44 @@ _FORMS = (
 )
 
 
+def own_vectors(folder: Path) -> VectorStore:
+    """Where a run keeps the embeddings that it was given."""
+    return VectorStore(folder / "embeddings.sqlite")
+
+
 def add_embeddings(folder: Path, config: RunConfig, path: PathLike, images: ImageSet) -> None:
     """Gives a finished run the vectors of new images."""
-    if config.options.get("encoder") != store.OWN_EMBEDDINGS:
+    if config.options.get("encoder") != OWN_EMBEDDINGS:
         raise DvaeError(f"{folder}: this run was made without --embeddings. Leave it out.")
     keep_embeddings(folder, path, images)
 
 
 def keep_embeddings(folder: Path, path: PathLike, images: ImageSet) -> None:
-    """Refuses vectors that would change what the run already says of an image."""
+    """Adds the file's vectors to the run's, unless they would change what it says of an image."""
     vectors = read_embeddings(Path(path).expanduser(), images.ids)
-    kept, keys = store.VectorStore(folder / store.FILE_NAME), [*map(store.image_key, images.images)]
+    if conflict := find_conflict(folder, vectors, images):
+        raise DvaeError(f"{path}: {conflict}")
+    own_vectors(folder).add([image_key(image) for image in images.images], vectors)
+
+
+def find_conflict(folder: Path, vectors: np.ndarray, images: ImageSet) -> str | None:
+    """How these vectors contradict those that the run has, if they do."""
+    kept = own_vectors(folder)
     if kept.width() not in (None, vectors.shape[1]):
-        raise DvaeError(
-            f"{path}: its vectors have {vectors.shape[1]} numbers, and the run's have "
-            f"{kept.width()}. Make them with the same encoder."
+        return (
+            f"its vectors have {vectors.shape[1]} numbers, and the run's have {kept.width()}. "
+            "Make them with the same encoder."
         )
-    known, seen = kept.find(keys), set()
+    keys = [image_key(image) for image in images.images]
+    known = kept.find(keys)
     for item, key, vector in zip(images.ids, keys, vectors, strict=True):
-        if key in known and key not in seen:
-            change = np.linalg.norm(vector - known[key])
-            if change > 0.01 * np.linalg.norm(vector):
-                raise DvaeError(
-                    f"{path}: the run has another vector for image {item!r}. Use the same "
-                    "encoder as before, or another --workdir."
-                )
-        seen.add(key)
-    kept.add(keys, vectors)
+        old = known.pop(key, None)  # Of identical images, the run keeps the first one's vector.
+        if old is not None and np.linalg.norm(vector - old) > 0.01 * np.linalg.norm(vector):
+            return (
+                f"the run has another vector for image {item!r}. Use the same encoder as before, "
+                "or another --workdir."
+            )
+    return None
 
 
 def read_embeddings(path: Path, ids: Sequence[str]) -> np.ndarray:

@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from dvae.data.cache import cache_root
 from dvae.errors import DvaeError
-from dvae.models.backbone import store
+from dvae.models.backbone.embeddings import OWN_EMBEDDINGS, own_vectors
 from dvae.models.backbone.pretrained import Pretrained
-from dvae.models.code import only_features
-from dvae.models.interface import Code, Images
+from dvae.models.code import Code, Images, only_features
+from dvae.models.vectors import VectorStore, image_key
 from dvae.runs.options import Options, option
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
 from dvae.training.step import Params
 
-_CHUNK = 16
+_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Backbone:
 
     def __init__(self, config: Config, shape: tuple[int, ...]) -> None:
         self.config, self.folder = config, Path()
-        self.own = config.encoder == store.OWN_EMBEDDINGS
+        self.own = config.encoder == OWN_EMBEDDINGS
 
     @functools.cached_property
     def pretrained(self) -> Pretrained:
@@ -54,31 +53,25 @@ class Backbone:
             session.save(Checkpoint(0, {"encoder": np.frombuffer(digest, np.uint8)}))
 
     def encode(self, params: Params, images: Images) -> Code:
-        return only_features(self._vectors(np.asarray(params["encoder"]).tobytes(), images))
-
-    def _vectors(self, digest: bytes, images: Images) -> np.ndarray:
+        digest = np.asarray(params["encoder"]).tobytes()
         shared = cache_root() / "features" / f"{digest.hex()[:24]}.sqlite"
-        kept = store.VectorStore(self.folder / store.FILE_NAME if self.own else shared)
-        keys = [store.image_key(image) for image in images]
-        found = kept.find(keys)
-        missing = list({key: row for row, key in enumerate(keys) if key not in found}.values())
-        if missing and self.own:
-            raise DvaeError(
-                f"{self.folder}: has no embedding for some of these images. Add theirs with "
-                "`encode --data=IMAGES --embeddings=FILE`."
-            )
-        if missing and self.pretrained.digest != digest:
-            raise DvaeError(
-                f"{self.folder}: the weights of {self.config.encoder} have changed since this run "
-                "was made. Put the old ones back, or train a new run."
-            )
-        starts = range(0, len(missing), _CHUNK)
-        for start in tqdm(starts, "Embedding", delay=2, leave=False, disable=None):
-            rows = missing[start : start + _CHUNK]
-            new, vectors = [keys[row] for row in rows], self.pretrained(images[rows])
-            kept.add(new, vectors)
-            found.update(zip(new, vectors, strict=True))
-        return np.stack([found[key] for key in keys])
+        store = own_vectors(self.folder) if self.own else VectorStore(shared)
+
+        def embed(rows: list[int]) -> np.ndarray:
+            if self.own:
+                raise DvaeError(
+                    f"{self.folder}: has no embedding for some of these images. Add theirs with "
+                    "`encode --data=IMAGES --embeddings=FILE`."
+                )
+            if self.pretrained.digest != digest:
+                raise DvaeError(
+                    f"{self.folder}: the weights of {self.config.encoder} have changed since this "
+                    "run was made. Put the old ones back, or train a new run."
+                )
+            return self.pretrained(images[rows])
+
+        keys = [image_key(image) for image in images]
+        return only_features(store.get_or_embed(keys, embed, lambda: _BATCH))
 
 
 build = Backbone

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.models.interface import Images
+from dvae.models.code import Images
 
 _SIDE = 224
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float
 from sklearn.exceptions import ConvergenceWarning
 
-from dvae.models.interface import Code, Images
+from dvae.models.code import Code, Images
 from dvae.models.spectrum import sample_images
 from dvae.models.survey.subspace import pixel_rows, too_alike
 from dvae.runs.options import Options, option

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from dvae.models.interface import Code, Images
+from dvae.models.code import Code, Images
 from dvae.models.survey.subspace import Points, fit_subspace, project, to_pixels
 from dvae.runs.options import option
 from dvae.training.batches import Examples

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import softmax
 
-from dvae.models.interface import Code
+from dvae.models.code import Code
 from dvae.runs.options import Options, option
 
 

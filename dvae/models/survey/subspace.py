@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from dvae.elbo.likelihoods import MIN_SCALE
 from dvae.errors import DvaeError
-from dvae.models.interface import Images
+from dvae.models.code import Images
 from dvae.models.spectrum import principal_components, sample_images
 from dvae.training.step import Params
 

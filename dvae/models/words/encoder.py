@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from tqdm import tqdm
 
-from dvae.data.cache import cache_root, keep_to_limit
+from dvae.data.cache import cache_root
 from dvae.errors import DvaeError
-from dvae.models.backbone.store import VectorStore, image_key
 from dvae.models.code import Images
+from dvae.models.vectors import VectorStore, image_key
+from dvae.runs.config import RunConfig
 
 if TYPE_CHECKING:
     from dvae.networks.siglip import Tower
@@ -79,21 +79,18 @@ class Encoder:
     ) -> np.ndarray:
         name = f"{self.digest.hex()[:24]}-{self.precision}.sqlite"
         store = VectorStore(cache_root() / "features" / name)
-        found = store.find(keys)
-        missing = list({key: row for row, key in enumerate(keys) if key not in found}.values())
-        if missing:
+
+        @functools.cache
+        def size() -> int:
             import jax
 
-            size = each * jax.local_device_count() * (1 if jax.default_backend() == "cpu" else 16)
-            starts = range(0, len(missing), size)
-            for start in tqdm(starts, f"Embedding {unit}", delay=2, leave=False, disable=None):
-                rows = missing[start : start + size]
-                vectors = embed(np.resize(rows, size).tolist())[: len(rows)]
-                vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-                store.add([keys[row] for row in rows], vectors)
-                found.update(zip((keys[row] for row in rows), vectors, strict=True))
-            keep_to_limit()
-        return np.stack([found[key] for key in keys])
+            return each * jax.local_device_count() * (1 if jax.default_backend() == "cpu" else 16)
+
+        def unit_vectors(rows: list[int]) -> np.ndarray:
+            vectors = embed(np.resize(rows, size()).tolist())[: len(rows)]
+            return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+        return store.get_or_embed(keys, unit_vectors, size, unit)
 
     @functools.cached_property
     def _folder(self) -> Path:
@@ -159,6 +156,11 @@ class Encoder:
             return json.loads((self._folder / name).read_bytes())
         except ValueError as error:
             raise DvaeError(f"{self._folder / name}: not valid JSON. Get it again.") from error
+
+
+def run_encoder(config: RunConfig) -> Encoder:
+    """The encoder of a run whose model takes phrases."""
+    return Encoder(config.options["encoder"], config.options["precision"])
 
 
 def _download(name: str) -> Path:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from dvae.models import gmm_full
-from dvae.models.interface import Images
+from dvae.models.code import Images
 from dvae.models.vae import Vae
 from dvae.networks import light, thesis
 from dvae.training.batches import batches, image_examples

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.distributions import Normal, kl_divergence
 from torch.nn import functional
 
-from dvae.models.interface import Images
+from dvae.models.code import Images
 
 LATENTS, CATEGORIES, COMPONENTS = 32, 2, 8
 

@@ -76,7 +76,7 @@ def beside_pytorch() -> Iterator[Row]:
             for _ in range(_ROUNDS + 1):
                 for own, run, batch in zip(rates, (tower, peer), (images, pixels), strict=True):
                     started = time.perf_counter()
-                    run(batch)
+                    run(batch)  # type: ignore[arg-type]
                     own.append(_BATCH / (time.perf_counter() - started))
         ours, theirs = (spread(own[1:], 1) for own in rates)
         yield [f"images a second, {precision}", f"{ours}; PyTorch {theirs}"]

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import dvae
-from dvae.models.survey.table import MODELS
+from dvae.models.table import SURVEY
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", SURVEY)
 def test_each_model_feeds_metrics_rules_and_the_report(case, model, tmp_path):
     run = case(model)
     items = run.seen.items

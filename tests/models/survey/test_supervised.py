@@ -14,8 +14,7 @@ import dvae
 from dvae.elbo.distributions import Normal
 from dvae.models.survey.subspace import project, to_pixels
 from dvae.models.survey.supervised import cross_covariance, disbm, multi_map_tsne, triplet_vae
-from dvae.models.survey.table import SUPERVISED
-from dvae.models.table import build_model
+from dvae.models.table import SUPERVISED, build_model
 from dvae.supervision.labels import Factor
 from dvae.supervision.stored import Supervision
 from dvae.tables.write import write_table

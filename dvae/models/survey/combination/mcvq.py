@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float
 
 from dvae.elbo.likelihoods import MIN_SCALE
-from dvae.models.interface import Code, Images
+from dvae.models.code import Code, Images
 from dvae.models.survey.direct import Direct
 from dvae.models.survey.quantisers import QuantiserConfig, choice_code, choice_levels, one_hot
 from dvae.models.survey.subspace import pixel_rows

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.decomposition import NMF
 
-from dvae.models.interface import Images
+from dvae.models.code import Images
 from dvae.models.survey.direct import DirectConfig, Linear
 from dvae.models.survey.subspace import pixel_rows
 from dvae.training.step import Params

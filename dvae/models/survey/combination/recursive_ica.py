@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from dvae.models.interface import Code, Images
+from dvae.models.code import Code, Images
 from dvae.models.survey.direct import Direct, DirectConfig, padded
 from dvae.models.survey.distribution.ica import independent_rotation
 from dvae.models.survey.subspace import Points, fit_subspace, project

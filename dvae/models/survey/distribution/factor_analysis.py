@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.decomposition import FactorAnalysis
 
 from dvae.elbo.likelihoods import MIN_SCALE
-from dvae.models.interface import Images
+from dvae.models.code import Images
 from dvae.models.survey.direct import DirectConfig, Linear
 from dvae.models.survey.subspace import fit_subspace, pixel_rows
 from dvae.training.step import Params

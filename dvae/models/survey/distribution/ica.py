@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float
 from sklearn.decomposition import FastICA
 
-from dvae.models.interface import Images
+from dvae.models.code import Images
 from dvae.models.survey.direct import DirectConfig, Linear
 from dvae.models.survey.subspace import Points, fit_subspace, project
 from dvae.training.step import Params

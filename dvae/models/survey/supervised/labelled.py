@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from dvae.models.interface import Code, Images
+from dvae.models.code import Code, Images
 from dvae.models.survey.gradient import Coordinates, GradientModel, Latents
 from dvae.models.survey.perceptron import init_perceptron, perceptron
 from dvae.models.survey.subspace import Points

@@ -13,9 +13,9 @@ import numpy as np
 from jaxtyping import Array
 
 from dvae.errors import DvaeError
-from dvae.models.backbone.store import image_key
-from dvae.models.interface import Code, Images
+from dvae.models.code import Code, Images
 from dvae.models.survey.supervised.base import SupervisedConfig
+from dvae.models.vectors import image_key
 from dvae.runs.options import option
 from dvae.supervision.stored import Supervision
 from dvae.training.batches import Examples

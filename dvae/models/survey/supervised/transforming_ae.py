@@ -13,7 +13,7 @@ import numpy as np
 
 from dvae.elbo.distributions import same_rank
 from dvae.errors import DvaeError
-from dvae.models.interface import Images
+from dvae.models.code import Images
 from dvae.models.survey.gradient import Coordinates, GradientModel, Latents
 from dvae.models.survey.perceptron import init_perceptron, perceptron, random_weights
 from dvae.models.survey.subspace import Points

@@ -9,7 +9,7 @@ from jaxtyping import Array
 
 from dvae.elbo.constraints import Losses, attributed, triplet_loss
 from dvae.elbo.distributions import Normal, normal_kl
-from dvae.models.interface import Images
+from dvae.models.code import Images
 from dvae.models.survey.gradient import normal_noise
 from dvae.models.survey.perceptron import perceptron
 from dvae.models.survey.subspace import Points, project

@@ -1,22 +1,31 @@
-"""One vector for each image, kept in SQLite under a hash of the image's prepared pixels."""
+"""Vectors of images and phrases, each computed once and kept in SQLite under a hash of it."""
 
 import contextlib
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
+from dvae.data.cache import keep_to_limit
 from dvae.errors import DvaeError
 
 FORMAT_VERSION = 1
-OWN_EMBEDDINGS = "embeddings"  # The value of --encoder in a run made from --embeddings.
-FILE_NAME = "embeddings.sqlite"
 
 
 def image_key(image: np.ndarray) -> bytes:
     return hashlib.sha256(str(image.shape).encode() + image.tobytes()).digest()
+
+
+def _progress_bar(total: int, unit: str) -> tqdm:
+    interval = 0.2 if sys.stderr.isatty() else 10  # A log file gets a line now and then.
+    label = f"Embedding {unit}"
+    return tqdm(
+        desc=label, total=total, unit=f" {unit}", delay=2, leave=False, mininterval=interval
+    )
 
 
 class VectorStore:
@@ -24,6 +33,36 @@ class VectorStore:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+
+    def get_or_embed(
+        self,
+        keys: Sequence[bytes],
+        embed: Callable[[list[int]], np.ndarray],
+        batch_size: Callable[[], int],
+        unit: str = "images",
+    ) -> np.ndarray:
+        """One vector for each key. Those that are not yet stored are embedded and added.
+
+        Args:
+            keys: A hash of each image or phrase.
+            embed: Gives the vectors for these places in `keys`.
+            batch_size: Gives the most places that `embed` takes at once. It may load JAX, so it
+                is called only if something is missing.
+            unit: What the progress bar counts.
+        """
+        found = self.find(keys)
+        missing = list({key: row for row, key in enumerate(keys) if key not in found}.values())
+        if missing:
+            size = batch_size()
+            with _progress_bar(len(missing), unit) as progress:
+                for start in range(0, len(missing), size):
+                    rows = missing[start : start + size]
+                    new_keys, vectors = [keys[row] for row in rows], embed(rows)
+                    self.add(new_keys, vectors)
+                    found.update(zip(new_keys, vectors, strict=True))
+                    progress.update(len(rows))
+            keep_to_limit()
+        return np.stack([found[key] for key in keys])
 
     def find(self, keys: Sequence[bytes]) -> dict[bytes, np.ndarray]:
         if not self.path.exists():

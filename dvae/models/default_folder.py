@@ -1,0 +1,82 @@
+"""The run folder of a command that names none: its earlier run's, or else a new one."""
+
+import dataclasses
+import hashlib
+import json
+import re
+from pathlib import Path
+
+from dvae.data.image_set import Preparation
+from dvae.data.load import load_images
+from dvae.errors import DvaeError
+from dvae.models.backbone.embeddings import find_conflict, read_embeddings
+from dvae.models.request import Request
+from dvae.models.table import model_config
+from dvae.runs.config import FILE_NAME, RunConfig, read_config
+
+RUNS = Path("runs")
+# A folder that the user has named, or has copied to another name, is never taken over.
+_NAMED_BY_DVAE = re.compile(r".+-seed[0-9]+-[0-9a-f]{6,}")
+
+
+def default_folder(request: Request) -> Path:
+    """The folder under `runs/` whose config has this request's images and options, or a new one.
+
+    Only the steps and `--select` may differ, since a run can go on with others.
+    """
+    earlier = [folder for folder in RUNS.glob("*") if _was_made_by(request, folder)]
+    return max(earlier, key=_priority) if earlier else _unused_folder(request)
+
+
+def _was_made_by(request: Request, folder: Path) -> bool:
+    if not _NAMED_BY_DVAE.fullmatch(folder.name):
+        return False
+    try:
+        config = read_config(folder)
+        if not _has_same_options(request, config):
+            return False
+    except DvaeError:  # It is not a run, or not one that this release can go on with.
+        return False
+    # The fingerprint also tells whether `--colour=auto` meant what the run has.
+    preparation = Preparation(**config.preparation | {"colour": request.preparation.colour})
+    images = load_images(request.data, preparation)
+    if images.fingerprint != config.data_fingerprint:
+        return False
+    if not request.embeddings:
+        return True
+    vectors = read_embeddings(Path(request.embeddings), images.ids)
+    return find_conflict(folder, vectors, images) is None
+
+
+def _has_same_options(request: Request, config: RunConfig) -> bool:
+    asked = (request.model, request.data, request.labels, request.supervision)
+    if asked != (config.model, config.data, config.labels, config.told):
+        return False
+    shape = (request.preparation.size, request.preparation.fit)
+    if shape != (config.preparation["size"], config.preparation["fit"]):
+        return False
+    # Options that dvae chose, or that did not exist yet, were left at their defaults.
+    given = {name: value for name, value in config.options.items() if name not in config.chosen}
+    options = dataclasses.asdict(model_config(config.model, given))
+    return options | {"steps": None} == request.options | {"steps": None}
+
+
+def _priority(folder: Path) -> tuple[bool, float]:
+    """Of several runs that match, one with people's answers is taken, and then the latest."""
+    return any(folder.glob("answers/*.jsonl")), (folder / FILE_NAME).stat().st_mtime
+
+
+def _unused_folder(request: Request) -> Path:
+    """The name ends in a hash, so that different commands that start together do not collide."""
+    data = re.sub(r"\W+", "_", Path(request.data).name.partition(".")[0]).strip("_")[:24]
+    name = f"{request.model}-{data}"
+    if request.options.get("beta") is not None:
+        name += f"-beta{request.options['beta']:g}"
+    attempt = 0
+    while True:
+        text = json.dumps([dataclasses.asdict(request), attempt], sort_keys=True)
+        code = hashlib.sha256(text.encode()).hexdigest()[:6]
+        folder = RUNS / f"{name}-seed{request.options['seed']}-{code}"
+        if not (folder / FILE_NAME).exists():
+            return folder
+        attempt += 1
