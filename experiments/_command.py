@@ -78,8 +78,9 @@ class Command:
             sys.stdout.flush()
         except DvaeError as error:
             _fail(str(error), 1)
-        except KeyboardInterrupt:
-            _fail("interrupted. What was saved is kept; run the same command to go on.", 130)
+        except KeyboardInterrupt as stop:
+            advice = str(stop) or "What was saved is kept; run the same command to go on."
+            _fail(f"interrupted. {advice}", 130)
         except BrokenPipeError:  # The reader, such as `head`, has seen enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(141)

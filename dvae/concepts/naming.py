@@ -16,12 +16,11 @@ from dvae.concepts.stored import make_current
 from dvae.concepts.words.discovery import with_words
 from dvae.concepts.words.grounding import Grounding, choose_vocabulary
 from dvae.concepts.words.lists import Words, read_words
-from dvae.data.pixels import from_array, prepare
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.code import Images, take_code
 from dvae.models.measures import MEASURES, measure, usable
-from dvae.models.words.encoder import DEFAULT, SIDE, Encoder, run_encoder
+from dvae.models.words.encoder import DEFAULT, Encoder, run_encoder
 from dvae.models.words.features import describe
 from dvae.networks.precision import fastest_precision
 from dvae.supervision.label_table import gather_factors
@@ -78,12 +77,7 @@ def name_from_labels(encoded: Encoded, labels: PathLike) -> Concepts:
 
 
 def _phrases(images: Images, encoder: Encoder, own: Words | None) -> list[Candidate]:
-    large = np.stack(
-        [
-            np.broadcast_to(prepare(from_array(image), SIDE, "stretch"), (SIDE, SIDE, 3))
-            for image in images
-        ]
-    )
+    large = encoder.resized(images)
     logger.info("Looking at %d images for words that describe them.", len(images))
     grounding = Grounding(describe(encoder, large), encoder.phrases)
     shipped = choose_vocabulary(grounding.vectors, encoder.phrases).words

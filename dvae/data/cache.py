@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import math
+import mmap
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import filelock
 import numpy as np
@@ -158,6 +159,15 @@ def map_pixels(path: Path, shape: tuple[int, ...]) -> NDArray[np.uint8] | None:
         return np.memmap(path, np.uint8, "r", shape=shape)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def copy_rows(images: NDArray[np.uint8], rows: int | slice | list[int]) -> NDArray[np.uint8]:
+    """A copy of some images. A pass over a mapped set then leaves none of its pages in memory."""
+    copy = np.array(images[rows])
+    read_only_map = isinstance(images.base, mmap.mmap) and not images.flags.writeable
+    if read_only_map and hasattr(mmap, "MADV_DONTNEED"):  # Windows lacks it.
+        cast(mmap.mmap, images.base).madvise(mmap.MADV_DONTNEED)
+    return copy
 
 
 def publish(draft: Path, path: Path) -> None:

@@ -83,12 +83,15 @@ def _finish(
         result = work()
         if isinstance(result, bytes):
             return Outcome(name, attributes=result)
-        pixels = prepare(result.image, preparation.shape, preparation.fit)
+        pixels = prepare(result.image, preparation)
         return Outcome(name, pixels, result.labels)
     except UnusableImageError as error:
         return Outcome(name, fault=None if unsure and str(error) == NOT_AN_IMAGE else str(error))
-    except MemoryError:
-        raise  # No fault of the image, so it must not be cached as one.
+    except MemoryError as error:  # No fault of the image, so it must not be cached as one.
+        raise DvaeError(
+            f"{name}: there is not enough memory to decode it. Save it at a smaller size, or "
+            "allow more memory, and run the same command to go on."
+        ) from error
     except Exception as error:  # Decoders raise almost any type for a damaged file.
         cause = getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__
         if getattr(error, "errno", None) not in _LASTING:

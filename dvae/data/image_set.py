@@ -10,7 +10,9 @@ from dvae.errors import DvaeError
 from dvae.runs.catalogue import OPTIONS
 from dvae.tables.items import ItemTable
 
-SIDES = tuple(range(16, 257, 16))
+MAX_SIDE = 1024
+_SIDES = frozenset(map(str, range(1, MAX_SIDE + 1)))
+_FILTERS = ("nearest", "box", "bilinear", "hamming", "bicubic", "lanczos")
 
 
 @dataclass(frozen=True)
@@ -21,24 +23,41 @@ class Preparation:
         size: The side of a square in pixels, or a width and a height such as "96x64".
         colour: "rgb", "grey", or "auto" for grey when every image is grey.
         fit: "crop" keeps the centre; "pad" and "stretch" keep the whole image.
+        resample: Pillow's filter for resizing.
+        colour_profiles: Whether RGB and grey profiles are applied. Runs of 0.2 ignore them.
     """
 
     size: int | str = OPTIONS["image_size"].default
     colour: str = OPTIONS["colour"].default
     fit: str = OPTIONS["fit"].default
+    resample: str = "bicubic"
+    colour_profiles: bool = True
 
     def __post_init__(self) -> None:
         sides = str(self.size).lower().removesuffix(".0").split("x")
-        if len(sides) > 2 or not set(sides) <= set(map(str, SIDES)):
+        if len(sides) > 2 or not all(side in _SIDES for side in sides):
+            raise self._bad_size()
+        if self.resample not in _FILTERS:
             raise DvaeError(
-                f"--image_size={self.size} is not supported. Use a multiple of 16 up to 256, or a "
-                "width and a height such as 96x64."
+                f"This run's config.json has the unknown filter {self.resample!r}. Restore the "
+                "file from a copy."
             )
         object.__setattr__(self, "size", int(sides[0]) if len(set(sides)) == 1 else "x".join(sides))
         for flag, value in (("colour", self.colour), ("fit", self.fit)):
             if value not in OPTIONS[flag].choices:
                 names = ", ".join(OPTIONS[flag].choices)
                 raise DvaeError(f"--{flag}={value} is not supported. Use one of {names}.")
+
+    def check_trainable(self) -> None:
+        """Refuses a size that only a pretrained encoder could take."""
+        if any(side % 16 or side > 256 for side in self.shape):
+            raise self._bad_size()
+
+    def _bad_size(self) -> DvaeError:
+        return DvaeError(
+            f"--image_size={self.size} is not supported. Use a multiple of 16 up to 256, or a "
+            "width and a height such as 96x64."
+        )
 
     @property
     def shape(self) -> tuple[int, int]:

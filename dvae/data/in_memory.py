@@ -15,7 +15,7 @@ from PIL import Image
 from dvae.data import cache, limits
 from dvae.data.archives import NUMBERED_SUFFIX
 from dvae.data.arrays import checked_pixels
-from dvae.data.pixels import as_shown, from_array
+from dvae.data.pixels import from_array, upright_and_opaque
 from dvae.data.source import UnusableImageError
 from dvae.errors import DvaeError
 from dvae.files import PathLike, atomic_writer, local_path
@@ -80,7 +80,7 @@ def _pictures(data: Sequence[Any]) -> list[Image.Image]:
     limits.check_count(_NAME, len(data))
     if all(isinstance(one, Image.Image) for one in data):
         try:
-            return [as_shown(one) for one in data]
+            return [upright_and_opaque(one) for one in data]
         except (UnusableImageError, OSError, ValueError) as error:
             raise DvaeError(f"{_NAME}: one cannot be read: {error}.") from error
     for one in data:

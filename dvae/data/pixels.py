@@ -63,21 +63,20 @@ def check_file_size(size: int) -> None:
         raise UnusableImageError(f"larger than {limits.MAX_FILE_BYTES >> 20} MB")
 
 
-def prepare(image: Image.Image, shape: int | tuple[int, int], fit: str) -> NDArray[np.uint8]:
-    """Gives [row, column, 1] if the picture is grey, and 3 channels otherwise.
-
-    `shape` is the side of a square, or the rows and the columns.
-    """
-    size = (shape, shape) if isinstance(shape, int) else shape[::-1]
+def prepare(image: Image.Image, preparation: Preparation) -> NDArray[np.uint8]:
+    """Gives [row, column, 1] if the picture is grey, and 3 channels otherwise."""
+    size = preparation.shape[::-1]
+    resample = Image.Resampling[preparation.resample.upper()]
     if image.width * image.height > limits.MAX_PIXELS:
         raise UnusableImageError(f"more than {limits.MAX_PIXELS:,} pixels")
     image.draft(None, (4 * max(size),) * 2)  # A large JPEG is decoded at a fraction of its size.
-    image = as_shown(image)
-    if fit == "stretch":
-        image = image.resize(size, Image.Resampling.BICUBIC)
+    profile = image.info.get("icc_profile") if preparation.colour_profiles else None
+    image = upright_and_opaque(image)
+    if preparation.fit == "stretch":
+        image = image.resize(size, resample)
     elif image.size != size:
-        image = _crop(image, size) if fit == "crop" else _pad(image, size)
-    pixels = np.asarray(image).reshape(*size[::-1], -1)
+        image = (_crop if preparation.fit == "crop" else _pad)(image, size, resample)
+    pixels = np.asarray(_in_srgb(image, profile)).reshape(*preparation.shape, -1)
     return pixels[..., :1] if (pixels == pixels[..., :1]).all() else pixels
 
 
@@ -85,13 +84,12 @@ def fitted(pixels: NDArray[np.uint8], preparation: Preparation) -> NDArray[np.ui
     """A generated square in the shape that was asked for. Grey ones may lose their channels."""
     if pixels.shape[:2] == preparation.shape:
         return pixels
-    return prepare(from_array(pixels), preparation.shape, preparation.fit)
+    return prepare(from_array(pixels), preparation)
 
 
 def as_shown(image: Image.Image) -> Image.Image:
-    """The picture upright, opaque, and in 8-bit grey or RGB."""
-    image.load()
-    return _opaque_8_bit(_upright(image))
+    """The picture upright, opaque, and in 8-bit grey or sRGB."""
+    return _in_srgb(upright_and_opaque(image), image.info.get("icc_profile"))
 
 
 def value_range(low: float, high: float, integers: bool) -> tuple[float, float]:
@@ -120,6 +118,35 @@ def to_8_bit(values: np.ndarray, black: float, white: float) -> NDArray[np.uint8
 def from_array(pixels: NDArray[np.uint8]) -> Image.Image:
     """An image from [row, column] or [row, column, 1 to 4 channels]."""
     return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
+def _in_srgb(image: Image.Image, profile: object) -> Image.Image:
+    """Applies an RGB or grey colour profile. One that is damaged or of another kind is ignored."""
+    transform = _srgb_transform(profile) if isinstance(profile, bytes) else None
+    if transform is None:
+        return image
+    pixels = np.atleast_3d(np.asarray(image))
+    grey = (pixels == pixels[..., :1]).all()
+    if transform.input_mode == "L" and not grey:
+        return image
+    shown = transform.apply(image.convert(transform.input_mode))
+    return shown.convert("L") if grey else shown  # Rounding must not tint a grey picture.
+
+
+@functools.lru_cache(16)  # A set's photographs share a few profiles, and each is slow to set up.
+def _srgb_transform(profile: bytes) -> ImageCms.ImageCmsTransform | None:
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        mode = "L" if source.profile.xcolor_space.strip() == "GRAY" else "RGB"
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (OSError, ValueError, ImageCms.PyCMSError):
+        return None
+
+
+def upright_and_opaque(image: Image.Image) -> Image.Image:
+    """The picture in 8-bit grey or RGB. A profile of those is not applied."""
+    image.load()
+    return _opaque_8_bit(_upright(image))
 
 
 def _upright(image: Image.Image) -> Image.Image:
@@ -155,22 +182,24 @@ def _opaque_8_bit(image: Image.Image) -> Image.Image:
 
 
 def _flatten(image: Image.Image, background: str) -> Image.Image:
-    return Image.alpha_composite(Image.new("RGBA", image.size, background), image).convert("RGB")
+    flat = Image.alpha_composite(Image.new("RGBA", image.size, background), image).convert("RGB")
+    flat.info["icc_profile"] = image.info.get("icc_profile")
+    return flat
 
 
-def _crop(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+def _crop(image: Image.Image, size: tuple[int, int], resample: Image.Resampling) -> Image.Image:
     width = min(image.width, image.height * size[0] / size[1])
     height = min(image.height, image.width * size[1] / size[0])
     left, top = (image.width - width) / 2, (image.height - height) / 2
     box = (left, top, image.width - left, image.height - top)
-    return image.resize(size, Image.Resampling.BICUBIC, box)
+    return image.resize(size, resample, box)
 
 
-def _pad(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+def _pad(image: Image.Image, size: tuple[int, int], resample: Image.Resampling) -> Image.Image:
     """Pads with the edge's median colour, so that the bars are not the set's main feature."""
     limit = int(image.height * size[0] > image.width * size[1])  # The side that fills the frame.
     width, height = (max(1, round(side * size[limit] / image.size[limit])) for side in image.size)
-    image = image.resize((width, height), Image.Resampling.BICUBIC)
+    image = image.resize((width, height), resample)
     pixels = np.asarray(image).reshape(height, width, -1)
     edge = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     frame = Image.new(image.mode, size, tuple(map(int, np.median(edge, axis=0))))

@@ -60,7 +60,9 @@ class _Line(NamedTuple):
 
 def stored_images(name: str, source: Source, preparation: Preparation) -> Stored:
     """Finds or makes the entry for the source called `name`."""
-    home = cache.entry_folder(f"{name} {preparation.size} {preparation.fit}")
+    colours = "profiles" if preparation.colour_profiles else "plain"
+    recipe = f"{preparation.size} {preparation.fit} {preparation.resample} {colours}"
+    home = cache.entry_folder(f"{name} {recipe}")
     folder = home / (source.stamp + "-heic" * reads_heic())  # HEIC files are skipped without it.
     stored = _open(folder, name, preparation)
     if stored is None:

@@ -38,8 +38,10 @@ def _was_made_by(request: Request, folder: Path) -> bool:
     except DvaeError:  # It is not a run, or not one that this release can go on with.
         return False
     # The fingerprint also tells whether `--colour=auto` meant what the run has.
-    preparation = Preparation(**config.preparation | {"colour": request.preparation.colour})
-    images = load_images(request.data, preparation)
+    stored = Preparation(**config.preparation)
+    images = load_images(
+        request.data, dataclasses.replace(stored, colour=request.preparation.colour)
+    )
     if images.fingerprint != config.data_fingerprint:
         return False
     if not request.embeddings:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from dvae.data.cache import copy_rows
 from dvae.models.code import Images
 
 _SIDE = 64
@@ -41,7 +42,9 @@ WIDTH = len(MEASURES) + 1
 
 def measure(images: Images) -> Float[np.ndarray, "image measure"]:
     """One column for each of `MEASURES`, each of about unit range, and then the plain edge."""
-    blocks = (images[start : start + _BLOCK] for start in range(0, len(images), _BLOCK))
+    blocks = (
+        copy_rows(images, slice(start, start + _BLOCK)) for start in range(0, len(images), _BLOCK)
+    )
     return np.concatenate([_measure(_small(block)) for block in blocks])
 
 

@@ -12,6 +12,7 @@ from dvae.data.load import canonical_source
 from dvae.errors import DvaeError
 from dvae.models.backbone.embeddings import OWN_EMBEDDINGS
 from dvae.models.table import capabilities, import_own, model_config
+from dvae.models.words.encoder import Encoder
 from dvae.options import check_choice
 from dvae.runs.catalogue import FILES, OPTIONS, SUPERVISION
 from dvae.runs.config import RunConfig
@@ -62,21 +63,39 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
     if stored and model == stored.model:
         values = stored.options | values
     options = dataclasses.asdict(model_config(model, values))
-    preparation = _preparation(flags, model, stored)
+    preparation = _preparation(flags, model, options, stored)
     return Request(
         model, data, preparation, options, supervision=supervision, select=select, **files
     )
 
 
-def _preparation(flags: dict[str, Any], model: str, stored: RunConfig | None) -> Preparation:
+def _preparation(
+    flags: dict[str, Any], model: str, options: dict[str, Any], stored: RunConfig | None
+) -> Preparation:
     if not stored:
         flags = {**capabilities(model).preparation, **flags}
     fields = {_PREPARATION[flag]: value for flag, value in flags.items()}
-    if not stored:
-        return Preparation(**fields)
-    if fields.get("colour") == "auto":  # The run has already settled it.
-        del fields["colour"]
-    return Preparation(**stored.preparation | fields)
+    if stored:
+        if fields.get("colour") == "auto":  # The run has already settled it.
+            del fields["colour"]
+        return Preparation(**stored.preparation | fields)
+    if capabilities(model).takes_phrases:
+        return _encoders_preparation(fields, options["encoder"])
+    preparation = Preparation(**fields)
+    preparation.check_trainable()
+    return preparation
+
+
+def _encoders_preparation(fields: dict[str, Any], encoder: str) -> Preparation:
+    """Only the encoder's small files are fetched, so one that cannot be used is refused early."""
+    own = Encoder(encoder).preparation
+    preparation = dataclasses.replace(own, **fields)
+    if preparation.size != own.size or preparation.colour == "grey":
+        raise DvaeError(
+            f"{encoder} sees colour images at {own.size} pixels. Leave out --image_size and "
+            "--colour."
+        )
+    return dataclasses.replace(preparation, colour="rgb")
 
 
 def refuse_changes(folder: Path, request: Request, stored: RunConfig) -> None:

@@ -31,7 +31,8 @@ class Capabilities:
         module: Where the model is defined.
         may_draw: False if it has no decoder. Otherwise `TrainedModel.can_decode` tells.
         pretrained: Whether it reads images with an encoder that dvae does not train.
-        takes_phrases: Whether it makes concepts of phrases, such as those of `--words`.
+        takes_phrases: Whether it makes concepts of phrases, such as those of `--words`. Its
+            `encoder` is then a SigLIP, which sets the images' size and their resampling.
         takes_embeddings: Whether `--embeddings` may stand in for its encoder.
         keeps_selection: Whether a run's `--select` lasts through further training.
         preparation: Its own defaults for `--image_size`, `--colour` and `--fit`.
@@ -91,7 +92,6 @@ MODELS = {
         may_draw=False,
         pretrained=True,
         takes_phrases=True,
-        preparation={"image_size": 224, "colour": "rgb", "fit": "stretch"},
     ),
     "backbone": Capabilities(
         "dvae.models.backbone.model",

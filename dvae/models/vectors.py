@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from dvae.data.cache import keep_to_limit
+from dvae.data.cache import copy_rows, keep_to_limit
 from dvae.errors import DvaeError
 
 FORMAT_VERSION = 1
@@ -18,6 +18,10 @@ FORMAT_VERSION = 1
 
 def image_key(image: np.ndarray) -> bytes:
     return hashlib.sha256(str(image.shape).encode() + image.tobytes()).digest()
+
+
+def image_keys(images: np.ndarray) -> list[bytes]:
+    return [image_key(copy_rows(images, row)) for row in range(len(images))]
 
 
 def _progress_bar(total: int, unit: str) -> tqdm:

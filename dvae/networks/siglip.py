@@ -71,13 +71,19 @@ class Block(nn.Module):
 
 
 class _Patches(nn.Module):
+    """Pixels beyond the last whole patch are left out, as by a strided convolution."""
+
     side: int
     width: int
+    scaling: tuple[float, ...]
 
     @nn.compact
     def __call__(self, images: Array) -> Tokens:
         count, grid = len(images), images.shape[1] // self.side
-        patches = (images / 127.5 - 1).reshape(count, grid, self.side, grid, self.side, 3)
+        images = images[:, : grid * self.side, : grid * self.side]
+        mean, deviation = np.array(self.scaling, np.float32).reshape(2, 1, 1, 1, 3)
+        scaled = images / (255 * deviation) - mean / deviation
+        patches = scaled.reshape(count, grid, self.side, grid, self.side, 3)
         patches = patches.transpose(0, 1, 3, 5, 2, 4).reshape(count, grid**2, -1)
         places = self.param("places", nn.initializers.zeros, (grid**2, self.width))
         return nn.Dense(self.width, name="patch_embedding")(patches) + places[None]
@@ -121,8 +127,13 @@ class Tower:
         return np.asarray(x)
 
 
-def image_tower(read: Read, config: Mapping[str, Any], precision: str) -> Tower:
-    """Maps uint8 images of [image, row, column, 3] to their vectors."""
+def image_tower(
+    read: Read, config: Mapping[str, Any], precision: str, scaling: Float[np.ndarray, "2 3"]
+) -> Tower:
+    """Maps uint8 images of [image, row, column, 3] to their vectors.
+
+    `scaling` holds the channels' means and then their deviations, on a scale from 0 to 1.
+    """
 
     def own(name: str) -> np.ndarray:
         return read(f"vision_model.{name}")
@@ -146,7 +157,8 @@ def image_tower(read: Read, config: Mapping[str, Any], precision: str) -> Tower:
         "mlp": {name: _dense(own, f"head.mlp.{name}") for name in ("fc1", "fc2")},
     }
     last = _AttentionPool(blocks[0][0].heads, blocks[0][0].hidden)
-    return Tower([(_Patches(kernel.shape[-1], len(kernel)), patches), *blocks, (last, pool)])
+    first = _Patches(kernel.shape[-1], len(kernel), tuple(scaling.ravel().tolist()))
+    return Tower([(first, patches), *blocks, (last, pool)])
 
 
 def text_tower(read: Read, config: Mapping[str, Any], precision: str) -> Tower:

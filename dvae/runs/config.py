@@ -8,7 +8,7 @@ from typing import Any
 from dvae.errors import DvaeError
 from dvae.files import read_versioned_json, write_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "config.json"
 
 
@@ -61,4 +61,6 @@ def read_config(folder: Path) -> RunConfig:
                 f"{path}: the field {field.name!r} is missing or damaged. Restore the file from "
                 "a copy, or train again in a new folder."
             )
+    if stored["format_version"] < 3:
+        stored["preparation"] |= {"resample": "bicubic", "colour_profiles": False}
     return RunConfig(**{field.name: stored[field.name] for field in dataclasses.fields(RunConfig)})

@@ -94,7 +94,7 @@ def test_mixed_sizes(tmp_path, size):
 
 def test_other_sizes_are_refused():
     with pytest.raises(DvaeError, match="multiple of 16"):
-        Preparation(100)
+        Preparation(100).check_trainable()
 
 
 def test_new_images_take_the_colour_of_the_run(tmp_path):

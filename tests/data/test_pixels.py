@@ -14,7 +14,7 @@ RAMP = np.tile(np.linspace(0, 1, 32), (32, 1))
 def prepared(image, kind="PNG", fit="crop", **options):
     file = io.BytesIO()
     image.save(file, kind, **options)
-    return prepare(open_image(file.getvalue()).image, 32, fit).astype(int)
+    return prepare(open_image(file.getvalue()).image, Preparation(32, fit=fit)).astype(int)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,6 @@ def test_a_square_is_fitted_to_a_wide_frame(fit, share):
     band = np.zeros((64, 64), np.uint8)
     band[8:56] = 255
     band[:, [0, -1]] = 0
-    pixels = prepare(Image.fromarray(band), Preparation("128x64").shape, fit)
+    pixels = prepare(Image.fromarray(band), Preparation("128x64", fit=fit))
     assert pixels.shape == (64, 128, 1)
     assert pixels.mean() / 255 == pytest.approx(share, abs=0.04)

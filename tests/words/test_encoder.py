@@ -5,13 +5,17 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
+from tokenizers import Tokenizer, processors
 
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
-from dvae.models.words.encoder import DEFAULT, Encoder
+from dvae.models.request import make_request
+from dvae.models.words.download import PINNED
+from dvae.models.words.encoder import Encoder
 
-PHRASES = ["a dog", "A Chair on wheels", "a painting with soft, blended colours"]
+PHRASES = ["a dog", "A Chair on wheels", "a painting with soft, blended colours", "a red " * 40]
 
 
 @pytest.fixture(scope="module")
@@ -19,28 +23,39 @@ def images():
     return np.array(load_images("chairs:count=5", Preparation(224)).images)
 
 
-def reference(folder, images, ids):
-    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    model = transformers.AutoModel.from_pretrained(folder).eval()
-    pixels = torch.from_numpy(images / np.float32(127.5) - 1).permute(0, 3, 1, 2)
-    with torch.inference_mode():
-        outputs = model(input_ids=torch.tensor(ids), pixel_values=pixels)
-    return outputs.image_embeds.numpy(), outputs.text_embeds.numpy()
-
-
 @pytest.mark.encoder
-@pytest.mark.parametrize("name", [DEFAULT, "google/siglip-base-patch16-224"])
-def test_the_vectors_are_those_of_transformers(name, images):
-    transformers, folder = pytest.importorskip("transformers"), Encoder(name).fetch()
-    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
-    ids = tokenizer([p.lower() for p in PHRASES], padding="max_length", max_length=64).input_ids
-    expected = reference(folder, images[:3], ids)
-    for precision, tolerance in (("float32", 1e-4), ("bfloat16", 0.02)):
+@pytest.mark.parametrize("name", [*PINNED, "google/siglip2-large-patch16-256"])
+def test_the_vectors_of_files_and_phrases_are_those_of_transformers(name, chairs, tmp_path):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    files = [shutil.copy(file, tmp_path) for file in sorted(chairs[0].iterdir())[:3]]
+    processor = transformers.AutoImageProcessor.from_pretrained(name)
+    pixels = processor([Image.open(file) for file in files], return_tensors="pt").pixel_values
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(name)
+    length = {"padding": "max_length", "max_length": 64, "truncation": True}
+    ids = tokenizer([phrase.lower() for phrase in PHRASES], **length).input_ids
+    with torch.inference_mode():
+        outputs = transformers.AutoModel.from_pretrained(name)(torch.tensor(ids), pixels)
+
+    preparation = make_request({"model": "words", "encoder": name}).preparation
+    images = load_images(str(tmp_path), preparation).images
+    for precision, tolerance in (("float32", 1e-4), ("bfloat16", 0.03)):
         encoder = Encoder(name, precision)
-        for ours, theirs in zip(
-            (encoder.images(images[:3]), encoder.phrases(PHRASES)), expected, strict=True
+        for ours, theirs in (
+            (encoder.images(images), outputs.image_embeds),
+            (encoder.phrases(PHRASES), outputs.text_embeds),
         ):
-            assert np.linalg.norm(ours - theirs, axis=1).max() < tolerance
+            assert np.linalg.norm(ours - theirs.numpy(), axis=1).max() < tolerance
+
+
+def test_a_phrase_that_is_cut_keeps_its_end_token(tiny_siglip, tmp_path):
+    folder = shutil.copytree(tiny_siglip, tmp_path / "copy")
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    end = ("with", tokenizer.token_to_id("with"))  # Any word can stand for the end here.
+    tokenizer.post_processor = processors.TemplateProcessing("$A with", special_tokens=[end])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    cut = Encoder(str(folder)).checkpoint.embedded_tokens(["a " * 30])
+    spelt_out = Encoder(str(tiny_siglip)).checkpoint.embedded_tokens(["a " * 11 + "with"])
+    np.testing.assert_array_equal(cut, spelt_out)
 
 
 def test_a_kill_loses_no_finished_vector_and_none_depends_on_its_batch(

@@ -45,7 +45,7 @@ def test_without_judgements_it_prepares_the_run(chairs, tiny_siglip, command, tm
     assert (tmp_path / "run/report.html").exists()
 
 
-def test_bad_input_is_refused_before_any_embedding(chairs, tmp_path, monkeypatch):
+def test_bad_input_is_refused_before_any_embedding(chairs, tiny_siglip, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pairs = tmp_path / "pairs.csv"
     pairs.write_text("winner,loser\n001.png,nowhere.png\n")
@@ -56,7 +56,7 @@ def test_bad_input_is_refused_before_any_embedding(chairs, tmp_path, monkeypatch
         ({"flods": 3}, "flods"),
     ):
         with pytest.raises(DvaeError, match=message):
-            dvae.explain(chairs[0], pairs, encoder="never/fetched", **options)
+            dvae.explain(chairs[0], pairs, encoder=str(tiny_siglip), **options)
     assert [path.name for path in tmp_path.iterdir()] == ["pairs.csv"]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from dvae.data.image_set import ImageSet
 from dvae.errors import DvaeError
 from dvae.files import PathLike
-from dvae.models.vectors import VectorStore, image_key
+from dvae.models.vectors import VectorStore, image_keys
 from dvae.runs.config import RunConfig
 from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
@@ -44,7 +44,7 @@ def keep_embeddings(folder: Path, path: PathLike, images: ImageSet) -> None:
     vectors = read_embeddings(Path(path).expanduser(), images.ids)
     if conflict := find_conflict(folder, vectors, images):
         raise DvaeError(f"{path}: {conflict}")
-    own_vectors(folder).add([image_key(image) for image in images.images], vectors)
+    own_vectors(folder).add(image_keys(images.images), vectors)
 
 
 def find_conflict(folder: Path, vectors: np.ndarray, images: ImageSet) -> str | None:
@@ -55,7 +55,7 @@ def find_conflict(folder: Path, vectors: np.ndarray, images: ImageSet) -> str | 
             f"its vectors have {vectors.shape[1]} numbers, and the run's have {kept.width()}. "
             "Make them with the same encoder."
         )
-    keys = [image_key(image) for image in images.images]
+    keys = image_keys(images.images)
     known = kept.find(keys)
     for item, key, vector in zip(images.ids, keys, vectors, strict=True):
         old = known.pop(key, None)  # Of identical images, the run keeps the first one's vector.

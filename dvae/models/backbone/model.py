@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from dvae.data.cache import cache_root
+from dvae.data.cache import cache_root, copy_rows
 from dvae.errors import DvaeError
 from dvae.models.backbone.embeddings import OWN_EMBEDDINGS, own_vectors
 from dvae.models.backbone.pretrained import Pretrained
 from dvae.models.code import Code, Images, only_features
-from dvae.models.vectors import VectorStore, image_key
+from dvae.models.vectors import VectorStore, image_keys
 from dvae.runs.options import Options, option
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.session import Session
@@ -68,9 +68,9 @@ class Backbone:
                     f"{self.folder}: the weights of {self.config.encoder} have changed since this "
                     "run was made. Put the old ones back, or train a new run."
                 )
-            return self.pretrained(images[rows])
+            return self.pretrained(copy_rows(images, rows))
 
-        keys = [image_key(image) for image in images]
+        keys = image_keys(images)
         return only_features(store.get_or_embed(keys, embed, lambda: _BATCH))
 
 

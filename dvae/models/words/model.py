@@ -7,7 +7,8 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.models.code import Code, Images
-from dvae.models.words.encoder import DEFAULT, SIDE, Encoder
+from dvae.models.words.checkpoint import USUAL_SCALING
+from dvae.models.words.encoder import DEFAULT, Encoder
 from dvae.models.words.features import describe
 from dvae.networks.precision import fastest_precision
 from dvae.runs.options import Options, one_of
@@ -23,14 +24,9 @@ class Config(Options):
 
 
 class WordsModel:
-    """Its only weight is the encoder's hash."""
+    """Its only weights are the encoder's hash and its scaling of pixels."""
 
     def __init__(self, config: Config, shape: tuple[int, ...]) -> None:
-        if tuple(shape) != (SIDE, SIDE, 3):
-            raise DvaeError(
-                f"--model=words sees colour images at {SIDE} pixels. Leave out --image_size and "
-                "--colour."
-            )
         self.config, self.encoder = config, Encoder(config.encoder, config.precision)
 
     def resolve(self, images: Images) -> dict[str, Any]:
@@ -39,7 +35,8 @@ class WordsModel:
 
     def fit(self, images: Images, session: Session) -> None:
         if not session.has_checkpoint():
-            session.save(Checkpoint(0, {"encoder": np.frombuffer(self.encoder.digest, np.uint8)}))
+            digest = np.frombuffer(self.encoder.digest, np.uint8)
+            session.save(Checkpoint(0, {"encoder": digest, "scaling": self.encoder.scaling}))
 
     def encode(self, params: Params, images: Images) -> Code:
         if np.asarray(params["encoder"]).tobytes() != self.encoder.digest:
@@ -47,6 +44,8 @@ class WordsModel:
                 f"The weights of {self.config.encoder} have changed since this run was made. Put "
                 "the old ones back, or make a new run."
             )
+        # Runs of release 0.2 stored no scaling, and used the usual one with every encoder.
+        self.encoder.scaling = np.asarray(params.get("scaling", USUAL_SCALING))
         return describe(self.encoder, images)
 
 

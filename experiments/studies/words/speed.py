@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from dvae.models.words.encoder import SIDE, Encoder
+from dvae.models.words.encoder import Encoder
 from dvae.networks.precision import fastest_precision
 from dvae.present.markdown import spread
 from dvae.tables.write import write_table
@@ -67,9 +67,8 @@ def beside_pytorch() -> Iterator[Row]:
         encoder = Encoder(precision=precision)
         tower, kind = encoder.image_tower, getattr(torch, precision)
         peer = transformers.AutoModel.from_pretrained(encoder.fetch(), dtype=kind).vision_model
-        images = np.random.default_rng(0).integers(
-            256, size=(_BATCH, SIDE, SIDE, 3), dtype=np.uint8
-        )
+        shape = (_BATCH, *encoder.preparation.shape, 3)
+        images = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
         pixels = torch.from_numpy(images / 127.5 - 1).permute(0, 3, 1, 2).to(kind)
         rates: list[list[float]] = [[], []]
         with torch.inference_mode():
