@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dvae.api.learn import learn, read, save
 from dvae.api.request import Request
 from dvae.concepts.encode import Encoded, encode
 from dvae.data.generated import is_generated
+from dvae.data.glance import count_pictures, sample_pictures
 from dvae.data.image_set import Preparation
 from dvae.data.in_memory import as_source
 from dvae.data.load import canonical_source, load_images
@@ -25,13 +24,13 @@ from dvae.models.default_folder import default_folder
 from dvae.models.measures import measure
 from dvae.models.request import make_request
 from dvae.present.write import write_report
-from dvae.runs.config import FILE_NAME
+from dvae.runs.config import FILE_NAME, read_config
 from dvae.tables.items import ItemTable
 from dvae.tables.read_judgements import read_with_roles
 from dvae.tables.write import write_table
 
 _ENOUGH_FOR_A_VAE = 10_000
-_GLANCE = Preparation(64, fit="pad")
+_GLANCE, _GLANCED = Preparation(64, fit="pad"), 200
 
 logger = logging.getLogger(__name__)
 
@@ -125,7 +124,7 @@ def run_explain(
     refuse_overwrites(inputs, outputs)
     if judged:
         request.check()
-        _check_inputs(training.get("data"), request, predict)
+        _check_inputs(folder, training, request, predict)
 
     from dvae.api.train import train  # Imports JAX.
 
@@ -174,27 +173,36 @@ def suitable_model(source: str, *, wants_words: bool = False) -> tuple[str, str]
         return "words", "it can look for the phrases of --words"
     if is_generated(source) or is_toy(source):
         return "gmm_full", "these are drawings that vary in a few ways, which a VAE can find"
-    images = load_images(source, _GLANCE).images
-    sample = images[np.linspace(0, len(images) - 1, 200).astype(int)]
-    if len(images) >= _ENOUGH_FOR_A_VAE and np.mean(measure(sample)[:, -1] > 0.8) > 0.9:
-        return "gmm_full", (
-            f"{len(images):,} images on a plain background are enough to train a VAE, which is "
-            "quicker than embedding them. For concepts in words, give --model=words"
-        )
-    why = "too few" if len(images) < _ENOUGH_FOR_A_VAE else "too varied"
+    # Where there is no image, loading them says what there is instead.
+    count = count_pictures(source) or len(load_images(source, _GLANCE).ids)
+    if count >= _ENOUGH_FOR_A_VAE:
+        sample = sample_pictures(source, count // _GLANCED, _GLANCE)
+        plain = sum(measure(image[None])[0, -1] > 0.8 for image in sample)
+        if plain > 0.9 * len(sample):
+            return "gmm_full", (
+                f"{count:,} images on a plain background are enough to train a VAE, which is "
+                "quicker than embedding them. For concepts in words, give --model=words"
+            )
+    why = "too few" if count < _ENOUGH_FOR_A_VAE else "too varied"
     return "words", (
-        f"{len(images):,} images are {why} to train a VAE on, and a pretrained encoder can "
-        "describe them in words"
+        f"{count:,} images are {why} to train a VAE on, and a pretrained encoder can describe "
+        "them in words"
     )
 
 
-def _check_inputs(source: str | None, request: Request, predict: Any) -> None:
-    """A misspelt id or column should not cost the minutes that embedding takes."""
+def _check_inputs(folder: Path, training: dict[str, Any], request: Request, predict: Any) -> None:
+    """A misspelt id or column should not cost the minutes that embedding takes.
+
+    The images are prepared as the run needs them, so that no file is decoded twice.
+    """
+    stored = read_config(folder) if (folder / FILE_NAME).exists() else None
+    options = {name: value for name, value in training.items() if name != "words"}
+    source, preparation = training.get("data"), make_request(options, stored).preparation
     if isinstance(predict, str | os.PathLike):
-        load_images(os.fspath(predict), _GLANCE)
+        load_images(os.fspath(predict), preparation)
     if source is None or request.pairs is None or is_generated(source):
         return
-    items = ItemTable(tuple(load_images(source, _GLANCE).ids), {}, f"the images of {source}")
+    items = ItemTable(tuple(load_images(source, preparation).ids), {}, f"the images of {source}")
     logging.disable(logging.WARNING)  # `learn` gives the same notes.
     try:
         read_with_roles(request.pairs, items, request.roles, request.by or request.groups)

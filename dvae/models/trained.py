@@ -20,7 +20,7 @@ from dvae.models.interface import (
     levels_of,
 )
 from dvae.models.migration import open_weights
-from dvae.models.table import build_model, model_config
+from dvae.models.table import build_model, capabilities, model_config
 from dvae.runs.config import RunConfig, read_config
 from dvae.supervision.stored import Supervision, read_supervision
 from dvae.training.checkpoints import Checkpoints, DamagedCheckpoint, digest
@@ -58,6 +58,10 @@ class TrainedModel:
 
     def encode(self, images: Images) -> Code:
         with compilation_cache():
+            if capabilities(self.config.model).pretrained:
+                # It makes its own batches, so its progress bar counts images.
+                with jax.default_matmul_precision("highest"):
+                    return self._coder.encode(self.params, images)
             return in_batches(lambda batch: self._coder.encode(self.params, batch), images)
 
     def decode(self, values: np.ndarray) -> Images:

@@ -1,9 +1,12 @@
 import json
+import shutil
 
+import numpy as np
 import pytest
 
 import dvae
 from dvae.api.explain import suitable_model
+from dvae.data import decoding
 from dvae.errors import DvaeError
 
 
@@ -63,6 +66,25 @@ def test_bad_input_is_refused_before_any_embedding(chairs, tiny_siglip, tmp_path
 def test_the_model_follows_the_images(chairs):
     assert suitable_model("chairs")[0] == "gmm_full"
     assert suitable_model(str(chairs[0]))[0] == "words"
+
+
+def test_many_plain_images_get_a_vae_and_many_varied_ones_do_not(tmp_path):
+    images = np.random.default_rng(0).integers(256, size=(10_000, 16, 16), dtype=np.uint8)
+    np.save(tmp_path / "varied.npy", images)
+    np.save(tmp_path / "plain.npy", np.pad(images[:, 4:12, 4:12], [(0, 0), (4, 4), (4, 4)]))
+    assert "10,000 images are too varied" in suitable_model(str(tmp_path / "varied.npy"))[1]
+    assert suitable_model(str(tmp_path / "plain.npy"))[0] == "gmm_full"
+
+
+def test_each_file_is_decoded_once(chairs, tiny_siglip, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    photos, new = (shutil.copytree(chairs[0], name) for name in ("photos", "new"))
+    decoded, prepare = [], decoding.prepare
+    monkeypatch.setattr(decoding, "prepare", lambda *given: decoded.append(1) or prepare(*given))
+    pairs = ratings(tmp_path / "ratings.csv", range(120))
+    for _ in range(2):
+        dvae.explain(photos, pairs, encoder=str(tiny_siglip), predict=new, folds=0)
+    assert len(decoded) == 2 * 120
 
 
 @pytest.mark.encoder
