@@ -8,6 +8,7 @@ from dvae.errors import DvaeError
 from dvae.files import PathLike, refuse_overwrites
 from dvae.learning.settings import Settings
 from dvae.options import Checked, declare
+from dvae.symbolic.language.preference_rules import task_path
 from dvae.tables.roles import Roles
 
 
@@ -79,7 +80,11 @@ class Request(Checked):
             if value and self.labels is not None:
                 raise DvaeError(f"--{name} needs --pairs.")
         inputs |= {"pairs": self.pairs, "labels": self.labels}
+        outputs = {"out": self.out, "json": self.json, "emit_task": self.emit_task}
         refuse_overwrites(
-            inputs | {"background": self.settings.background},
-            {"out": self.out, "json": self.json, "emit_task": self.emit_task},
+            inputs | {"background": self.settings.background, "require": self.settings.require},
+            outputs,
         )
+        if self.out and self.pairs is not None and not self.by:
+            named = {"require": self.settings.require, "background": self.settings.background}
+            refuse_overwrites(inputs | named | {"json": self.json}, {"out": task_path(self.out)})

@@ -14,7 +14,7 @@ from dvae.models.code import Code, features_of
 from dvae.tables.items import Wording
 
 PRESENCE = ("no", "yes")
-_ARTICLE = re.compile(r"^(an?|some) ")
+_ARTICLE = re.compile(r"^(an?|some|the) ")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Concept:
         origin = self.origin or "user" * bool(self.name or self.values)
         if kind == "levels":
             low, high = phrases or ("", title)
-            return Wording(kind, {}, low, high, origin, self.fit, self.id)
+            return Wording(kind, {}, low, high, origin, self.fit, self.id, levels=len(self.shares))
         if kind == "presence" and not phrases:
             absent = "no " + _ARTICLE.sub("", title)
             phrases = tuple(title if value == "yes" else absent for value in self.values)

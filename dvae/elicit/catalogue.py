@@ -52,7 +52,7 @@ class Prepared(NamedTuple):
             for person, own in answers.items()
             for answer in own
         ]
-        return Judgements.of_choices(items, choices)
+        return self.driver.clustered(Judgements.of_choices(items, choices))
 
 
 class Catalogue:

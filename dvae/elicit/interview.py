@@ -18,8 +18,8 @@ from dvae.concepts.concept import Concepts
 from dvae.elicit.answers import VERDICTS, Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.learning.accuracy import Estimate
-from dvae.learning.by_evidence import EvidenceFit
 from dvae.learning.crowd import CrowdPrior
+from dvae.learning.fit import EvidenceFit
 from dvae.learning.result import Result
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.preference_rules import PreferenceRules

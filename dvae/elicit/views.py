@@ -12,7 +12,7 @@ from dvae.elicit.answers import Answer, Item
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview
-from dvae.learning.by_evidence import EvidenceFit
+from dvae.learning.fit import EvidenceFit
 from dvae.learning.result import Result
 from dvae.present.view import Condition, View
 from dvae.symbolic.deadline import Deadline
@@ -151,6 +151,7 @@ def _conditions(
             {
                 **_words(condition),
                 "agree": condition.agree,
+                "agreeing": condition.agreeing,
                 "concepts": used,
                 "titles": [by_id[concept].title for concept in used],
                 "liked": _real(catalogue, liked),

@@ -12,6 +12,8 @@ MODEL_NAMES = {
     "rules": "rules alone",
     "tie_broken": "rules, ties broken by Bradley–Terry",
     "bradley_terry": "Bradley–Terry, a black box",
+    "black_box": "logistic regression, a black box",
+    "commonest": "the commonest class",
     "tree": "decision tree",
 }
 _Z = float(ndtri(0.975))
@@ -48,12 +50,21 @@ class CrossValidation:
     ties: float | None = None
     by_size: tuple[float, ...] = ()
 
+    @property
+    def chance(self) -> float:
+        """What guessing gets: a half, or for labels the commonest class."""
+        return self.models["commonest"].accuracy if "commonest" in self.models else 0.5
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.models["rules"].interval[0] > self.chance
+
     def to_json(self) -> dict[str, Any]:
         models = {
             key: {"name": MODEL_NAMES[key], "accuracy": e.accuracy, "interval": list(e.interval)}
             for key, e in self.models.items()
         }
-        chance = None if self.ties is None else 0.5
+        chance = self.chance if self.ties is not None or "commonest" in self.models else None
         return {**vars(self), "models": models, "by_size": list(self.by_size), "chance": chance}
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The models that rules are shown beside: Bradley–Terry, a decision tree and an MLP."""
+"""The models that rules are shown beside: Bradley–Terry, logistic regression, a tree, an MLP."""
 
 import warnings
 from collections import Counter
@@ -10,7 +10,7 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.learning.dense import principal_axes
-from dvae.learning.tuning import COLUMNS_SHARE
+from dvae.learning.tuning import COLUMNS_SHARE, LOGISTIC_C
 from dvae.symbolic.language.columns import Cells, Column, Literal, numbers
 from dvae.symbolic.language.conditions import favour
 from dvae.tables.items import ItemTable, no_such_column
@@ -121,11 +121,7 @@ class DenseInputs:
         self._axes = principal_axes(matrix[sample])
         self.everything = self.of_columns = matrix if self._axes is None else matrix @ self._axes
         if items.features is not None:
-            given = np.asarray(items.features)
-            if given.ndim != 2 or len(given) != len(items.ids) or not np.isfinite(given).all():
-                raise DvaeError(
-                    f"{items.source}: its features must be finite numbers, one row an item."
-                )
+            given = checked_features(items)
             shares = (1 - COLUMNS_SHARE) ** 0.5, COLUMNS_SHARE**0.5
             favours = {column.name: favour(column) ** 0.5 for column in columns}
             likely = matrix * np.array([favours[f.attribute] for f in self._features], np.float32)
@@ -145,12 +141,33 @@ class DenseInputs:
         return BradleyTerry(self._features, tuple(rounded.tolist()))
 
 
+def checked_features(items: ItemTable) -> np.ndarray:
+    given = np.asarray(items.features)
+    if given.ndim != 2 or len(given) != len(items.ids) or not np.isfinite(given).all():
+        raise DvaeError(f"{items.source}: its features must be finite numbers, one row an item.")
+    return given
+
+
 def _normalised(matrix: np.ndarray, sample: np.ndarray | slice) -> tuple[np.ndarray, float]:
     if not matrix.shape[1]:
         return np.zeros((len(matrix), 1), np.float32), 1.0
     centred = np.ascontiguousarray(matrix - matrix[sample].mean(axis=0), np.float32)
     scale = float(np.sqrt(np.square(centred[sample]).sum(axis=1).mean())) or 1.0
     return centred / np.float32(scale), scale
+
+
+def logistic_labels(inputs: np.ndarray, rows: np.ndarray, labels: Sequence[str]) -> list[str]:
+    """Fits a multinomial logistic regression to these rows of inputs, and labels every row."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    if len(set(labels)) == 1:
+        return [labels[0]] * len(inputs)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        model = LogisticRegression(C=LOGISTIC_C).fit(inputs[rows], np.array(labels))
+    return list(model.predict(inputs).tolist())
 
 
 def predict_labels(

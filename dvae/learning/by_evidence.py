@@ -4,11 +4,9 @@ What depends only on the items is prepared once, so that folds, people and new a
 a refit.
 """
 
-import math
 import os
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,26 +15,23 @@ from dvae.learning import tuning
 from dvae.learning.baselines import DenseInputs
 from dvae.learning.crowd import CrowdPrior
 from dvae.learning.dense import Dense, Width, fit_dense
-from dvae.learning.differences import variation
-from dvae.learning.learner import Findings, Fit, Learner, preference_predictions
+from dvae.learning.duplicates import contrasts_tell_more
+from dvae.learning.fit import EvidenceFit
+from dvae.learning.learner import Learner
 from dvae.learning.posterior import Posterior
-from dvae.learning.rank import rating_model
 from dvae.learning.settings import Settings
-from dvae.learning.verdict import Evidence, probabilities, verdict, weigh
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language import user_programs
 from dvae.symbolic.language.columns import Column, column_kinds
 from dvae.symbolic.language.conditions import Conditions
 from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.language.requirements import Requirements, read_requirements
 from dvae.symbolic.ranking import points, priorities
-from dvae.symbolic.ranking.projection import Projected, Projection
-from dvae.symbolic.ranking.terms import Rule, Size, Terms
-from dvae.symbolic.tuning import FIRM
+from dvae.symbolic.ranking.projection import Projection
+from dvae.symbolic.ranking.terms import Size, Terms
 from dvae.tables.items import ItemTable, no_such_column
 from dvae.tables.judgements import Judgements
-from dvae.targets.likelihoods import Comparisons, Likelihood
-from dvae.targets.orderings import first_verdict
-from dvae.targets.ratings import Ratings
+from dvae.targets.likelihoods import Comparisons, Likelihood, Scores
 
 _CELLS = 4_000_000  # Terms times rows that a search takes. More terms are screened first.
 
@@ -69,6 +64,9 @@ class EvidenceLearner(Learner):
         random = np.random.default_rng(0)
         rows = np.arange(len(items.ids)) if population is None else population
         self.population = np.sort(random.permutation(rows)[: tuning.POPULATION])
+        self.requirements = Requirements()
+        if settings.require:
+            self.requirements = read_requirements(os.fspath(settings.require), items)
         self.conditions = Conditions(items, columns, self.population)
         self.inputs = DenseInputs(items, columns, self.conditions.numbers, self.population)
         self.typical_pairs = random.choice(self.population, (2, 1000))
@@ -86,7 +84,7 @@ class EvidenceLearner(Learner):
         prior: CrowdPrior | None = None,
         *,
         final: bool = True,
-    ) -> "EvidenceFit":
+    ) -> EvidenceFit:
         """With no judgements, the rule is the prior's."""
         likelihood = judgements.likelihood
         dense = self.dense(likelihood, prior, deadline)
@@ -114,8 +112,23 @@ class EvidenceLearner(Learner):
         guided = prior is not None or self.items.features is not None
         models = {form: found for form, found in models.items() if found}
         dense_prior = tuning.DENSE_IF_GUIDED if guided else tuning.DENSE_IF_PLAIN
-        posterior = Posterior(judgements, terms, models, dense, dense_prior)
-        return EvidenceFit(self, posterior, prior, deadline)
+        posterior = Posterior(
+            judgements,
+            terms,
+            np.arange(len(terms)) if searched is None else searched,
+            models,
+            dense,
+            dense_prior,
+        )
+        return EvidenceFit(self, posterior, prior, deadline, final)
+
+    def contrasts_tell_more(self, judgements: Judgements) -> bool:
+        if judgements.clusters is None or not isinstance(judgements.likelihood, Scores):
+            return False
+        rows, terms = judgements.judged, self.conditions.terms
+        clusters = np.unique(judgements.cluster_of(rows), return_inverse=True)[1]
+        scores = judgements.likelihood.values
+        return contrasts_tell_more(terms.values[rows], terms.prices, scores, clusters)
 
     def dense(self, likelihood: Likelihood, prior: CrowdPrior | None, deadline: Deadline) -> Dense:
         """The black box."""
@@ -179,7 +192,7 @@ class EvidenceLearner(Learner):
         if len(terms) <= room or rows <= 500:
             return None
         projection = Projection(terms, self.population, dense.utilities, 0.0)
-        return projection.shortlist(room, self.size.rules + 1)
+        return projection.screen(room, self.size.rules + 1)
 
 
 def _some_pairs(judgements: Judgements) -> Comparisons:
@@ -187,186 +200,3 @@ def _some_pairs(judgements: Judgements) -> Comparisons:
     pairs = judgements.orderings
     wins = np.full(len(pairs), len(judgements.likelihood) / max(1, len(pairs)))
     return Comparisons(pairs.better, pairs.worse, wins, 0 * wins, 0 * wins)
-
-
-@dataclass(frozen=True)
-class EvidenceFit(Fit):
-    """A posterior, and the short rule that it expects to be most accurate."""
-
-    learner: EvidenceLearner
-    posterior: Posterior
-    prior: CrowdPrior | None
-    deadline: Deadline
-
-    @property
-    def judgements(self) -> Judgements:
-        return self.posterior.judgements
-
-    @cached_property
-    def rule(self) -> Rule:
-        learner, shares = self.learner, self.posterior.shares
-        form = learner.settings.form
-        in_turn = [member[1:] for member in self.posterior.members if member[0] == "priorities"]
-        if not len(self.posterior.terms) or not (self.prior or self.judgements.decisive):
-            return Rule("priorities")
-        if in_turn and (form == "priorities" or max(shares.values()) == shares["priorities"]):
-            models, weights = zip(*in_turn, strict=True)
-            return priorities.choose(
-                self.posterior.terms,
-                models,
-                np.array(weights) / sum(weights),
-                learner.typical_pairs,
-                learner.size,
-                tuning.LEAST_GAIN_OF_PRIORITY,
-            )
-        if form == "priorities" or not self._path or self._path[0][0].explained < 1e-6:
-            return Rule("priorities")
-        prices = [self._price(options[0]) for options in self._path]
-        worths = [own[0].accuracy - price for own, price in zip(self._path, prices, strict=True)]
-        near = [k for k, worth in enumerate(worths) if worth > max(worths) - tuning.NEAR_ACCURACY]
-        rule = self._projection.rounded(
-            [option for k in near for option in self._path[k]],
-            [prices[k] for k in near for _ in self._path[k]],
-            shares["dense"],
-        )
-        return rule if form == "points" else self._in_turn(rule)
-
-    @cached_property
-    def costs(self) -> np.ndarray:
-        """The rule's cost [level, item]."""
-        return self.rule.costs(self.posterior.terms)
-
-    @cached_property
-    def tie_breaker(self) -> Dense:
-        """The dense model over the columns alone, which can be saved with the rules."""
-        if self.learner.items.features is None and self.prior is None:
-            return self.posterior.dense
-        inputs, likelihood = self.learner.inputs, self.judgements.likelihood
-        return fit_dense(inputs.of_columns, likelihood, deadline=self.deadline)
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        return weigh(
-            self.posterior, lambda tempered: self.learner.dense(tempered, self.prior, self.deadline)
-        )
-
-    @cached_property
-    def rules(self) -> PreferenceRules:
-        """The rule with its probabilities and verdict."""
-        learner, posterior = self.learner, self.posterior
-        chances = probabilities(posterior, self.rule, self.evidence, learner.population)
-        new_items = learner.settings.held_out(self.judgements) == "items"
-        rules = replace(
-            learner.completed(learner.conditions.rules(posterior.terms, self.rule)),
-            probabilities=tuple(round(chance, 3) for chance in chances.tolist()),
-            verdict=verdict(self.evidence, chances, new_items),
-            tie_breaker=learner.inputs.tie_breaker(self.tie_breaker.weights).to_json(),
-        )
-        if isinstance(self.judgements.target, Ratings):
-            rules = replace(rules, rating=rating_model(rules, self.judgements))
-        return rules
-
-    def findings(self) -> Findings:
-        size, posterior = self.learner.size, self.posterior
-        space = {
-            "max_conditions": size.conditions,
-            "max_literals": self.learner.max_literals,
-            "max_rules": size.rules,
-            "max_levels": size.levels,
-            "candidates": len(posterior.terms),
-        }
-        return Findings(
-            rules=self.rules,
-            space=space,
-            alternatives=[] if self.deadline.passed() else self._alternatives(),
-            evidence=self.evidence._asdict()
-            | {"dispersion": posterior.dispersion, "accounts": posterior.shares},
-            variation=variation(posterior, self.rule),
-        )
-
-    def predictions(self) -> dict[str | int, np.ndarray]:
-        found = preference_predictions(self.costs, self.tie_breaker, self.posterior.dense)
-        return found | {size: -sums[None] for size, sums in enumerate(self._sums(), 1)}
-
-    def meanings(self) -> list[Hashable]:
-        """For each rule, its columns and direction, wherever it cuts them."""
-        signs = zip(self.rule.terms, self.rule.weights, strict=True)
-        return [(self.posterior.terms.columns[term], weight > 0) for term, weight in signs]
-
-    def resampled(self, counts: np.ndarray) -> list[Hashable]:
-        drawn = self.judgements.resampled(counts)
-        return self.learner.fit(drawn, self.deadline, self.prior).meanings()
-
-    def _alternatives(self, count: int = 3) -> list[PreferenceRules]:
-        """Rules that the judgements favour about as much, and that order the items otherwise."""
-        posterior, rules = self.posterior, list[Rule]()
-        if posterior.shares["dense"] < 0.5:
-            for form, model, weight in posterior.members[: 2 * count]:
-                if weight < posterior.members[0][2] / 3:
-                    break
-                if form == "points":
-                    rules.append(self._projection.rounded([self._projection.fit(model.terms)]))
-                else:
-                    rules.append(
-                        Rule(form, model.terms, tuple(np.sign(model.weights).astype(int).tolist()))
-                    )
-        distinct = {self._order(self.rule): self.rule}
-        for rule in rules:
-            distinct.setdefault(
-                self._order(rule),
-                rule if self.learner.settings.form == "points" else self._in_turn(rule),
-            )
-        others = list(distinct.values())[1 : count + 1]
-        written = (self.learner.conditions.rules(posterior.terms, rule) for rule in others)
-        return list(map(self.learner.completed, written))
-
-    def _sums(self) -> list[np.ndarray]:
-        """The utilities [item] of the best sum of 1, 2, ... conditions, to beyond the limit."""
-        most = self.learner.size.conditions + tuning.FURTHER_CONDITIONS
-        values = self.posterior.terms.values
-        path = self._projection.greedy(most) if self.posterior.models else []
-        return [(values[:, list(p.terms)].astype(np.float64) @ p.weights).round(9) for p in path]
-
-    @cached_property
-    def _projection(self) -> Projection:
-        rows = self.learner.population
-        return Projection(self.posterior.terms, rows, *self.posterior.reference(rows))
-
-    @cached_property
-    def _path(self) -> list[list[Projected]]:
-        start = [model.terms for _, model, _ in self.posterior.members[:2]]
-        return self._projection.path(self.learner.size, start, self.deadline)
-
-    def _price(self, projected: Projected) -> float:
-        """The accuracy that its conditions must add. Those that are firm need add none.
-
-        The likelier it is that the taste is a few priorities, the more a guess must add.
-        """
-        posterior, signs = self.posterior, np.sign(projected.weights)
-        doubtful = np.ones(len(signs), bool)
-        if posterior.shares["dense"] < 1 - FIRM:
-            doubtful = posterior.inclusion(projected.terms, signs, self.learner.population) < FIRM
-        each = (
-            tuning.LEAST_GAIN_OF_POINTS
-            + tuning.LEAST_GAIN_OF_PRIORITY * posterior.shares["priorities"]
-        )
-        return each * float(posterior.terms.lengths[list(projected.terms)] @ doubtful)
-
-    def _in_turn(self, rule: Rule) -> Rule:
-        """Points of which each outweighs all later ones are priorities, and read better so."""
-        if rule.form != "points" or len(rule.terms) > self.learner.size.levels:
-            return rule
-        ranges = np.ptp(rule.gains(self.posterior.terms), axis=1)
-        order = np.argsort(-ranges, kind="stable")
-        for place, k in enumerate(order[:-1]):
-            if (
-                self.posterior.terms.graded[rule.terms[k]]
-                or ranges[k] <= ranges[order[place + 1 :]].sum()
-            ):
-                return rule
-        signs = tuple(int(math.copysign(1, rule.weights[k])) for k in order)
-        return Rule("priorities", tuple(rule.terms[k] for k in order), signs)
-
-    def _order(self, rule: Rule) -> bytes:
-        pairs, costs = self.learner.typical_pairs, rule.costs(self.posterior.terms)
-        return first_verdict(costs[:, pairs[0]] - costs[:, pairs[1]]).tobytes()

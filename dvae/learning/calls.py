@@ -29,10 +29,10 @@ def learn(
     """Learns rules for any target. With `by_group`, each group also gets rules of its own."""
     if settings.by_score and (prior is not None or compare is not None):
         raise DvaeError("A prior and a comparison need objective=evidence. Leave out the score.")
-    for_ranking = (settings.max_conditions, settings.background, settings.forbid)
+    for_ranking = (settings.max_conditions, settings.background, settings.forbid, settings.require)
     if judgements.target.task == "labels" and (settings.form != "auto" or any(for_ranking)):
         raise DvaeError(
-            "form, max_conditions, background and forbid are for preferences, not labels."
+            "form, max_conditions, background, require and forbid are for preferences, not labels."
         )
     if by_group and settings.hold_out == "groups":
         raise DvaeError("One person's rules cannot hold out people. Use --by or --groups.")

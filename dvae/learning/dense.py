@@ -125,7 +125,7 @@ def _regression(design: np.ndarray, shift: np.ndarray, scores: Scores, width: Wi
     moments, ratios = (scores.counts * target) @ design @ axes, np.exp(_LOG_VARIANCES)[:, None]
     explained = (np.square(moments) / (strengths + 1 / ratios)).sum(axis=1)
     left = np.maximum(scores.counts @ np.square(target) - explained, 1e-5 * scores.total)
-    freedom = max(1, len(scores) - 1)
+    freedom = scores.freedom
     evidence = freedom * np.log(scores.total / left) - np.log1p(strengths * ratios).sum(axis=1)
     evidence = evidence / 2 + width.log_prior()
     best = int(evidence.argmax())

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import chdtrc
 
 from dvae.errors import DvaeError
 from dvae.learning.posterior import Posterior
@@ -15,26 +17,70 @@ from dvae.targets.folds import number_groups
 
 _SHUFFLES = 999
 _LEVEL = 0.05
+_MOST_DIFFERENCES = 5
+_OWN_SHARE = 0.5  # Of a condition's effect, that must be left beside those listed before it.
 _MOST_TESTED = 2000
+_CELLS = 4_000_000
 
 
-def variation(posterior: Posterior, rule: Rule) -> Variation | None:
+def variation(posterior: Posterior, rule: Rule, conditions: Conditions) -> Variation | None:
     """For the crowd's rule: how many people go each condition's way, and whether they differ."""
     judgements, target = posterior.judgements, posterior.judgements.target
     count = len(np.unique(judgements.people))
     if count < 2 or not rule.terms:
         return None
-    design = target.design(judgements, rule.gains(posterior.terms).T)
+    gains = rule.gains(posterior.terms).T
+    design = target.design(judgements, gains)
+    if len(judgements.shown) == 1:  # Ratings say nothing of a condition that all of them share.
+        sizes = np.maximum(_by_person(judgements, np.ones((len(judgements), 1))), 1)
+        design = design - (_by_person(judgements, design) / sizes)[judgements.people]
     alone = target.residuals(judgements, np.zeros(len(judgements)))
     leanings = _by_person(judgements, design * alone[:, None])
-    # Cochran's Q, on what each person's answers hold beyond the crowd's.
+    shown = _by_person(judgements, np.abs(design)) > 1e-6
+    agree = ((leanings > 0) & shown).sum(axis=0) / np.maximum(1, shown.sum(axis=0))
+    differ = _differ_on_rule(posterior, design, count) or _differ_on_any(posterior, conditions)
+    return Variation(count, differ, agree.tolist(), shown.sum(axis=0).tolist())
+
+
+def _differ_on_rule(posterior: Posterior, design: np.ndarray, people: int) -> bool:
+    """Cochran's Q, on what each person's answers hold beyond the crowd's."""
+    judgements = posterior.judgements
     scores = design * _residuals(posterior)[:, None]
     variances = _by_person(judgements, np.square(scores) * _repeats(judgements)[:, None])
-    informed = variances > 0
+    informed = variances > 1e-12
     squares = np.square(_by_person(judgements, scores))[informed] / variances[informed]
-    excess = (squares.mean() - 1) * math.sqrt(count / 2) if informed.any() else 0.0
-    agree = (leanings > 0).sum(axis=0) / np.maximum(1, (leanings != 0).sum(axis=0))
-    return Variation(count, bool(excess > 2), agree.tolist())
+    return bool(informed.any() and (squares.mean() - 1) * math.sqrt(people / 2) > 2)
+
+
+def _differ_on_any(posterior: Posterior, conditions: Conditions) -> bool:
+    """The same for each column, with Bonferroni's allowance.
+
+    Tastes that cancel out leave no trace in the crowd's rule.
+    """
+    judgements, values = posterior.judgements, conditions.terms.values[:, _tested(conditions)]
+    person = np.unique(judgements.people, return_inverse=True)[1]
+    weighted = judgements.weights * _residuals(posterior)
+    squared = np.square(weighted) * _repeats(judgements) / judgements.weights
+    values = values - values[judgements.judged].mean(axis=0)
+    totals, variances = np.zeros((2, person.max() + 1, values.shape[1]))
+    step = _CELLS // max(1, values.shape[1])
+    for start in range(0, len(person), step):
+        some = slice(start, start + step)
+        design = np.subtract.reduce(values[judgements.shown[:, some]])
+        places, shape = (person[some], np.arange(len(design))), (len(totals), len(design))
+        totals += csr_array((weighted[some], places), shape) @ design
+        variances += csr_array((squared[some], places), shape) @ np.square(design)
+    informed = variances > 1e-12
+    squares = (np.square(totals) / np.where(informed, variances, np.inf)).sum(axis=0)
+    p_values = chdtrc(np.maximum(1, informed.sum(axis=0)), squares)
+    return bool(p_values.min(initial=1) * len(p_values) < _LEVEL / 2)
+
+
+def _tested(conditions: Conditions) -> np.ndarray:
+    """The scales, and the tests of columns that are not scales."""
+    terms = conditions.terms
+    scaled = np.isin(conditions.owners, conditions.owners[terms.graded])
+    return np.flatnonzero(terms.graded | ~scaled)[:_MOST_TESTED]
 
 
 def compare_groups(
@@ -58,9 +104,7 @@ def compare_groups(
             f"--compare needs two or more groups, and more people than groups; {column!r} has "
             f"{len(names)} for {len(first)} people. Name the column of people with --person."
         )
-    terms = conditions.terms
-    scaled = np.isin(conditions.owners, conditions.owners[terms.graded])
-    tested = np.flatnonzero(terms.graded | ~scaled)[:_MOST_TESTED]
+    terms, tested = conditions.terms, _tested(conditions)
     weighted = judgements.weights * _residuals(posterior)
     by_item = np.zeros((len(first), len(terms.values)), np.float32)
     for sign, items in zip((1, -1), judgements.shown, strict=False):
@@ -82,17 +126,47 @@ def compare_groups(
         for _ in range(_SHUFFLES)
     ]
     p_values = (1 + (np.array(shuffled)[:, None] >= observed - 1e-9).sum(axis=0)) / (1 + _SHUFFLES)
-    found, reported = [], list[int]()
-    for k in np.argsort(-observed, kind="stable").tolist():
-        if p_values[k] <= _LEVEL and all(
-            abs(leanings[:, k] @ leanings[:, j]) < 0.8 for j in reported
-        ):
-            reported.append(k)
-            own, rule = means(group)[:, k], Rule("priorities", (int(tested[k]),), (1,))
-            most, least = names[own.argmax()], names[own.argmin()]
-            found.append(Difference(conditions.rules(terms, rule), most, least, float(p_values[k])))
+    shares = (np.arange(len(names))[:, None] == group) / np.bincount(person, judgements.weights)
+    departures = shares @ by_item[:, judgements.judged] / sizes[:, None]
+    departures = (departures - sizes @ departures / sizes.sum()) * np.sqrt(sizes)[:, None]
+    found = []
+    for k in _largest_effects(departures, values[judgements.judged], p_values <= _LEVEL):
+        own, rule = means(group)[:, k], Rule("priorities", (int(tested[k]),), (1,))
+        most, least = int(own.argmax()), int(own.argmin())
+        outcomes = [_mean_outcome(judgements, codes == end, values[:, k]) for end in (most, least)]
+        known = outcomes if np.isfinite(outcomes).all() else []
+        written = conditions.rules(terms, rule)
+        found.append(Difference(written, names[most], names[least], float(p_values[k]), known))
     groups = dict(zip(names, sizes.tolist(), strict=True))
     return Comparison(column, groups, float(p_values.min(initial=1)), found)
+
+
+def _largest_effects(departures: np.ndarray, values: np.ndarray, allowed: np.ndarray) -> list[int]:
+    """Forward selection among values [item, column], of the groups' departures [group, item]."""
+    columns, found = values - values.mean(axis=0, dtype=np.float64), list[int]()
+    whole, alone = np.square(columns).sum(axis=0), np.square(departures @ columns).sum(axis=0)
+    while len(found) < _MOST_DIFFERENCES:
+        fresh = np.square(columns).sum(axis=0)
+        effects = np.square(departures @ columns).sum(axis=0) / np.maximum(fresh, 1e-12)
+        candidates = allowed & (fresh > 0.05 * whole) & (effects * whole > _OWN_SHARE * alone)
+        if not candidates.any():
+            break
+        found.append(k := int(np.where(candidates, effects, -1).argmax()))
+        columns -= np.outer(columns[:, k], columns[:, k] @ columns / fresh[k])
+    return found
+
+
+def _mean_outcome(judgements: Judgements, theirs: np.ndarray, values: np.ndarray) -> float:
+    """Of some judgements: the mean rating of the items high in `values`, or their share of wins."""
+    own = values[judgements.shown]
+    if len(own) == 2:
+        outcomes = np.where(own[0] > own[1], judgements.outcomes, 1 - judgements.outcomes)
+        kept = theirs & (own[0] != own[1])
+    else:
+        cut = np.quantile(values[judgements.judged], 2 / 3)
+        outcomes, kept = judgements.outcomes, theirs & (own[0] >= cut) & (own[0] > own.min())
+    weights = judgements.weights[kept]
+    return float(np.average(outcomes[kept], weights=weights)) if kept.any() else math.nan
 
 
 def _residuals(posterior: Posterior) -> np.ndarray:

@@ -12,20 +12,25 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.learning import tuning
-from dvae.learning.by_evidence import EvidenceFit, EvidenceLearner
+from dvae.learning.accuracy import CrossValidation
+from dvae.learning.baselines import checked_features
+from dvae.learning.by_evidence import EvidenceLearner
 from dvae.learning.by_score import ScoreLearner
 from dvae.learning.crowd import CrowdPrior
 from dvae.learning.differences import compare_groups
+from dvae.learning.duplicates import duplicate_distance, duplicate_groups, joined
+from dvae.learning.fit import EvidenceFit
+from dvae.learning.labels_by_evidence import LabelEvidenceLearner
 from dvae.learning.labels_by_score import LabelScoreLearner
 from dvae.learning.learner import Fit, Learner
 from dvae.learning.record import training_record
 from dvae.learning.result import Counts, Result
 from dvae.learning.settings import Settings
 from dvae.learning.validation import bootstrap_stability, cross_validate
+from dvae.learning.verdict import reconciled
 from dvae.learning.vetting import vetted
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.columns import column_kinds
-from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.items import ItemTable, take_items
 from dvae.tables.judgements import MAX_TOTAL_WEIGHT, Judgements
 from dvae.targets.folds import Fold, TooFewToSplit
@@ -36,6 +41,8 @@ Priors = Callable[[int | None], CrowdPrior | None]
 """Gives the prior for the fold of this number, or for None the prior for all the judgements."""
 
 _BOOTSTRAP_SAMPLES = 20
+_MANY_ITEMS = 20
+_MOSTLY_ONCE = 0.75
 
 
 class Driver:
@@ -69,12 +76,16 @@ class Driver:
         by_evidence = task == "preferences" and not settings.by_score
         self.rows = np.union1d(needed, sample) if by_evidence else needed
         kept = items if len(self.rows) == len(items.ids) else take_items(items, self.rows)
+        self._duplicate_distance = 0.0
+        if items.features is not None and not settings.by_score:
+            self._duplicate_distance = duplicate_distance(checked_features(items)[sample])
         self.learner: Learner
         if by_evidence:
             population = np.searchsorted(self.rows, sample)
             self.learner = EvidenceLearner(kept, usable, settings, population)
         elif task == "labels":
-            self.learner = LabelScoreLearner(kept, usable, settings)
+            kind = LabelScoreLearner if settings.by_score else LabelEvidenceLearner
+            self.learner = kind(kept, usable, settings)
         else:  # The thesis's space has every column.
             self.learner, self._notes = ScoreLearner(kept, self._columns, settings), []
 
@@ -86,18 +97,40 @@ class Driver:
         other.learner.settings = other.settings
         return other
 
-    def folds(self, judgements: Judgements) -> list[Fold]:
+    def clustered(self, judgements: Judgements) -> Judgements:
+        """The judgements with their near duplicates, and with their groups if those are held out.
+
+        Groups of whole items count as clusters do, and any other groups as people do.
+        """
+        items, rows = judgements.items, judgements.judged
+        if not len(rows) or self.settings.by_score:
+            return judgements
+        own = np.arange(len(rows))
+        if items.features is not None and self._duplicate_distance:
+            own = duplicate_groups(items.features[rows], self._duplicate_distance)
+        if self.settings.hold_out == "groups":
+            places, groups = np.searchsorted(rows, judgements.shown), np.zeros(len(rows), int)
+            groups[places] = judgements.groups
+            if (groups[places] == judgements.groups).all():
+                own = joined(own, groups)
+                if judgements.reading and judgements.reading.people is None:
+                    judgements = replace(judgements, people=np.zeros(len(judgements), int))
+            else:
+                judgements = replace(judgements, batches=True)
+        if own.max() + 1 == len(rows):
+            return judgements
+        clusters = np.full(len(items.ids), -1)
+        clusters[rows] = own
+        judgements = replace(judgements, clusters=clusters)
+        return replace(judgements, contrasted=self.learner.contrasts_tell_more(judgements))
+
+    def folds(self, judgements: Judgements, hold_out: str | None = None) -> list[Fold]:
         """Those that were asked for; by default, as many as the judgements can fill, up to five."""
-        settings, target = self.settings, judgements.target
-        hold_out = settings.held_out(judgements)
+        settings, hold_out = self.settings, hold_out or self.settings.held_out(judgements)
         if settings.folds:
-            return target.folds(judgements, hold_out, settings.folds, settings.seed)
+            return judgements.target.folds(judgements, hold_out, settings.folds, settings.seed)
         if settings.folds is None and self.learner.has_probabilities:
-            for count in range(tuning.FOLDS, 1, -1):
-                try:
-                    return target.folds(judgements, hold_out, count, settings.seed)
-                except TooFewToSplit:
-                    continue
+            return self._usual_folds(judgements, hold_out)
         return []
 
     def learn(
@@ -119,16 +152,27 @@ class Driver:
             comparison = compare_groups(fit.posterior, conditions, compare, labels, settings.seed)
             result = replace(result, comparison=comparison)
 
-        def in_fold(seen: Judgements, number: int) -> Fit:
-            return self.learner.fit(seen, deadline, priors(number), final=False)
+        def tested(
+            folds: Sequence[Fold], hold_out: str
+        ) -> tuple[CrossValidation | None, list[Fit]]:
+            def in_fold(seen: Judgements, number: int) -> Fit:
+                return self.learner.fit(seen, deadline, priors(number), final=False)
 
-        cv, fits = cross_validate(judgements, folds, hold_out, in_fold, deadline)
+            return cross_validate(judgements, folds, hold_out, in_fold, deadline)
+
+        cv, fits = tested(folds, hold_out)
+        if cv and self._only_knows_items(result, cv, judgements):
+            by_items = tested(self._usual_folds(judgements, "items"), "items")
+            cv, fits = by_items if by_items[0] else (cv, fits)
+        check = cv
+        if cv is None and result.verdict == "clear" and not self.learner.tests_itself:
+            check = tested(self._usual_folds(judgements, hold_out), hold_out)[0]
+        rules = result.rules
+        if check is not None:
+            doubt = (result.evidence or {}).get("doubt")
+            rules = reconciled(rules, check, _tests_new_items(check, judgements), doubt)
         stability = self._stability(fit, fits, judgements, deadline) or []
         figures = [r._replace(stability=s) for r, s in zip(result.figures, stability, strict=False)]
-        rules = result.rules
-        at_chance = cv is not None and cv.models["rules"].interval[0] <= 0.5
-        if isinstance(rules, PreferenceRules) and rules.verdict == "clear" and at_chance:
-            rules = replace(rules, verdict="weak")
         return replace(
             result,
             rules=rules,
@@ -147,17 +191,42 @@ class Driver:
         record = training_record(rules, judgements)
         people = len(np.unique(judgements.people))
         named = people > 1 or (judgements.reading and judgements.reading.people)
+        items = len(judgements.judged)
+        clusters = len(np.unique(judgements.cluster_of(judgements.judged)))
+        independent = clusters if clusters < items else None
         return Result(
             **found._replace(rules=rules, alternatives=alternatives)._asdict(),
             **record._replace(penalty=record.penalty * self.settings.example_cost)._asdict(),
             length=rules.length,
             nouns=judgements.target.nouns,
-            counts=Counts(len(judgements), len(judgements.judged), people if named else None),
+            counts=Counts(len(judgements), items, people if named else None, independent),
+            contrasted=judgements.contrasted,
             agreement=judgements.target.agreement(judgements),
             columns=self._columns,
             notes=[*self._notes, *self.learner.notes],
             reading=judgements.reading if judgements.sheet else None,
         )
+
+    def _usual_folds(self, judgements: Judgements, hold_out: str) -> list[Fold]:
+        for count in range(tuning.FOLDS, 1, -1):
+            try:
+                return judgements.target.folds(judgements, hold_out, count, self.settings.seed)
+            except TooFewToSplit:
+                continue
+        return []
+
+    def _only_knows_items(
+        self, result: Result, cv: CrossValidation, judgements: Judgements
+    ) -> bool:
+        """Whether a rule without evidence wins held-out pairs, perhaps by knowing their items.
+
+        Folds of items then say whether it has learnt anything. A small table is left as it is,
+        since its own items are what its rules are for.
+        """
+        many = judgements.items.features is not None or len(judgements.judged) >= _MANY_ITEMS
+        if result.verdict != "none" or self.settings.hold_out or not many:
+            return False
+        return cv.beats_chance and not _tests_new_items(cv, judgements)
 
     def _stability(
         self, fit: Fit, in_folds: Sequence[Fit], judgements: Judgements, deadline: Deadline
@@ -172,6 +241,15 @@ class Driver:
             resamples = _BOOTSTRAP_SAMPLES if settings.folds else 0
         units = judgements.target.units(judgements, settings.held_out(judgements))
         return bootstrap_stability(fit, units, resamples, settings.seed, deadline)
+
+
+def _tests_new_items(cv: CrossValidation, judgements: Judgements) -> bool:
+    """Held-out pairs are of new items too, where hardly any item is in two pairs."""
+    if cv.hold_out == "items" or (cv.hold_out == "groups" and not judgements.batches):
+        return True
+    units = judgements.target.units(judgements, judgements.target.hold_outs[0])
+    ends = judgements.cluster_of(judgements.shown[:, np.unique(units, return_index=True)[1]])
+    return len(ends) == 2 and len(np.unique(ends)) > _MOSTLY_ONCE * ends.size
 
 
 def prepare(
@@ -197,4 +275,4 @@ def prepare(
         logger.warning("%s are not pairs, so the folds hold out items.", noun.capitalize())
     driver = Driver(judgements.items, judgements.judged, target.task, settings, fingerprint)
     shown = np.searchsorted(driver.rows, judgements.shown)
-    return driver, replace(judgements, items=driver.learner.items, shown=shown)
+    return driver, driver.clustered(replace(judgements, items=driver.learner.items, shown=shown))

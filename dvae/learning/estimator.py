@@ -32,6 +32,7 @@ class _RuleEstimator(BaseEstimator):
         nominal: Sequence[str] = (),
         forbid: Sequence[str] = (),
         background: Any = None,
+        require: Any = None,
         max_conditions: int | None = None,
         max_literals: int | None = None,
         max_rules: int | None = None,
@@ -48,6 +49,7 @@ class _RuleEstimator(BaseEstimator):
         self.objective = objective
         self.forbid = forbid
         self.background = background
+        self.require = require
         self.max_conditions = max_conditions
         self.ordered = ordered
         self.nominal = nominal

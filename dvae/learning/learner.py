@@ -8,7 +8,7 @@ import numpy as np
 
 from dvae.learning.crowd import CrowdPrior
 from dvae.learning.dense import Dense
-from dvae.learning.result import Rules, Variation
+from dvae.learning.result import Rival, Rules, Variation
 from dvae.learning.settings import Settings
 from dvae.symbolic.deadline import Deadline
 from dvae.tables.items import ItemTable
@@ -21,6 +21,7 @@ class Findings(NamedTuple):
     rules: Rules
     space: dict[str, Any]
     alternatives: Sequence[Rules] = ()
+    rivals: Sequence[Rival] = ()
     optimal: bool = False
     evidence: Mapping[str, Any] | None = None
     variation: Variation | None = None
@@ -60,10 +61,12 @@ class Learner(ABC):
 
     Attributes:
         has_probabilities: Without them, folds are run only on request, and bring a bootstrap.
+        tests_itself: Whether a fit checks without folds that its rules beat chance.
         notes: What the user should know of the table.
     """
 
     has_probabilities: ClassVar[bool] = True
+    tests_itself: ClassVar[bool] = True
     items: ItemTable
     settings: Settings
     notes: list[str]
@@ -78,6 +81,10 @@ class Learner(ABC):
         final: bool = True,
     ) -> Fit:
         """A fit that is not `final` is for a fold, and attempts no proof."""
+
+    def contrasts_tell_more(self, judgements: Judgements) -> bool:
+        """Whether the judgements are about differences within groups of near duplicates."""
+        return False
 
 
 def preference_predictions(

@@ -7,6 +7,7 @@ from typing import Any
 from dvae.symbolic.language.columns import Column, Literal
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
 from dvae.symbolic.language.rule_set import Statement
+from dvae.symbolic.language.rules_file import FIRM_BEFORE_VERSION_3
 from dvae.tables.items import Wording
 from dvae.targets.choices import Choices
 from dvae.targets.classes import Classes
@@ -20,6 +21,8 @@ _ADDED: dict[str, Any] = {
     "variation": None,
     "reading": None,
     "hard_pairs": False,
+    "contrasted": False,
+    "rivals": (),
 }
 
 
@@ -64,7 +67,7 @@ def upgraded(record: Mapping[str, Any], wordings: Mapping[str, Wording]) -> dict
         "alternatives": [{"record": _quoted(other)} for other in record["alternatives"]],
         "comparison": test and test | {"differences": differences},
         "nouns": target.nouns._asdict(),
-        "counts": {"items": 0, "people": None, **counts},
+        "counts": {"items": 0, "people": None, "independent": None, **counts},
     }
 
 
@@ -73,6 +76,7 @@ def _judged(record: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "form": record.get("form") or "priorities",
         "probabilities": tuple(p for p in probabilities if p is not None),
+        "firm_from": FIRM_BEFORE_VERSION_3,
         "verdict": record.get("verdict"),
         "fingerprint": record.get("fingerprint"),
     }

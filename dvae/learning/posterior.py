@@ -22,6 +22,7 @@ class Posterior:
     Attributes:
         judgements: What they were fitted to.
         terms: What the sparse models are made of.
+        searched: The places of the terms that the searches were given.
         models: For "points" and "priorities", the most probable first.
         dense: The black box.
         dense_prior: Its prior probability. The sparse forms share the rest.
@@ -29,13 +30,14 @@ class Posterior:
 
     judgements: Judgements
     terms: Terms
+    searched: np.ndarray
     models: dict[str, list[Model]]
     dense: Dense
     dense_prior: float
 
-    def sparse_evidence(self, dispersion: float = 1.0) -> float:
+    def sparse_evidence(self) -> float:
         """The log Bayes factor of the sparse models together, times their prior probability."""
-        weights = [m.log_weight(dispersion) for models in self.models.values() for m in models]
+        weights = [m.log_weight() for models in self.models.values() for m in models]
         prior = (1 - self.dense_prior) / max(1, len(self.models))
         return float(np.logaddexp.reduce([-np.inf, *weights])) + math.log(prior)
 

@@ -12,6 +12,9 @@ from dvae.symbolic.language.preference_rules import PreferenceRules, RatingModel
 from dvae.tables.items import ItemTable
 from dvae.tables.judgements import Judgements
 from dvae.targets.orderings import dense_ranks
+from dvae.targets.ratings import tamed
+
+_KNOTS = 41
 
 
 class Verdicts(NamedTuple):
@@ -43,7 +46,10 @@ def rank(
     if rules.form == "points":
         columns["points"] = (rules.points(items).sum(axis=0).round(2) + 0).tolist()
     if rules.rating:
-        digits = 2 - math.floor(math.log10(rules.rating.highest - rules.rating.lowest))
+        model = rules.rating
+        # Heavy tails make the whole range no guide to how finely the ratings are told apart.
+        reach = np.subtract(*np.quantile(model.knots[1], [0.75, 0.25])) if model.knots else 0
+        digits = 2 - math.floor(math.log10(reach or model.highest - model.lowest))
         ratings = rules.ratings(items).round(digits).tolist()
         columns |= dict(zip(("rating", "rating_low", "rating_high"), ratings, strict=True))
     if break_ties:
@@ -67,7 +73,8 @@ def broken_ties(rules: PreferenceRules, items: ItemTable) -> np.ndarray:
 def rating_model(rules: PreferenceRules, ratings: Judgements) -> RatingModel:
     """Regresses the items' mean ratings on the rules. The range is for a new item's mean."""
     ratings = ratings.among(ratings.judged)
-    (item,), values, count = ratings.shown, ratings.outcomes, len(ratings.items.ids)
+    (item,), count = ratings.shown, len(ratings.items.ids)
+    values, ranked = tamed(ratings.outcomes)
     unit = np.abs(values).max() or 1.0
     means = np.bincount(item, ratings.weights * values / unit) / np.bincount(item, ratings.weights)
     costs = rules.asp_costs(ratings.items)
@@ -78,5 +85,9 @@ def rating_model(rules: PreferenceRules, ratings: Judgements) -> RatingModel:
     freedom = max(1, count - 1 - 3 * len(costs))
     variance = np.square(means - design @ weights).sum() / freedom * (1 + 2 * len(costs) / count)
     slopes = tuple((unit * weights[1:] @ together).tolist())
-    ends = float(values.min()), float(values.max())
-    return RatingModel(float(unit * weights[0]), slopes, float(unit * variance**0.5), *ends)
+    ends, knots = (float(ratings.outcomes.min()), float(ratings.outcomes.max())), []
+    if ranked:
+        given, first = np.unique(ratings.outcomes, return_index=True)
+        some = np.unique(np.linspace(0, len(given) - 1, _KNOTS).round().astype(int))
+        knots = [values[first[some]].tolist(), given[some].tolist()]
+    return RatingModel(float(unit * weights[0]), slopes, float(unit * variance**0.5), *ends, knots)

@@ -28,11 +28,12 @@ R = TypeVar("R", bound=Rules)
 
 
 class Counts(NamedTuple):
-    """`people` is None if nothing says who judged."""
+    """`people` is None if nothing says who judged, and `independent` if no items count as one."""
 
     judgements: int
     items: int
     people: int | None = None
+    independent: int | None = None
 
 
 class RuleFigures(NamedTuple):
@@ -86,20 +87,28 @@ class LabelMiss(NamedTuple):
 
 
 class Variation(NamedTuple):
-    """Whether people differ more than chance explains, and the share who go each rule's way."""
+    """Whether people differ more than chance explains, and the share who go each rule's way.
+
+    That share is of the `shown`: those who judged items that the rule tells apart.
+    """
 
     people: int
     differ: bool
     agree: list[float]
+    shown: Sequence[int] = ()
 
 
 class Difference(NamedTuple):
-    """A single rule, and the groups that follow it most and least."""
+    """A single rule, and the groups that follow it most and least.
+
+    `means` are those two groups' mean outcomes where it holds, or for a scale at its top third.
+    """
 
     rule: PreferenceRules
     most: str
     least: str
     p_value: float
+    means: Sequence[float] = ()
 
 
 class Comparison(NamedTuple):
@@ -113,6 +122,13 @@ class Comparison(NamedTuple):
     @property
     def differ(self) -> bool:
         return bool(self.differences)
+
+
+class Rival(NamedTuple):
+    """A single rule that other samples often give in place of the one at this place."""
+
+    place: int
+    rule: PreferenceRules
 
 
 class Shared(NamedTuple):
@@ -142,6 +158,7 @@ class Result(Generic[R]):
         pooled: False if there are only parts. The figures are then their sums and means.
         unfinished: The people who were not reached in time.
         hard_pairs: Whether the choosing page picked the pairs.
+        contrasted: Whether accuracy is on pairs within groups of near duplicates.
     """
 
     rules: R
@@ -158,6 +175,7 @@ class Result(Generic[R]):
     stopped: str | None = None
     columns: Sequence[Column]
     alternatives: Sequence[R] = ()
+    rivals: Sequence[Rival] = ()
     unexplained: Sequence[PairMiss] | Sequence[LabelMiss] = ()
     notes: Sequence[str] = ()
     agreement: Mapping[str, float | None] = field(default_factory=dict)
@@ -169,6 +187,7 @@ class Result(Generic[R]):
     pooled: bool = True
     unfinished: Sequence[str] = ()
     hard_pairs: bool = False
+    contrasted: bool = False
 
     @staticmethod
     def of_parts(parts: Mapping[str, "Result"], crowd: "Result | None") -> "Result":
@@ -219,7 +238,7 @@ class Result(Generic[R]):
         if self.cv is None or not self.cv.by_size or self.verdict == "none":
             return []
         own, (low, high) = self.cv.models["rules"]
-        box, most = self.cv.models["bradley_terry"].accuracy, self.space["max_conditions"]
+        most = self.space["max_conditions"]
         margin = max(WORTH_MORE, (high - low) / 4)
         own = max([own, *self.cv.by_size[:most]])
         larger = [(accuracy, k) for k, accuracy in enumerate(self.cv.by_size, 1) if k > most]
@@ -229,8 +248,6 @@ class Result(Generic[R]):
                 f"More conditions would do better: {size} reach {best:.2f}. "
                 f"Try --max_conditions={size}."
             ]
-        if box > own + 2 * margin:
-            return ["The black box sees something that a few more conditions do not catch."]
         return []
 
     def shared(self) -> list[Shared]:
@@ -251,6 +268,7 @@ class Result(Generic[R]):
             self,
             rules=change(self.rules),
             alternatives=list(map(change, self.alternatives)),
+            rivals=[rival._replace(rule=change(rival.rule)) for rival in self.rivals],
             comparison=comparison,
             parts={name: part.with_rules(change) for name, part in self.parts.items()},
         )
@@ -286,12 +304,13 @@ class Result(Generic[R]):
             "differ": self.comparison.differ,
             "differences": list(map(_difference_to_json, self.comparison.differences)),
         }
-        judgements, items, people = self.counts
+        counts = self.counts._asdict()
         return {
             "format_version": FORMAT_VERSION,
             "task": self.rules.task,
             "verdict": self.verdict,
             "summary": text.summary(self),
+            "caveats": text.caveats(self),
             "form": self.rules.form,
             **_rules_to_json(self.rules),
             **self._figures_to_json(),
@@ -302,12 +321,17 @@ class Result(Generic[R]):
             "unexplained": [miss.to_json() for miss in self.unexplained],
             "notes": [*self.notes, *self.advice],
             "nouns": self.nouns._asdict(),
-            "counts": {self.nouns.judgements: judgements, "items": items, "people": people},
+            "counts": {self.nouns.judgements: counts.pop("judgements"), **counts},
             "agreement": dict(self.agreement),
             "evidence": self.evidence,
             "variation": self.variation and self.variation._asdict(),
             "comparison": comparison,
             "hard_pairs": self.hard_pairs,
+            "contrasted": self.contrasted,
+            "rivals": [
+                {"place": k, "phrase": rule.phrases()[0], "record": _record(rule)}
+                for k, rule in self.rivals
+            ],
         }
 
     @staticmethod
@@ -330,20 +354,32 @@ class Result(Generic[R]):
             record, rules_of = upgraded(record, wordings), lambda rules: rules
         nouns, counts, test = Nouns(**record["nouns"]), record["counts"], record["comparison"]
         differences = [
-            Difference(rules_of(own["record"]), own["most"], own["least"], float(own["p_value"]))
+            Difference(
+                rules_of(own["record"]),
+                own["most"],
+                own["least"],
+                float(own["p_value"]),
+                own.get("means", ()),
+            )
             for own in (test["differences"] if test else ())
         ]
         result = Result(
             rules=rules_of(record["record"]),
             figures=list(map(_rule_figures_from_json, record["details"])),
             nouns=nouns,
-            counts=Counts(int(record["examples"]), int(counts["items"]), counts["people"]),
+            counts=Counts(
+                int(record["examples"]),
+                int(counts["items"]),
+                counts["people"],
+                counts["independent"],
+            ),
             length=int(record["length"]),
             penalty=int(record["penalty"]),
             train_accuracy=float(record["train_accuracy"]),
             cv=record["cv"] and CrossValidation.from_json(record["cv"]),
             columns=[Column(name, kind == "ordered") for name, kind in record["columns"].items()],
             alternatives=[rules_of(other["record"]) for other in record["alternatives"]],
+            rivals=[Rival(int(own["place"]), rules_of(own["record"])) for own in record["rivals"]],
             unexplained=list(map(_miss_from_json, record["unexplained"])),
             variation=record["variation"] and Variation(**record["variation"]),
             comparison=test
@@ -394,20 +430,32 @@ class Result(Generic[R]):
         }
 
 
-_PLAIN_FIELDS = ("optimal", "space", "train_ties", "stopped", "agreement", "evidence", "hard_pairs")
+_PLAIN_FIELDS = (
+    "optimal",
+    "space",
+    "train_ties",
+    "stopped",
+    "agreement",
+    "evidence",
+    "hard_pairs",
+    "contrasted",
+)
+
+
+def _record(rules: Rules) -> dict[str, Any]:
+    record = rules.to_record()
+    record.pop("tie_breaker", None)  # It is large, and only `rank` needs it.
+    return record
 
 
 def _rules_to_json(rules: Rules) -> dict[str, Any]:
-    record = rules.to_record()
-    record.pop("tie_breaker", None)  # It is large, and only `rank` needs it.
-    return {"rules": rules.asp(), "english": rules.english(), "record": record}
+    return {"rules": rules.asp(), "english": rules.english(), "record": _record(rules)}
 
 
 def _difference_to_json(difference: Difference) -> dict[str, Any]:
-    rule, most, least, p_value = difference
-    record = _rules_to_json(rule)["record"]
-    phrase = rule.phrases()[0]
-    return {"phrase": phrase, "most": most, "least": least, "p_value": p_value, "record": record}
+    rule, *_ = difference
+    figures = {name: value for name, value in difference._asdict().items() if name != "rule"}
+    return {"phrase": rule.phrases()[0], **figures, "record": _record(rule)}
 
 
 def _rule_figures_from_json(detail: Mapping[str, Any]) -> RuleFigures:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from dvae.files import PathLike
 from dvae.learning.result import Result
+from dvae.symbolic.language.preference_rules import remove_task, task_path
 from dvae.symbolic.language.rules_file import unedited_rules
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ def save_parts(result: Result, folder: PathLike) -> list[Path]:
             name += f"+{number}"
         taken.add(name.lower())
         paths.append(Path(folder) / f"rules-{name}.lp")
-        replace(part.rules, person=person).save(paths[-1])
+        replace(part.rules, person=person).save(paths[-1], _task_of(paths[-1]))
     folder = Path(folder).expanduser()
     earlier = list(folder.glob("rules-*.lp"))
     if result.pooled:
@@ -37,6 +38,12 @@ def save_parts(result: Result, folder: PathLike) -> list[Path]:
     for path in (p for p in earlier if p.is_file() and p.stat().st_ino not in fresh):
         if getattr(unedited_rules(path), "person", None) is not None:
             path.unlink()
+            remove_task(task_path(path) if path.name == CROWD_FILE else _task_of(path))
         else:
             logger.warning("%s is not of this result. Delete it if it is out of date.", path)
     return paths
+
+
+def _task_of(rules: Path) -> Path:
+    """People's tasks have a folder of their own, so that rules-*.lp is one file a person."""
+    return task_path(rules.parent / "tasks" / rules.name)

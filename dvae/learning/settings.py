@@ -50,6 +50,9 @@ class Settings(Checked):
     background: str | os.PathLike[str] | None = declare(
         str, None, "A file of ASP whose definitions become conditions, such as mine.lp."
     )
+    require: str | os.PathLike[str] | None = declare(
+        str, None, 'A file of ASP constraints on the rule, such as :- uses("a"), uses("b").'
+    )
     max_conditions: int | None = _whole(
         None,
         1,
@@ -78,7 +81,7 @@ class Settings(Checked):
         None,
         0,
         10**6,
-        f"Folds of cross-validation, or 0. Default: {FOLDS}; 0 for labels and for the score.",
+        f"Folds of cross-validation, or 0. Default: {FOLDS}; 0 for the score.",
     )
     hold_out: str | None = declare(
         str,
@@ -90,7 +93,7 @@ class Settings(Checked):
         None,
         0,
         10**6,
-        "Bootstrap samples for stability. Default: 0; 20 for labels or the score with --folds.",
+        "Bootstrap samples for stability. Default: 0; 20 for the score with --folds.",
     )
     seed: int = _whole(0, 0, 2**32 - 1, "Seeds the folds and the samples.")
     keep_on_interrupt: bool = False
@@ -105,10 +108,12 @@ class Settings(Checked):
             raise DvaeError(
                 "prove and penalty belong to objective=score. Leave out one or the other."
             )
-        if self.by_score and (self.form == "points" or self.max_conditions or self.background):
+        if self.by_score and (
+            self.form == "points" or self.max_conditions or self.background or self.require
+        ):
             raise DvaeError(
-                "form=points, max_conditions and background need objective=evidence, but the score "
-                "was asked for, perhaps through prove, penalty or emit_task. Leave out one of them."
+                "form=points, max_conditions, background and require need objective=evidence, but "
+                "the score was asked for, perhaps by prove, penalty or emit_task. Leave out one."
             )
 
     @property

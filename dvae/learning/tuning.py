@@ -19,16 +19,33 @@ COLUMNS_SHARE = 0.5
 # The accuracy that a doubtful condition must add, as points and as a priority. The second was
 # set on the two-part tastes of `--study=chairs`, to keep a third, false condition out.
 LEAST_GAIN_OF_POINTS, LEAST_GAIN_OF_PRIORITY = 0.001, 0.025
-NEAR_ACCURACY = 0.015  # Sizes of rule that come so near to the best are offered to clingo.
+AGREED = 0.95  # The share of the sparse models that makes a condition not doubtful.
+NEAR_ACCURACY = 0.015  # Sizes of rule that come so near to the best are tried with whole weights.
 COMMITTEE = 128  # The sparse models that stand for the posterior.
 
 # Log Bayes factors: Kass and Raftery's (1995) "strong" and "very strong".
 SOME_EVIDENCE, STRONG_EVIDENCE = math.log(20), math.log(150)
-# Where the black box is right, a short rule is a wrong model, so its likelihood is tempered.
-MISFIT = 1.5
+FIRM_LOG_ODDS = math.log(19)  # That a firm condition is real: a probability of 0.95.
+MOST_IF_DOUBTED = 0.5  # The highest probability of a condition that fails any test of firmness.
+PEOPLE_AGREE_Z, SIDE_BIAS_Z = 1.645, 3.0
+# These were set on the noise and the halves of `benchmark_findings`, with seeds from 900: what a
+# coefficient pays in a Bayes factor, and what a condition must gain to be picked in a resample.
+COEFFICIENT_PRICE, LEAST_NATS_TO_PICK = 1.0, 2.0
+RIVAL_SHARE = 0.15  # A rival replaces a condition in this share of resamples more than it joins it.
+# Images are near duplicates under this share of the usual squared distance. With SigLIP 2, 99% of
+# crops and three quarters of strong recolourings of OASIS photographs are.
+DUPLICATE_DISTANCE = 0.22
+# The share is larger where it gives groups of so high a silhouette, among features of so many
+# dimensions, unless the groups are both few and large.
+GROUP_DISTANCE, TIGHT_SILHOUETTE, FEWEST_DIMENSIONS = 0.45, 0.65, 100
+FEW_GROUPS, LARGE_GROUP = 12, 8
+FEWEST_CONTRASTS = 5  # The groups that it takes to study the differences within them.
 # Folds share most of their training data, so their errors vary together (Bates, Hastie and
 # Tibshirani, 2023). The factor was set by the intervals' coverage in `--study=trust`.
 SHARED_TRAINING = 1.9
+# Rules for labels are searched for with each of these prices of a wrong label, in nats: those of
+# error rates of about 1%, 10% and 30%. The black box beside them has this inverse ridge penalty.
+MISS_PRICES, MOST_LABEL_LITERALS, LOGISTIC_C = (5.0, 2.2, 0.85), 4, 30.0
 MANY_PEOPLE = 10  # From so many, intervals allow for answers that share a person.
 WORTH_MORE = 0.02  # The held-out accuracy for which more conditions are suggested.
 
@@ -40,4 +57,3 @@ TEAMS = 5  # People are dealt into so many, and each gets the prior of the other
 BROAD_WIDTH = 2.0, 1.5
 DEPARTURE_WIDTH = 1.0, 1.5  # Of one person from their crowd.
 AROUND_THE_CROWD_WIDTH = 1.0, 0.8
-OWN_APPEAL_WIDTH = 4.0, 2.5  # Of items that are liked for reasons of their own.

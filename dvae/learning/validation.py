@@ -51,9 +51,8 @@ def cross_validate(
         if isinstance(model, str)
     }
     ranking = target.task == "preferences"
-    inflation = SHARED_TRAINING if ranking else 1
     models = {
-        model: estimate(own, weights, *clusterings, inflation=inflation)
+        model: estimate(own, weights, *clusterings, inflation=SHARED_TRAINING)
         for model, own in credit.items()
     }
     ties = float(np.average(credit["rules"] == 0.5, weights=weights)) if ranking else None

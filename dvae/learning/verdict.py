@@ -1,114 +1,148 @@
-"""Whether the judgements show any pattern, and how probable each condition of a rule is.
+"""Whether the judgements show any pattern, and which conditions of a rule are firm.
 
-Evidence is a Bayes factor in which every condition has paid for being picked from many. Under
-pure noise, a factor of 20 or more comes at most 1 time in 20 (Markov's inequality).
+A condition is firm if its evidence is strong, other samples give it again, and the rule beats
+chance on what it did not see. A verdict is clear exactly if some condition is firm.
+
+Evidence is a log Bayes factor from a cluster-robust test, in which each condition pays for being
+picked from many.
 """
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import expit
 
-from dvae.learning.dense import Dense, Width, fit_dense
-from dvae.learning.posterior import Posterior
-from dvae.learning.tuning import MISFIT, OWN_APPEAL_WIDTH, SOME_EVIDENCE, STRONG_EVIDENCE
-from dvae.symbolic.ranking.points import EMPTY, Model, fit_models
-from dvae.symbolic.ranking.terms import Rule
-from dvae.symbolic.tuning import FIRM
-from dvae.targets.likelihoods import Comparisons, Likelihood
+from dvae.learning import tuning
+from dvae.learning.accuracy import CrossValidation
+from dvae.learning.regression import Regression
+from dvae.symbolic.language.rule_set import RuleSet
 
-_FEW_ITEMS = 300
+R = TypeVar("R", bound=RuleSet)
 
 
 class Evidence(NamedTuple):
-    """Log Bayes factors for a taste that the attributes explain.
+    """For a taste that the attributes explain.
 
     Attributes:
-        over_chance: Against answers given at random.
-        over_items: Against items that are liked for reasons of their own.
+        over_chance: The log Bayes factor against answers given at random.
+        over_items: The same against items, or people, that have their own reasons.
+        doubt: What else would explain a pattern: "people" who differ, or the "side" of the screen.
+        needs: What would do most to settle it: more "items", "answers" or "people".
     """
 
     over_chance: float
     over_items: float
+    doubt: str | None = None
+    needs: str = "answers"
 
 
-def weigh(posterior: Posterior, refit: Callable[[Likelihood], Dense]) -> Evidence:
-    """Counts the evidence by items and people. `refit` fits the black box to weakened choices."""
-    judgements, likelihood = posterior.judgements, posterior.judgements.likelihood
+def weigh(
+    regression: Regression,
+    design: np.ndarray,
+    prices: np.ndarray,
+    over_chance: float,
+    black_box: float = -math.inf,
+) -> tuple[Evidence, np.ndarray]:
+    """The evidence for a rule, and each condition's log odds.
 
-    def evidence(dispersion: float) -> float:
-        sparse, dense = posterior.sparse_evidence(dispersion), posterior.dense.evidence
-        if sparse > 4 * STRONG_EVIDENCE or dense < 0:  # The black box could change no verdict.
-            dense = min(dense, dense / dispersion)
-        elif isinstance(likelihood, Comparisons) and dispersion > 1.05:
-            dense = refit(likelihood.tempered(dispersion)).evidence
-        else:
-            dense = dense / dispersion - math.log(dispersion)
-        return float(np.logaddexp(sparse, dense + math.log(posterior.dense_prior)))
-
-    over_chance = evidence(posterior.dispersion)
-    if not isinstance(likelihood, Comparisons) or over_chance < 0:
-        return Evidence(over_chance, over_chance)
-    # A score test, with the variance that items would have if no attribute mattered.
-    nothing, people = np.zeros(len(judgements)), posterior.dispersions[1]
-    over_items = evidence(1 + judgements.target.dispersions(judgements, nothing)[0] + people)
-    items = judgements.judged
-    if (
-        over_items < STRONG_EVIDENCE
-        and len(items) <= _FEW_ITEMS
-        and len(items) < 2 * len(judgements)
-    ):
-        # That test has little power on few items, so give each a worth of its own and compare.
-        first, second = np.searchsorted(items, [likelihood.first, likelihood.second])
-        own = replace(likelihood, first=first, second=second).tempered(1 + people)
-        rival = fit_dense(np.eye(len(items), dtype=np.float32), own, width=Width(*OWN_APPEAL_WIDTH))
-        over_items = max(over_items, evidence(1 + people) - max(0.0, rival.evidence))
-    return Evidence(over_chance, min(over_chance, over_items))
-
-
-def probabilities(
-    posterior: Posterior, rule: Rule, evidence: Evidence, rows: np.ndarray
-) -> np.ndarray:
-    """For each term, the probability that the taste has it, in this direction.
-
-    Among the sparse models that is its inclusion probability. The black box gives every term
-    some weight, so there a term must pay for its place, beside the terms before it or beside all.
+    Args:
+        regression: Of the judgements.
+        design: [row, condition], each turned so that the rule expects it to be liked.
+        prices: [condition], in nats.
+        over_chance: The learner's own evidence, which takes all judgements to be independent.
+        black_box: The evidence for a pattern of many small parts, which no condition may show.
     """
-    if not rule.terms:
-        return np.zeros(0)
-    dense, signs = posterior.shares["dense"], np.sign(rule.weights)
-    chances = (1 - dense) * posterior.inclusion(rule.terms, signs, rows)
-    if dense > 1e-3:
-        own, likelihood = (
-            posterior.terms.take(np.array(rule.terms)),
-            posterior.judgements.likelihood,
-        )
-        design, places = likelihood.design(own.values), tuple(range(len(signs)))
-
-        @functools.cache
-        def fitted(some: tuple[int, ...]) -> Model:
-            return (
-                fit_models(own, design, likelihood, [some], np.zeros((1, len(some))))[0]
-                if some
-                else EMPTY
-            )
-
-        def chance(k: int, some: tuple[int, ...]) -> float:
-            both = fitted(some), fitted(tuple(j for j in some if j != k))
-            with_it, without = (model.log_weight(MISFIT * posterior.dispersion) for model in both)
-            return float(expit(with_it - without) * (both[0].weights[k] * signs[k] > 0))
-
-        chances += [dense * max(chance(k, places[: k + 1]), chance(k, places)) for k in places]
-    return np.minimum(1, chances * expit(evidence.over_chance))
+    nothing = design[:, :0]
+    controls = nothing if regression.side is None else regression.side[:, None]
+    odds, over_items = _log_odds(regression, design, prices, controls)
+    fitted = regression.response - regression.residual(regression.response, design)
+    whole, doubt = regression.test(fitted, controls), None
+    if controls.size and abs(regression.test(controls[:, 0], nothing).z) > tuning.SIDE_BIAS_Z:
+        unadjusted = max(black_box, _log_odds(regression, design, prices, nothing)[1])
+        if over_items < tuning.SOME_EVIDENCE <= unadjusted:
+            doubt = "side"
+    else:
+        over_items = float(np.logaddexp(over_items, black_box))
+    if whole.people_share > 0.5 and whole.z_people < tuning.PEOPLE_AGREE_Z:
+        over_items, doubt = min(over_items, 0.0), doubt or "people"
+    needs = (
+        "people" if whole.people_share > 0.5 else "items" if whole.item_share > 0.5 else "answers"
+    )
+    return Evidence(over_chance, min(over_chance, over_items), doubt, needs), odds
 
 
-def verdict(evidence: Evidence, chances: np.ndarray, new_items: bool) -> str:
-    """ "clear", "weak" or "none". With `new_items`, consistent choices alone are not enough."""
-    needed = SOME_EVIDENCE if new_items else 1.0
-    if not len(chances) or evidence.over_chance < SOME_EVIDENCE or evidence.over_items < needed:
-        return "none"
-    return "clear" if evidence.over_items >= STRONG_EVIDENCE and chances.max() >= FIRM else "weak"
+def _log_odds(
+    regression: Regression, design: np.ndarray, prices: np.ndarray, controls: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Of each condition, and of the best few together.
+
+    A condition is tested beside others only if those earn their own price, since conditions that
+    were picked to fit the noise leave too little of it.
+    """
+
+    @functools.cache
+    def log_odds(k: int, others: tuple[int, ...]) -> float:
+        test = regression.test(design[:, k], np.hstack([controls, design[:, list(others)]]))
+        odds = max(0.0, test.z) ** 2 / 2 - tuning.COEFFICIENT_PRICE - prices[k]
+        return odds if test.z_people > tuning.PEOPLE_AGREE_Z else min(odds, 0.0)
+
+    def together(places: tuple[int, ...]) -> np.ndarray:
+        """Of the first 1, 2, ... of them, which could have been picked in any order."""
+        in_turn = [log_odds(k, places[:n]) + math.log(n + 1) for n, k in enumerate(places)]
+        return np.cumsum(in_turn)
+
+    places = kept = tuple(range(design.shape[1]))
+    odds, best = np.zeros(len(places)), float(together(places).max())
+    for k in places:  # Forward selection.
+        odds[k] = log_odds(k, tuple(np.flatnonzero(odds[:k] > 0).tolist()))
+    while kept:  # Backward elimination.
+        beside = {k: log_odds(k, tuple(j for j in kept if j != k)) for k in kept}
+        joint, worst = float(together(kept)[-1]), min(kept, key=beside.__getitem__)
+        best = max(best, joint)
+        if beside[worst] > 0:
+            odds[list(kept)] = [max(odds[k], min(beside[k], joint)) for k in kept]
+            break
+        odds[worst] = max(odds[worst], min(beside[worst], joint))
+        kept = tuple(k for k in kept if k != worst)
+    return odds, max(best, float(odds.max()))
+
+
+def judged(
+    rules: R, evidence: Evidence, odds: np.ndarray, stability: Sequence[float], holds: bool
+) -> R:
+    """The rules with their probabilities and their verdict.
+
+    Args:
+        rules: As they were learnt.
+        evidence: For them as a whole.
+        odds: The log odds that each is real.
+        stability: The share of other samples that give each again.
+        holds: Whether the rules beat chance on what they did not see.
+    """
+    chances = expit(odds) * np.array(stability) * expit(evidence.over_items)
+    strong = (odds >= tuning.FIRM_LOG_ODDS) & (evidence.over_items >= tuning.STRONG_EVIDENCE)
+    chances = np.where(strong & holds, chances, np.minimum(chances, tuning.MOST_IF_DOUBTED)).round(
+        3
+    )
+    verdict = "weak" if len(odds) and evidence.over_items >= tuning.SOME_EVIDENCE else "none"
+    verdict = "clear" if (chances >= rules.firm_from).any() else verdict
+    return replace(rules, probabilities=tuple(chances.tolist()), verdict=verdict)
+
+
+def reconciled(rules: R, cv: CrossValidation, unseen_items: bool, doubt: str | None) -> R:
+    """The rules with a verdict and marks that their held-out accuracy does not contradict.
+
+    Accuracy shows a pattern only if it is on `unseen_items`, and nothing else explains it.
+    """
+    if rules.verdict is None or not rules.rules:
+        return rules
+    if cv.beats_chance:
+        found = rules.verdict == "none" and unseen_items and doubt is None
+        return replace(rules, verdict="weak") if found else rules
+    chances = tuple(min(chance, tuning.MOST_IF_DOUBTED) for chance in rules.probabilities)
+    nothing = rules.verdict == "none" or cv.models["rules"].accuracy <= cv.chance
+    return replace(rules, probabilities=chances, verdict="none" if nothing else "weak")

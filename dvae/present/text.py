@@ -17,11 +17,15 @@ def summary(result: Result) -> str | None:
     return people.summary if (people := view.people) else view.summary
 
 
+def caveats(result: Result) -> list[str]:
+    return View.of(result).caveats
+
+
 def as_text(result: Result) -> str:
     view = View.of(result)
     if people := view.people:
         return _paragraphs(_of_people(view, result, people))
-    opening = [view.summary] if view.summary else []
+    opening = [view.summary, *view.caveats] if view.summary else []
     rules = result.rules
     return _paragraphs([opening, rules.english(), rules.asp(), *_figures(view, result)])
 
@@ -30,7 +34,9 @@ def as_html(result: Result) -> str:
     if result.parts:
         return f"<pre>{html.escape(as_text(result))}</pre>"
     view = View.of(result)
-    opening = f"<p>{html.escape(view.summary)}</p>" if view.summary else ""
+    opening = "".join(
+        f"<p>{html.escape(line)}</p>" for line in (view.summary, *view.caveats) if line
+    )
     figures = html.escape(_paragraphs(_figures(view, result)))
     return f"{opening}{result.rules._repr_html_()}<pre>{figures}</pre>"
 
@@ -59,6 +65,10 @@ def _figures(view: View, result: Result) -> Blocks:
 
 def _conditions(view: View) -> list[str]:
     known = [(one, one.figures) for one in view.conditions if one.figures]
+    if view.verdict and view.judgements == "labels":
+        judged = (one for one, _ in known if one.probability is not None)
+        lines = [f"  {one.probability:11.2f}  {one.words.phrase}" for one in judged]
+        return _section("  probability  rule", lines)
     if view.verdict:
         lines = [
             f"  {one.probability:11.2f}  {figures.effect:6.0%}  {one.words.phrase}"
@@ -93,10 +103,8 @@ def _differences(view: View, result: Result) -> list[str]:
     lines = []
     if result.variation and view.verdict != "none":
         finding = "differ more than" if result.variation.differ else "differ no more than"
-        lines.append(
-            f"The people {finding} chance explains. The share who go each condition's way:"
-        )
-        lines += [f"  {one.agree:4.0%}  {one.words.phrase}" for one in view.conditions]
+        lines.append(f"The people {finding} chance explains. Who goes each condition's way:")
+        lines += [f"  {one.words.phrase}: {one.agreeing}" for one in view.conditions]
     elif result.variation and result.variation.differ:
         lines.append("The people differ more than chance explains. Try --by for each one's rule.")
     return [*lines, *view.groups[:1], *(f"  {line}" for line in view.groups[1:])]
@@ -105,7 +113,8 @@ def _differences(view: View, result: Result) -> list[str]:
 def _of_people(view: View, result: Result, people: People) -> Blocks:
     parts, crowd, proved = list(result.parts.values()), [], ""
     if result.pooled:
-        crowd = [f"One rule for everybody. {view.summary}", *result.rules.english()]
+        crowd = [f"One rule for everybody. {view.summary}", *view.caveats]
+        crowd += result.rules.english()
         crowd += _differences(view, result)
     else:
         proved = f"Proved optimal for {sum(part.optimal for part in parts)} of {len(parts)}. "

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dvae.learning.accuracy import CrossValidation, mean_over_people
-from dvae.learning.result import Result, RuleFigures, Rules, Shared
+from dvae.learning.result import Difference, Result, RuleFigures, Rules, Shared
+from dvae.present.caveats import caveats
 from dvae.symbolic.deadline import STOPS
 from dvae.symbolic.language.english import counted, listed
 from dvae.symbolic.language.rule_set import Statement
@@ -35,6 +36,7 @@ class Condition(NamedTuple):
         probability: That it belongs in the rule, if that is known.
         figures: How it fared, if that is known.
         agree: The share of people who go its way, if there are several.
+        agreeing: The same in words, as a count where some were shown nothing that it decides.
         columns: The names of the columns that it mentions.
     """
 
@@ -43,6 +45,7 @@ class Condition(NamedTuple):
     probability: float | None
     figures: RuleFigures | None
     agree: float | None
+    agreeing: str
     columns: list[str]
 
 
@@ -93,7 +96,7 @@ class View:
     def basis(self) -> str:
         """What was judged, such as "188 ratings of 94 images by 2 people"."""
         assert self.result is not None
-        judgements, items, people = self.result.counts
+        judgements, items, people, _ = self.result.counts
         reading, said = self.result.reading, counted(judgements, self.judgements)
         if self.result.nouns.of_items:
             said += f" of {counted(items, self.noun)}"
@@ -108,7 +111,13 @@ class View:
         rules, result, found = self.rules, self.result, []
         for place, words in enumerate(rules.statements()):
             figures = result.figures[place] if result and result.figures else None
-            agree = result.variation.agree[place] if result and result.variation else None
+            agree, agreeing = None, ""
+            if result and (variation := result.variation):
+                agree = variation.agree[place]
+                shown = variation.shown[place] if variation.shown else variation.people
+                agreeing = f"{agree:.0%} of people"
+                if shown < variation.people:
+                    agreeing = f"{round(agree * shown):,} of the {shown:,} who were shown it"
             literals = rules.shown[place].literals if place < len(rules.shown) else ()
             columns = list(dict.fromkeys(literal.attribute for literal in literals))
             if place < len(rules.probabilities):
@@ -116,7 +125,7 @@ class View:
             else:
                 thin = figures is not None and figures.right - figures.wrong < _LEAST_LEAD
                 guess, probability = thin and bool(words.verb), None
-            found.append(Condition(words, guess, probability, figures, agree, columns))
+            found.append(Condition(words, guess, probability, figures, agree, agreeing, columns))
         return found
 
     @property
@@ -132,11 +141,18 @@ class View:
         return f"{opening} {self.accuracy}" if self.result.cv else opening
 
     @property
+    def caveats(self) -> list[str]:
+        return caveats(self.result, self.noun) if self.verdict and self.result else []
+
+    @property
     def bars(self) -> list[tuple[str, int]]:
         """Right answers in 100 on what was held out, each with its name."""
         if self.result is None or self.result.cv is None:
             return []
         scores = {key: round(100 * own.accuracy) for key, own in self.result.cv.models.items()}
+        if "commonest" in scores:
+            names = {"commonest": "Guessing", "rules": "These rules", "black_box": "Black box"}
+            return [(name, scores[key]) for key, name in names.items()]
         if "tree" in scores:
             return [("These rules", scores["rules"]), ("Decision tree", scores["tree"])]
         whose = "This rule" if self.rules else "Each person's rule"
@@ -154,9 +170,13 @@ class View:
         unseen = {"groups": "For groups", "items": f"On {self.noun}", "pairs": "On pairs"}
         opening, scores = unseen[self.result.cv.hold_out], [score for _, score in self.bars]
         if self.judgements == "labels":
+            own, others = scores[0], f"A decision tree gets {scores[1]}"
+            if len(scores) == 3:
+                own = scores[1]
+                others = f"The commonest class gets {scores[0]}, and a black box {scores[2]}"
             return (
-                f"{opening} that they had not seen, these rules give the right label {scores[0]} "
-                f"times in 100. A decision tree gets {scores[1]}."
+                f"{opening} that they had not seen, these rules give the right label {own} times "
+                f"in 100. {others}."
             )
         whose = "the rule" if self.rules else "each person's rule"
         hard = " Most of these pairs were picked to be hard." if self.result.hard_pairs else ""
@@ -178,7 +198,7 @@ class View:
             if result and result.parts:
                 return "What each person prefers"
             if kind == "labels":
-                return "What these labels mean"
+                return f"What these labels {'may mean' if self.verdict == 'weak' else 'mean'}"
             return "What the rules say" if self.rules else "What the model found"
         assert self.rules is not None
         firm = [condition for condition in phrased if not condition.guess]
@@ -208,11 +228,17 @@ class View:
         finding = "differ in taste" if test.differ else "do not clearly differ in taste"
         return [
             f"The groups of {test.column} {finding} (p = {test.p_value:.3f}): {sizes}.",
-            *(
-                f"{most} {rule.phrases()[0]}, more than {least} do (p = {p_value:.3f})."
-                for rule, most, least, p_value in test.differences[:5]
-            ),
+            *map(self._difference, test.differences[:5]),
         ]
+
+    def _difference(self, difference: Difference) -> str:
+        rule, most, least, p_value, means = difference
+        figures = ""
+        if means and self.result and self.result.nouns.of_items:
+            figures = "they give it {:.3g} on average, against {:.3g}; ".format(*means)
+        elif means:
+            figures = "they pick it {:.0%} of the time, against {:.0%}; ".format(*means)
+        return f"{most} {rule.phrases()[0]}, more than {least} do ({figures}p = {p_value:.3f})."
 
     @property
     def people(self) -> People | None:

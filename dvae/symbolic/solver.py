@@ -1,5 +1,6 @@
 """Runs one of the package's encodings in clingo, with effort counted in conflicts."""
 
+import functools
 from collections.abc import Iterable
 from importlib import resources
 from typing import NamedTuple
@@ -20,10 +21,10 @@ class Solved(NamedTuple):
 
 
 def minimise(
-    encoding: str,
+    name: str,
     facts: Iterable[Fact],
     *,
-    bound: int | None = None,
+    bound: int,
     conflicts: int | None,
     deadline: Deadline,
     answers: int = 1,
@@ -33,14 +34,26 @@ def minimise(
     A limit on conflicts, unlike one on seconds, gives the same result on every run.
     """
     options = [f"--opt-mode=optN,{bound}", "--opt-strategy=usc", f"--models={answers}"]
-    if bound is None:  # Plain branch and bound, which always has an answer to give.
-        options = []
     if conflicts is not None:
         options.append(f"--solve-limit={conflicts}")
-    control = clingo.Control([*options, "--warn=none"])
     # Facts hold only whole numbers, and as text they load ten times as fast as through symbols.
-    control.add("".join(f"{name}({','.join(map(str, numbers))})." for name, *numbers in facts))
-    control.add(resources.files(__package__).joinpath(encoding).read_text(encoding="utf-8"))
+    text = "".join(f"{fact}({','.join(map(str, numbers))})." for fact, *numbers in facts)
+    return _solve(f"{text}\n{encoding(name)}", options, deadline)
+
+
+def optimum(program: str, conflicts: int) -> Solved:
+    """The best answer set that branch and bound finds, guided by the program's own heuristics."""
+    return _solve(program, ["--heuristic=Domain", f"--solve-limit={conflicts}"], Deadline())
+
+
+@functools.cache
+def encoding(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _solve(program: str, options: list[str], deadline: Deadline) -> Solved:
+    control = clingo.Control([*options, "--warn=none"])
+    control.add(program)
     if deadline.passed():
         return Solved([], False)
     control.ground([("base", [])])

@@ -5,7 +5,11 @@ Limits on work and memory, which change no preference among rules, stay with the
 
 import math
 
-FIRM = 0.95  # A rule that is less probable than this is marked as a guess.
+# A rule that is less probable than this is marked as a guess. It was set by how often firm
+# conditions came back in `benchmark_findings`, with seeds from 900.
+FIRM = 0.75
+# Two concepts that correlate more than this may not pull against each other.
+NEARLY_THE_SAME = 0.7
 
 # What a condition pays for being picked, in nats. Where some concepts have names, rules come in
 # the plainest words that fit: "a blue item" says more than "cool colours". The prices of words

@@ -28,6 +28,7 @@ class Wording(NamedTuple):
         fit: How well the name fits the images, from 0 to 1, if that was measured.
         id: The concept's id, by which rules know it whatever it is called.
         values: What its classes are called, in their order. Empty if they go by their numbers.
+        levels: For levels, how many there are, or 0 if that is not known.
     """
 
     kind: str
@@ -38,6 +39,7 @@ class Wording(NamedTuple):
     fit: float | None = None
     id: str = ""
     values: tuple[str, ...] = ()
+    levels: int = 0
 
 
 @dataclass(frozen=True)

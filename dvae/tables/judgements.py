@@ -15,13 +15,13 @@ from dvae.tables.sheet import Sheet, listed
 from dvae.targets.choices import TIE, WIN, Choices
 from dvae.targets.classes import Classes
 from dvae.targets.folds import number_groups
-from dvae.targets.likelihoods import Likelihood
+from dvae.targets.likelihoods import Likelihood, Scores
 from dvae.targets.orderings import Orderings
 from dvae.targets.ratings import Ratings
 from dvae.targets.target import Target
 
 MAX_TOTAL_WEIGHT = 10**9  # clingo's costs wrap silently at 32 bits.
-_ARRAYS = ("shown", "outcomes", "weights", "people", "groups", "scopes", "rows")
+_ARRAYS = ("shown", "outcomes", "weights", "people", "groups", "scopes", "sides", "rows")
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,12 @@ class Judgements:
         groups: Places in `group_names`. A group is a person, unless another column was named.
         group_names: None stands for no group.
         scopes: Numbered from 0. Outcomes are comparable only within one person and question.
+        sides: 1 where the winner was shown before the loser, -1 after it, and 0 if unknown.
         rows: Each judgement's row in the user's file, or 0.
         ranked: Whether the choices come from rankings, so that they imply one another.
+        clusters: int [item], or None. Near duplicates are numbered alike, and count as one.
+        contrasted: Whether the question is about differences within those clusters.
+        batches: Whether `groups` of whole people are what is sampled, and not the people.
         reading: How the file was read, if there was one.
         sheet: The rows that were read, for `column`.
     """
@@ -86,8 +90,12 @@ class Judgements:
     groups: np.ndarray
     group_names: tuple[str | None, ...]
     scopes: np.ndarray
+    sides: np.ndarray
     rows: np.ndarray
     ranked: bool = False
+    clusters: np.ndarray | None = None
+    contrasted: bool = False
+    batches: bool = False
     reading: Reading | None = None
     sheet: Sheet | None = None
 
@@ -136,6 +144,7 @@ class Judgements:
             groups=numbers,
             group_names=tuple(dict.fromkeys(groups)),
             scopes=number_groups(zip(groups, scopes, strict=True)) if scopes else numbers,
+            sides=np.zeros(count, int),
             rows=file_rows,
         )
 
@@ -194,7 +203,10 @@ class Judgements:
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        return self.target.likelihood(self)
+        likelihood = self.target.likelihood(self)
+        if self.clusters is None or not isinstance(likelihood, Scores):
+            return likelihood
+        return likelihood.clustered(self.clusters[likelihood.items], self.contrasted)
 
     @cached_property
     def orderings(self) -> Orderings:
@@ -203,6 +215,15 @@ class Judgements:
     @property
     def decisive(self) -> bool:
         return self.target.decides(self)
+
+    @property
+    def raters(self) -> np.ndarray:
+        """[judgement]: who gave it, as far as the evidence counts them apart."""
+        return self.groups if self.batches else self.people
+
+    def cluster_of(self, rows: np.ndarray) -> np.ndarray:
+        """The clusters of the items in these rows."""
+        return rows if self.clusters is None else self.clusters[rows]
 
     def take(self, which: np.ndarray) -> Self:
         """Some of the judgements, over the same items."""
@@ -217,7 +238,8 @@ class Judgements:
         if len(rows) == len(self.items.ids):
             return self
         shown = np.searchsorted(rows, self.shown)
-        return replace(self, items=take_items(self.items, rows), shown=shown)
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return replace(self, items=take_items(self.items, rows), shown=shown, clusters=clusters)
 
     def over(self, items: ItemTable) -> Self:
         """The same judgements, of the items with the same ids in another table."""
@@ -228,7 +250,7 @@ class Judgements:
         if (shown < 0).any():
             item = self.items.ids[self.shown[shown < 0][0]]
             raise DvaeError(f"{self.source}: {item!r} is not an id in {items.source}. Add it.")
-        return replace(self, items=items, shown=shown)
+        return replace(self, items=items, shown=shown, clusters=None)
 
     def column(self, name: str, flag: str) -> list[str]:
         """Each judgement's cell in a column of the file, which the user named with `flag`."""

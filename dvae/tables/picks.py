@@ -169,12 +169,13 @@ def holds_picks(
 
 def as_choices(
     picks: Picks, columns: Columns, groups: Sequence[str | None]
-) -> tuple[list[Choice], dict[str, int]]:
-    """The pairs that the trials imply, and how many trials ended in each way."""
+) -> tuple[list[Choice], list[int], dict[str, int]]:
+    """The pairs that the trials imply, their `Judgements.sides`, and how the trials ended."""
     sheet = columns.sheet
     outcomes = [f"wins for {name!r}" for name in picks.places] or ["wins"]
     counts = Counter(dict.fromkeys([*outcomes, "ties", "no answer"], 0))
     choices: list[Choice] = []
+    sides: list[int] = []
     first_rows: dict[str, int] = {}
     for position, shown, answer, weight, worst in picks.trials:
         items, row = list(dict.fromkeys(filter(None, shown))), sheet.rows[position]
@@ -193,13 +194,15 @@ def as_choices(
             pairs = [(best, item) for item in items if best and item != best]
             pairs += [(item, last) for item in items if last and item not in (best, last)]
         choices += [Choice(*pair, weight, answer == TIE, groups[position], row) for pair in pairs]
+        if picks.places:
+            sides += [1 if shown.index(one) < shown.index(other) else -1 for one, other in pairs]
         if len(choices) > limits.MAX_CHOICES:
             raise DvaeError(
                 f"{sheet.source}: makes more than {limits.MAX_CHOICES:,} pairs. Keep fewer rows."
             )
     for fault, row in first_rows.items():
         logger.warning(f"{sheet.source}, row {row}: {fault}; left out ({counts[fault]} such rows).")
-    return choices, dict(counts)
+    return choices, sides or [0] * len(choices), dict(counts)
 
 
 def _shown(columns: Columns, options: Sequence[int], matcher: IdMatcher) -> list[list[str]]:

@@ -41,19 +41,28 @@ def place_columns(columns: Columns) -> list[int]:
     return [] if vague or len(places) < 2 else sorted(places, key=places.__getitem__)
 
 
-def read_scores(sheet: Sheet, column: int, weights: Sequence[int]) -> dict[int, float]:
+def read_scores(
+    sheet: Sheet, column: int, weights: Sequence[int], skip_codes: Sequence[str]
+) -> dict[int, float]:
     """The number at each position of a column. Rows without one, or of weight 0, are left out."""
-    scores = {}
+    scores, skipped = {}, set(map(_code, skip_codes))
     for position, cell in enumerate(sheet.values(column)):
         if cell is None or cell == "None" or not weights[position]:
+            continue
+        if skipped and _code(cell) in skipped:
             continue
         if (number := plain_number(cell)) is None or math.isinf(float(number)):
             raise DvaeError(
                 f"{sheet.place(position, column)}: {cell!r} is not a number. Write a number, or "
-                "leave the cell empty."
+                "leave the cell empty. If it means no answer, give it to --skip_code."
             )
         scores[position] = float(number)
     return scores
+
+
+def _code(cell: str) -> float | str:
+    """The same for 99 and 99.0, and for words in either case."""
+    return cell.strip().casefold() if (number := plain_number(cell)) is None else float(number)
 
 
 def from_orders(

@@ -18,12 +18,14 @@ from dvae.tables.judgements import Judgements, Pairs, Reading
 from dvae.tables.preflib import PrefLib
 from dvae.tables.read import IDS, LIKELY_IDS, merge_repeats, preflib_items
 from dvae.tables.roles import Roles
+from dvae.tables.scale import check_scale
 from dvae.tables.sheet import Sheet, listed, name_key
 from dvae.tables.table_file import Table, open_table
 from dvae.targets.folds import number_groups
 
 logger = logging.getLogger(__name__)
 
+_ALSO_FOR = {"skip_code": ("rating", "rank"), "scale": ("rating",)}
 _EXPECTED = {*picks.ANSWERS, *rankings.RANKS, *rankings.RATINGS, *rankings.ORDERS, "1st", "rank1"}
 _CHOICE_SETS = ("task", "set", "choiceset", "situation", "obs", "chid")
 _ALTERNATIVES = ("alt", "alternative", "altid", "option", "profile", "concept", "position")
@@ -156,13 +158,10 @@ class _Reader:
                 "one row an item, use --rating, --rank or --chosen, and --item_column."
             )
         for role, value in asdict(roles).items():
-            needs = "answer" if role.endswith(("_code", "_codes")) else role
+            needs = {"answer" if role.endswith(("_code", "_codes")) else role}
+            needs |= {role.removesuffix("_code"), *_ALSO_FOR.get(role, ())}
             exempt = role in ("unused", "encoding", "winner", "options", "answer")
-            if (
-                value
-                and not exempt
-                and not {needs, role.removesuffix("_code")} & {*self.columns.used}
-            ):
+            if value and not exempt and needs.isdisjoint(self.columns.used):
                 raise DvaeError(
                     f"{self.sheet.source}: was read as {self._form}, where --{role} has no "
                     "meaning. Leave it out, or name the other columns too."
@@ -225,7 +224,9 @@ class _Reader:
             )
         if (ids := self._ids()) is None:
             return None
-        scores = rankings.read_scores(self.sheet, score, weights)
+        scores = rankings.read_scores(self.sheet, score, weights, roles.skip_code)
+        if rated:
+            check_scale(self.sheet, score, scores, roles.scale)
         self._drop_answer(score, ids)
         assert self.items is not None
 
@@ -242,6 +243,9 @@ class _Reader:
             rows=kept(self.sheet.rows),
         )
         counts = {f"{role}s": len(ratings), "no answer": len(ids) - len(ratings)}
+        if rated and self._groups_are_of_items(ids):
+            scopes = self._scopes(OCCASIONS, lone_rows=False, grouped=False)
+            ratings = replace(ratings, scopes=number_groups(kept(scopes)))
         if rated:
             return self._result("ratings, higher is better", counts, ratings)
         choices = replace(ratings, reading=Reading(source)).pairs()
@@ -271,9 +275,11 @@ class _Reader:
 
     def _picked(self, found: picks.Picks) -> Judgements:
         self.columns.refuse_count_or_tie()
-        choices, counts = picks.as_choices(found, self.columns, self.groups)
+        choices, sides, counts = picks.as_choices(found, self.columns, self.groups)
         ranked = "worst" in self.columns.used
-        return self._result(found.form, counts, choices, ranked=ranked)
+        return replace(
+            self._result(found.form, counts, choices, ranked), sides=np.array(sides, int)
+        )
 
     def _result(
         self,
@@ -304,13 +310,24 @@ class _Reader:
             )
         return IdMatcher(self.items)
 
-    def _scopes(self, nouns: Sequence[str], *, lone_rows: bool = True) -> list[tuple[str, ...]]:
-        """For each row, its person, its group and its occasion."""
+    def _groups_are_of_items(self, ids: Sequence[str]) -> bool:
+        """Such as products. Their ratings share one scale, as those of two people do not."""
+        nested = len(set(zip(ids, self.groups, strict=True))) == len(set(ids))
+        return bool(self.columns.used.get("group")) and nested
+
+    def _scopes(
+        self, nouns: Sequence[str], *, lone_rows: bool = True, grouped: bool = True
+    ) -> list[tuple[str, ...]]:
+        """For each row, its person, its occasion and, if `grouped`, its group."""
         columns = self.columns
         people = [c for c, key in columns.keys.items() if key in with_id(PEOPLE)]
         people = [*columns.used.get("person", ()), *columns.used.get("group", ()), *people]
         occasions = [c for c, key in columns.keys.items() if key in with_id(nouns)]
         occasions = columns.named("trial") or occasions
+        if not grouped:
+            people, occasions = (
+                [c for c in own if c not in columns.used["group"]] for own in (people, occasions)
+            )
 
         def scopes(chosen: list[int]) -> list[tuple[str, ...]]:
             cells = map(self.sheet.groups, dict.fromkeys(chosen))

@@ -36,6 +36,7 @@ class Roles(Checked):
     trial: Sequence[str] = _many("The columns that together say which rows were shown together.")
     item_column: str | None = _one("With one row an item, the column of its id.")
     rating: str | None = _one("The column of ratings, where higher is better.")
+    scale: Sequence[str] = _many("The lowest and the highest rating that are real, such as 1,7.")
     rank: str | None = _one("The column of ranks, where 1 is best.")
     weight: str | None = _one("The column that says how many times a row counts.")
     tie: str | None = _one("The column that marks a row as a tie.")

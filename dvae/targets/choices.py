@@ -1,6 +1,7 @@
 """Pairwise choices, under the Bradley–Terry model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,7 +44,8 @@ class Choices(Target):
         residuals, chance = self.residuals(judgements, predicted), expit(predicted)
         variances = judgements.weights * (chance * (1 - chance) + 1e-3)
         weighted = judgements.weights * residuals
-        by_item = np.bincount(judgements.shown.ravel(), np.concatenate([weighted, -weighted]))
+        ends = judgements.cluster_of(judgements.shown).ravel()
+        by_item = np.bincount(ends, np.concatenate([weighted, -weighted]))
         items = (by_item @ by_item / 2 - weighted @ residuals) / variances.sum()
         shared = within_person_products(judgements.people, weighted * predicted)
         return max(0.0, float(items)), max(0.0, shared / (variances @ predicted**2 + 1e-12))
@@ -55,11 +57,11 @@ class Choices(Target):
     def units(self, judgements: "Judgements", hold_out: str) -> np.ndarray:
         if hold_out == "groups":
             return super().units(judgements, hold_out)
-        return pair_groups(judgements.orderings)
+        return pair_groups(_of_clusters(judgements))
 
     def folds(self, judgements: "Judgements", hold_out: str, count: int, seed: int) -> list[Fold]:
         if hold_out == "items":
-            return item_folds(judgements.orderings, count, seed)
+            return item_folds(_of_clusters(judgements), count, seed)
         return super().folds(judgements, hold_out, count, seed)
 
     def score(
@@ -71,7 +73,7 @@ class Choices(Target):
     ) -> Scored:
         scored = super().score(unseen, predictions, units, hold_out)
         strict = ~unseen.orderings.ties
-        clusters = {"units": units[strict], "people": unseen.people[strict]}
+        clusters = {"units": units[strict], "people": unseen.raters[strict]}
         if hold_out == "items":
             clusters |= scored.clusters
         return scored._replace(clusters=clusters)
@@ -101,3 +103,9 @@ class Choices(Target):
             name: float(alike / possible) if possible >= _FEWEST_REPEATS else None
             for name, (alike, possible) in counts.items()
         }
+
+
+def _of_clusters(judgements: "Judgements") -> Orderings:
+    """The choices, as if near duplicates were one item."""
+    better, worse = judgements.cluster_of(judgements.shown)
+    return replace(judgements.orderings, better=better, worse=worse)

@@ -126,18 +126,47 @@ class Comparisons:
 
 @dataclass(frozen=True)
 class Scores:
-    """One row an item: its mean standardised rating, and that mean's relative precision."""
+    """One row an item: its mean standardised rating, and that mean's relative precision.
+
+    Attributes:
+        clusters: int [row], numbered from 0, if rows are contrasted within their clusters.
+    """
 
     items: np.ndarray
     values: np.ndarray
     counts: np.ndarray
+    clusters: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.items)
 
+    def clustered(self, clusters: np.ndarray, contrasted: bool) -> Self:
+        """Allows for an appeal that the rows of a cluster share, by their intraclass correlation.
+
+        Each cluster then counts about once. If `contrasted`, each has a fixed effect instead, so
+        that only differences within a cluster count.
+        """
+        clusters = np.unique(clusters, return_inverse=True)[1]
+        sizes = np.bincount(clusters)
+        if len(sizes) == len(clusters):
+            return self
+        if contrasted:
+            return replace(self, clusters=clusters)
+        means = np.bincount(clusters, self.values) / sizes
+        within = np.square(self.values - means[clusters]).sum() / (len(clusters) - len(sizes))
+        shared = float(np.clip(1 - within / (self.values.var() + 1e-12), 0, 0.98))
+        counts = self.counts / (1 + (sizes[clusters] - 1) * shared)
+        return replace(self, counts=(counts / counts.mean()).astype(np.float32))
+
+    @property
+    def freedom(self) -> int:
+        """The rows, less the means that were taken out."""
+        return max(1, len(self) - (1 if self.clusters is None else int(self.clusters.max()) + 1))
+
     @cached_property
     def centred(self) -> np.ndarray:
-        return (self.values - np.average(self.values, weights=self.counts)).astype(np.float32)
+        centred = self.values - np.average(self.values, weights=self.counts)
+        return self._contrasted(centred.astype(np.float32))
 
     @cached_property
     def total(self) -> float:
@@ -147,7 +176,14 @@ class Scores:
     def design(self, values: np.ndarray) -> np.ndarray:
         """From [item, ...] to [row, ...]."""
         rows = values[self.items]
-        return rows - (self.counts / self.counts.sum()).astype(rows.dtype) @ rows
+        return self._contrasted(rows - (self.counts / self.counts.sum()).astype(rows.dtype) @ rows)
+
+    def _contrasted(self, rows: np.ndarray) -> np.ndarray:
+        return (
+            rows
+            if self.clusters is None
+            else rows - cluster_means(rows, self.clusters)[self.clusters]
+        )
 
     def derivatives(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log likelihood's slope and curvature [..., row], at the noise that is left."""
@@ -164,7 +200,7 @@ class Scores:
         moments = (weighted @ self.centred).astype(np.float64)
         weights = np.linalg.solve(gram, moments[..., None])[..., 0]
         left = np.maximum(self.total - (weights * moments).sum(axis=1), 1e-6 * self.total)
-        freedom = max(1, len(self) - 1)
+        freedom = self.freedom
         return Fitted(
             weights.astype(np.float32),
             gram * (freedom / left)[:, None, None],
@@ -174,3 +210,10 @@ class Scores:
 
 
 Likelihood = Comparisons | Scores
+
+
+def cluster_means(rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """From [row, ...] to [cluster, ...], where the clusters are numbered from 0."""
+    sums = np.zeros((clusters.max() + 1, *rows.shape[1:]), rows.dtype)
+    np.add.at(sums, clusters, rows)
+    return (sums.T / np.bincount(clusters).astype(rows.dtype)).T

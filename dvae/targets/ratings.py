@@ -4,10 +4,11 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import ndtri
 
 from dvae.targets.likelihoods import Scores
 from dvae.targets.target import Nouns, Target, within_person_products
-from dvae.targets.tuning import ITEM_SHARE, LOGITS_A_DEVIATION
+from dvae.targets.tuning import ITEM_SHARE, LOGITS_A_DEVIATION, MOST_KURTOSIS, MOST_SKEW
 
 if TYPE_CHECKING:
     from dvae.tables.judgements import Judgements
@@ -22,9 +23,9 @@ class Ratings(Target):
     undecided = "No rating puts one item above another. Give at least one that does."
 
     def responses(self, judgements: "Judgements") -> np.ndarray:
-        """The ratings without each scope's offset and spread, which are shrunk if it has few."""
+        """Tamed ratings, without each scope's offset and spread, which few ratings shrink."""
         scope, weights = np.unique(judgements.scopes, return_inverse=True)[1], judgements.weights
-        items, values = judgements.shown[0], judgements.outcomes
+        items, (values, _) = judgements.shown[0], tamed(judgements.outcomes)
         values = values / (np.abs(values).max() or 1)
         values = values - np.average(values, weights=weights)
         counts = np.bincount(scope, weights)
@@ -71,3 +72,26 @@ class Ratings(Target):
         alike = signs[0] * signs[1]
         alike = alike[~np.isnan(alike)]
         return {"halves": float(alike.mean() + 1) / 2 if len(alike) >= _FEWEST_PAIRS else None}
+
+
+def tamed(ratings: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Ratings on which no few values can decide a fit, and whether they became normal scores.
+
+    The outermost hundredth is winsorised where it lies beyond Tukey's fences. If the ratings are
+    still skewed or heavy-tailed, as likes are, only their ranks are kept (van der Waerden).
+    """
+    ordered, outer = np.sort(ratings), -(-len(ratings) // 100)
+    low, high = np.quantile(ordered, [0.25, 0.75])
+    clipped = ratings
+    if len(ratings) > 4 * outer:
+        reach = 1.5 * (high - low)
+        clipped = ratings.clip(
+            min(low - reach, ordered[outer]), max(high + reach, ordered[-outer - 1])
+        )
+    scaled = clipped / (np.abs(clipped).max() or 1)
+    standard = (scaled - scaled.mean()) / (scaled.std() or 1)
+    light = abs(np.mean(standard**3)) <= MOST_SKEW and np.mean(standard**4) <= MOST_KURTOSIS
+    if light and standard.any():
+        return clipped, False
+    ranks = (ordered.searchsorted(ratings, "left") + ordered.searchsorted(ratings, "right") + 1) / 2
+    return ndtri(ranks / (len(ratings) + 1)), True

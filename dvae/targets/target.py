@@ -86,10 +86,14 @@ class Target(ABC):
         """The pairs on which accuracy is measured: random ones, won by the higher score."""
         items, scores = judgements.judged, self._item_scores(judgements)
         order = np.random.default_rng(0).permutation(len(items))
+        if judgements.contrasted:
+            order = order[np.argsort(judgements.cluster_of(items[order]), kind="stable")]
         shifts = range(1, min(_PARTNERS, len(order) // 2) + 1)
         partners = np.ravel([np.roll(order, shift) for shift in shifts])
         ends = np.array([np.tile(order, len(shifts)), partners], int)
         ends = np.unique(np.sort(ends, axis=0), axis=1)
+        if judgements.contrasted:  # Only pairs within a cluster ask the question.
+            ends = ends[:, np.equal(*judgements.cluster_of(items[ends]))]
         gaps = (scores[ends[0]] - scores[ends[1]]).round(9)
         better, worse = items[np.where(gaps > 0, ends, ends[::-1])[:, gaps != 0]]
         return Orderings(better, worse, np.ones(len(better), np.int64), np.zeros(len(better), bool))
@@ -104,7 +108,11 @@ class Target(ABC):
 
     def units(self, judgements: "Judgements", hold_out: str) -> np.ndarray:
         """Numbers from 0 the judgements that are held out, or resampled, together."""
-        keys = judgements.groups if hold_out == "groups" else judgements.shown[0]
+        keys = (
+            judgements.groups
+            if hold_out == "groups"
+            else judgements.cluster_of(judgements.shown[0])
+        )
         return np.unique(keys, return_inverse=True)[1]
 
     def folds(self, judgements: "Judgements", hold_out: str, count: int, seed: int) -> list[Fold]:
@@ -128,7 +136,8 @@ class Target(ABC):
         pairs = unseen.orderings
         strict = pairs.take(~pairs.ties)
         credit = {name: (strict.outcomes(costs) + 1) / 2 for name, costs in predictions.items()}
-        return Scored(credit, strict.weights, {"items": np.array([strict.better, strict.worse])})
+        ends = unseen.cluster_of(np.array([strict.better, strict.worse]))
+        return Scored(credit, strict.weights, {"items": ends[0] if unseen.contrasted else ends})
 
     def penalty(self, judgements: "Judgements", ranks: np.ndarray) -> int:
         """How many pairs that one scope's outcomes order are not respected by ranks [item]."""

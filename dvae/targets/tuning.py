@@ -11,3 +11,6 @@ RIDGE = 0.5
 TIES_IF_DECIDED, TIES_IF_TIED, TIES_IF_NO_RULE = (2.0, 18.0), (2.0, 2.0), (1.0, 1.0)
 # Student's prior on the weights of a sparse model, in logits.
 WEIGHT_FREEDOM, WEIGHT_SCALE = 2.0, 1.5
+# Ratings that are more skewed or heavier-tailed than this are fitted by their ranks. A normal
+# distribution has a kurtosis of 3.
+MOST_SKEW, MOST_KURTOSIS = 1.0, 5.0

@@ -7,10 +7,10 @@ import numpy as np
 from tqdm import trange
 
 from dvae.evaluation.simulated import agreement
-from dvae.learning.by_evidence import EvidenceFit
 from dvae.learning.calls import learn_preferences
 from dvae.learning.differences import compare_groups
 from dvae.learning.driver import prepare
+from dvae.learning.fit import EvidenceFit
 from dvae.learning.settings import Settings
 from dvae.symbolic.deadline import Deadline
 from dvae.tables.items import ItemTable, take_items

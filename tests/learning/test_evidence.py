@@ -236,7 +236,7 @@ def test_a_new_person_starts_from_the_crowd(crowd, random):
     assert helped > max(alone + 0.1, 0.78)
     learner = EvidenceLearner(items, column_kinds(items), Settings())
     fit = learner.fit(Judgements.of_choices(items, []), Deadline(), prior)
-    assert set(fit.rules.phrases()[:2]) == {"prefer higher x0", "prefer higher x1"}
+    assert set(fit.findings().rules.phrases()[:2]) == {"prefer higher x0", "prefer higher x1"}
 
 
 def test_each_person_borrows_from_the_others_and_leaves_no_stale_file(crowd, tmp_path):
@@ -249,8 +249,10 @@ def test_each_person_borrows_from_the_others_and_leaves_no_stale_file(crowd, tmp
     save_parts(learnt, tmp_path)
     learnt.rules.save(tmp_path / "rules-mine.lp")
     save_parts(learn_for_each(items, choices[:80], folds=0), tmp_path)
-    names = sorted(path.name for path in tmp_path.iterdir())
-    assert names == ["crowd.lp", "rules-mine.lp", "rules-p0.lp", "rules-p1.lp"]
+    names = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.lp")}
+    rules = {"crowd.lp", "rules-mine.lp", "rules-p0.lp", "rules-p1.lp"}
+    tasks = {"crowd", "rules-mine", "tasks/rules-p0", "tasks/rules-p1"}
+    assert names == rules | {f"{name}.task.lp" for name in tasks}
 
 
 def test_a_persons_prior_never_holds_their_own_answers(crowd, monkeypatch):

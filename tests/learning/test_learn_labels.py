@@ -19,7 +19,8 @@ def labelled(rule):
 
 
 def test_one_rule_with_both_thresholds():
-    result = learn_labels(BOXES, labelled(lambda h, w: "slim" if h >= 3 and w <= 2 else "stout"))
+    labels = labelled(lambda h, w: "slim" if h >= 3 and w <= 2 else "stout")
+    result = learn_labels(BOXES, labels, objective="score")
     assert result.rules.english() == [
         "An item is slim if height is at least 3 and width is at most 2.",
         "Anything else is stout.",
@@ -31,7 +32,8 @@ def test_one_rule_with_both_thresholds():
 @pytest.mark.parametrize("count", [150, 1000])
 def test_every_threshold_is_tried_or_the_limit_is_stated(count):
     ids = tuple(map(str, range(count)))
-    result = learn_labels(ItemTable(ids, {"n": ids}), {i: str(int(i) >= 37) for i in ids})
+    labels = {i: str(int(i) >= 37) for i in ids}
+    result = learn_labels(ItemTable(ids, {"n": ids}), labels, objective="score")
     assert (result.penalty == 0) == (count == 150)
     assert ("max_thresholds=200" in str(result)) == (count == 1000)
 
@@ -43,7 +45,7 @@ def test_the_common_class_gets_the_rules_when_that_is_shorter():
 
 def test_three_classes_are_learnt_but_never_called_optimal():
     labels = labelled(lambda h, w: "tall" if h >= 4 else "wide" if w >= 4 else "small")
-    result = learn_labels(BOXES, labels, folds=3, resamples=3)
+    result = learn_labels(BOXES, labels, folds=3, resamples=3, objective="score")
     assert result.rules.predict(BOXES) == list(labels.values())
     assert not result.optimal
     assert set(json.loads(json.dumps(result.to_json()))["cv"]["models"]) == {"rules", "tree"}

@@ -1,4 +1,4 @@
-"""The Bayesian searches and clingo's choices, against enumeration and numerical integration."""
+"""The Bayesian searches, against enumeration and numerical integration."""
 
 import itertools
 
@@ -107,25 +107,7 @@ def test_the_search_finds_the_most_probable_priorities(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_clingo_picks_the_priorities_that_the_posterior_agrees_with_most(seed):
-    terms, _, _ = task(seed, [0, 0, 0, 0])
-    random = np.random.default_rng(seed)
-    models = [points.Model(tuple(random.permutation(4)), np.ones(4), 0, 0, 0) for _ in range(3)]
-    shares, pairs = np.array([0.4, 0.33, 0.27]), random.integers(200, size=(2, 500))
-    design = terms.values[pairs[0]] - terms.values[pairs[1]]
-    votes = shares @ [priorities.verdicts(model, design) for model in models]
-
-    def agreement(which):
-        return votes @ first_verdict(design.T[list(which)]) / 500
-
-    chosen = priorities.choose(terms, models, shares, pairs, Size(3, 3, 3), 0.0)
-    assert agreement(chosen.terms) == pytest.approx(
-        max(map(agreement, itertools.permutations(range(4), 3))), abs=2e-3
-    )
-
-
-def test_projection_finds_the_best_subset_and_clingo_its_whole_weights():
+def test_projection_finds_the_best_subset_and_its_whole_weights():
     terms, _, _ = task(0, np.zeros(10))
     utilities = terms.values @ [0, 0.91, 0, -1.52, 0, 0, 0.3, 0, 0, 0]
     projection = Projection(terms, np.arange(200), utilities, 0.0)
@@ -133,4 +115,5 @@ def test_projection_finds_the_best_subset_and_clingo_its_whole_weights():
     for size, options in enumerate(path, 1):
         fits = map(projection.fit, itertools.combinations(range(10), size))
         assert options[0].explained == pytest.approx(max(fit.explained for fit in fits), abs=1e-4)
-    assert projection.rounded(path[-1]) == ("points", (3, 1, 6), (-5, 3, 1))
+    rule = projection.rounded(path[-1][0]).rule
+    assert dict(zip(rule.terms, rule.weights, strict=True)) == {3: -5, 1: 3, 6: 1}

@@ -254,7 +254,7 @@ def test_labels_that_are_codes_are_said_of_their_column():
 
 def test_concepts_speak_in_their_phrases_after_saving_and_renaming(tmp_path):
     wordings = {
-        "photo": Wording("levels", low="no photographs", high="a large photograph"),
+        "photo": Wording("levels", low="no photographs", high="a large photograph", levels=10),
         "clutter": Wording("levels", high="clutter", id="c01"),
         "dog": Wording("presence", {"no": "no dog", "yes": "a dog"}),
     }
@@ -274,7 +274,7 @@ def test_concepts_speak_in_their_phrases_after_saving_and_renaming(tmp_path):
     )
     rules.save(tmp_path / "r.lp")
     assert load_rules(tmp_path / "r.lp").english() == [
-        "+3 for a large photograph.",
+        "+3 for a large photograph (top 3 of 10 levels).",
         "−2 for each step of clutter.",
         "−1 for a dog (a guess).",
     ]

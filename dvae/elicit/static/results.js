@@ -1,11 +1,11 @@
 // The results view: one rule for everybody, and each person's own.
 
-import { byId, counted, make, percent, picture, sentence } from "./elements.js";
+import { byId, counted, make, picture, sentence } from "./elements.js";
 import { firmness, strips, VERDICTS } from "./panels.js";
 
 function condition(rule) {
   const words = make("h3", {}, `${sentence(rule.phrase)} `, firmness(rule));
-  const agree = make("p", { className: "note" }, `${percent(rule.agree)} of people go this way.`);
+  const agree = make("p", { className: "note" }, `${rule.agreeing} go this way.`);
   return make("li", {}, words, agree, ...strips(rule));
 }
 

@@ -34,8 +34,8 @@ class Cover(NamedTuple):
 class CoveringTask:
     """Atoms bool [atom, example], and each example's weight as a positive and as a negative.
 
-    Where `max_literals` is 1, an atom may stand for a whole body: `costs` are then their lengths,
-    in ascending order.
+    `costs` say what each atom adds to a length, if not 1. For a proof, `max_literals` must then
+    be 1, and the costs in ascending order.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class CoveringTask:
         max_rules: int,
         costs: np.ndarray | None = None,
     ) -> None:
-        self._extra = np.zeros(len(atoms), np.int64) if costs is None else costs - 1
+        self._costs = np.ones(len(atoms), np.int64) if costs is None else costs
         self.atoms, self.max_literals, self.max_rules = atoms, max_literals, max_rules
         # Where one example counts both ways, the smaller weight is paid whatever the rules say.
         self.worth = (positive - negative).astype(np.int64)
@@ -61,7 +61,7 @@ class CoveringTask:
         return covered
 
     def length(self, body: Body) -> int:
-        return 1 + len(body) + int(self._extra[body[0]] if body else 0)
+        return 1 + int(self._costs[list(body)].sum())
 
     def score(self, bodies: Sequence[Body]) -> int:
         penalty = self.worth.clip(0).sum() - self.worth[self.covered(bodies)].sum()
@@ -119,7 +119,8 @@ class CoveringTask:
         """Beam search for the bodies whose covered worth most exceeds their length."""
         gains: dict[Body, float] = {}
         beam: list[Body] = [()]
-        for length in range(2, self.max_literals + 2):
+        for _ in range(self.max_literals):
+            lengths = np.array([self.length(body) for body in beam])[:, None] + self._costs
             holds = np.array([self.covered([body]) & (worth != 0) for body in beam])
             live = holds.any(axis=0)
             atoms = self.atoms[:, live].T.astype(self._dtype)
@@ -128,9 +129,9 @@ class CoveringTask:
             # A body is extended for its promise (FOIL's gain), and kept for its worth.
             prior = worth.clip(0).sum() / max(1, np.abs(worth).sum())
             promise = good * np.log((good + 1e-9) / (good + bad + 1e-9) / (prior + 1e-9))
-            useful = good > max([length, *(gain + length - 1 for gain in gains.values())])
-            net = good - bad - self._extra.astype(self._dtype)
-            for body in self._leaders(beam, net, net > length, width):
+            useful = good - lengths > max([0, *(gain - 1 for gain in gains.values())])
+            net = good - bad - lengths
+            for body in self._leaders(beam, net, net > 0, width):
                 gains[body] = float(worth[self.covered([body])].sum()) - self.length(body)
             beam = self._leaders(beam, promise, useful & (bad > 0), width)
             if not beam:
@@ -166,7 +167,7 @@ class CoveringTask:
                     return None
                 holds = self.atoms & self.covered([parent])
                 wins, losses = holds @ good, holds @ bad
-                for atom in np.flatnonzero(wins > length + self._extra).tolist():
+                for atom in np.flatnonzero(wins > length - 1 + self._costs).tolist():
                     if (key := np.packbits(holds[atom]).tobytes()) in seen:
                         continue
                     seen.add(key)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
@@ -12,8 +12,9 @@ import numpy as np
 from dvae.symbolic import tuning
 from dvae.symbolic.language.columns import Column, Literal, numbers, with_decimals
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
-from dvae.symbolic.ranking.terms import Body, Rule, Terms
-from dvae.tables.items import ItemTable
+from dvae.symbolic.ranking.selection import About, Selection, Shortlist
+from dvae.symbolic.ranking.terms import Body, Rule, Size, Terms
+from dvae.tables.items import ItemTable, Wording
 
 _THRESHOLDS = 9  # For each ordered column, or fewer if the table is very large.
 _CELLS = 12_000_000  # Conditions times items, beyond which thresholds are thinned.
@@ -132,8 +133,73 @@ class Conditions:
             lengths=np.array([len(body) for body in bodies], int),
         )
 
+    def pulls(self, body: Body, sign: int) -> dict[str, int]:
+        """For each column of a body: 1 if this sign prefers more of it, -1 if less, and else 0."""
+        found = {}
+        for atom in body:
+            literal, opposite = self._literals[max(atom, ~atom)]
+            if opposite is not None and opposite.operator == "!=":
+                direction = 0
+            elif literal.operator == "=" and opposite is not None:
+                direction = 1 if self._is_higher(literal, opposite) else -1
+            else:
+                direction = -1 if literal.operator == "<=" else 1
+            found[literal.attribute] = sign * (direction if atom >= 0 else -direction)
+        return found
+
+    def selection(
+        self, terms: Terms, shortlist: Shortlist, size: Size, form: str, required: str
+    ) -> Selection:
+        """The task of choosing a rule of this `form`, or of either, from the shortlist."""
+        values = terms.values[:, shortlist.terms][self._sample] * shortlist.signs
+        spans = np.ptp(values, axis=0) * terms.units[shortlist.terms]
+        about = [
+            About(
+                int(terms.lengths[term]),
+                self.pulls(terms.bodies[term], sign),
+                int(min(max(1, round(100 * span)), 10**6)),
+                bool(terms.graded[term]),
+            )
+            for term, sign, span in zip(shortlist.terms, shortlist.signs, spans, strict=True)
+        ]
+        wordings = {c.name: c.wording for c in self.columns if c.wording and c.wording.id}
+        for k, own in enumerate(about):  # Wherever it is cut, a scale pulls one way.
+            name, direction = next(iter(own.pulls.items()))
+            if own.length == 1 and direction and name in wordings.keys() & self.numbers.keys():
+                values[:, k] = direction * np.nan_to_num(self.numbers[name][self._sample])
+        values = values - values.mean(axis=0)
+        values /= np.linalg.norm(values, axis=0) + 1e-12
+        correlations, opposed = values.T @ values, []
+        for c, d in itertools.combinations(range(len(about)), 2):
+            if about[c].pulls.keys() | about[d].pulls.keys() <= wordings.keys():
+                ends = [_ends(about[k].pulls, wordings) for k in (c, d)]
+                contradict = any((phrase, -way) in ends[1] for phrase, way in ends[0])
+                if contradict or correlations[c, d] < -tuning.NEARLY_THE_SAME:
+                    opposed.append((c, d))
+        concepts = sorted({name for own in about for name in own.pulls} & wordings.keys())
+        return Selection(shortlist, about, concepts, opposed, size, form != "points", required)
+
+    def phrase(self, terms: Terms, term: int, sign: int) -> str:
+        """One condition in words, such as "avoid mud"."""
+        rule = Rule("priorities", (term,), (sign,))
+        alone = PreferenceRules.from_names(self._preferences(terms, rule), self.columns)
+        return " ".join(alone.verb_and_thing(alone.shown[0]))
+
     def rules(self, terms: Terms, rule: Rule) -> PreferenceRules:
         """A rule over `terms`, with each condition put in its most natural way."""
+        preferences = self._preferences(terms, rule)
+        used = sorted({place for term in rule.terms for place in terms.columns[term]})
+        scales = {p.literals[0].attribute for p in preferences if p.literals[0].graded}
+        columns = []
+        for place in used:
+            column = self.columns[place]
+            counted = rule.form == "points" and column.name in scales
+            columns.append(
+                with_decimals(column if counted else replace(column, step="1"), self._items)
+            )
+        return PreferenceRules.from_names(preferences, columns, form=rule.form)
+
+    def _preferences(self, terms: Terms, rule: Rule) -> list[Preference]:
         preferences = []
         for place, (term, weight) in enumerate(zip(rule.terms, rule.weights, strict=True)):
             body = terms.bodies[term]
@@ -145,16 +211,16 @@ class Conditions:
                 weight = abs(weight)
             level = 1 if rule.form == "points" else len(rule.terms) - place
             preferences.append(Preference(literals, -weight, level))  # type: ignore[arg-type]
-        used = sorted({place for term in rule.terms for place in terms.columns[term]})
-        scales = {p.literals[0].attribute for p in preferences if p.literals[0].graded}
-        columns = []
-        for place in used:
-            column = self.columns[place]
-            counted = rule.form == "points" and column.name in scales
-            columns.append(
-                with_decimals(column if counted else replace(column, step="1"), self._items)
-            )
-        return PreferenceRules.from_names(preferences, columns, form=rule.form)
+        return preferences
+
+    def _is_higher(self, literal: Literal, other: Literal) -> bool:
+        """Of a column's two values, whether the first is the larger, or "yes"."""
+        column = next(column for column in self.columns if column.name == literal.attribute)
+        if column.order:
+            return column.order.index(literal.value) > column.order.index(other.value)
+        if column.ordered:
+            return float(literal.value) > float(other.value)
+        return literal.value > other.value
 
     def _holds(self, atom: int) -> np.ndarray:
         holds = self.terms.values[:, max(atom, ~atom)] > 0
@@ -173,8 +239,6 @@ class Conditions:
         if column.wording and column.wording.kind == "presence":
             return literal.value == "no"
         if column.wording and column.wording.kind == "levels":
-            if literal.operator == "=":
-                return weight < 0 and bool(column.wording.low)
             return bool(
                 self.terms.values[self._sample, atom].mean() > 0.55
             )  # A phrase is true of its end.
@@ -184,6 +248,16 @@ class Conditions:
 def favour(column: Column) -> float:
     """A column's prior weight among named concepts: people think in words more than in measures."""
     return math.exp(-_ORIGIN_PRICES.get(column.wording.origin, 0)) if column.wording else 1.0
+
+
+def _ends(pulls: Mapping[str, int], wordings: Mapping[str, Wording]) -> set[tuple[str, int]]:
+    """The phrases that a condition prefers (1) or avoids (-1), at either end of its concepts."""
+    found = set()
+    for name, direction in pulls.items():
+        wording = wordings[name]
+        found.add((wording.high or wording.phrases.get("yes", ""), direction))
+        found.add((wording.low, -direction))
+    return {(phrase, way) for phrase, way in found if phrase and way}
 
 
 def _nominal_atoms(column: Column, cells: Sequence[str | None]) -> Iterator[_Atom]:
@@ -225,7 +299,7 @@ def _ordered_atoms(
     def cell(code: int) -> str:
         return cells[rows[code]] or ""
 
-    if len(distinct) <= 2:
+    if len(distinct) <= (1 if column.wording else 2):  # A concept's levels keep their order.
         spelt = [cell(code) for code in range(len(distinct))]
         if len(distinct) == 2:
             yield from _two_values(name, spelt, codes)

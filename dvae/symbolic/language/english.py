@@ -1,6 +1,6 @@
 """Literals in plain English: in a concept's own phrases, or else with the table's names."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from dvae.symbolic.language.columns import Column, Literal
 
@@ -13,7 +13,7 @@ def condition(literals: Sequence[Literal], columns: Mapping[str, Column] | None 
     about: dict[str, list[Literal]] = {}
     shown = []
     for literal in literals:
-        if columns and (phrase := _phrase(literal, columns[literal.attribute], ())):
+        if columns and (phrase := _phrase(literal, columns[literal.attribute])):
             shown.append(phrase)
         else:
             about.setdefault(literal.attribute, []).append(literal)
@@ -21,16 +21,11 @@ def condition(literals: Sequence[Literal], columns: Mapping[str, Column] | None 
     return listed(clauses + [f"{name} {_predicate(tests)}" for name, tests in about.items()])
 
 
-def thing(
-    literals: Sequence[Literal], columns: Mapping[str, Column], repeated: Collection[str] = ()
-) -> str | None:
-    """What to put after "prefer", such as "a tall back", if the columns have phrases.
-
-    For the columns in `repeated`, which several rules speak of, it also says where the cut is.
-    """
+def thing(literals: Sequence[Literal], columns: Mapping[str, Column]) -> str | None:
+    """What to put after "prefer", such as "a tall back", if the columns have phrases."""
     if absent := lacking(literals, columns):
         return f"neither {' nor '.join(absent)}"
-    phrases = [_phrase(literal, columns[literal.attribute], repeated) for literal in literals]
+    phrases = [_phrase(literal, columns[literal.attribute]) for literal in literals]
     return " together with ".join(filter(None, phrases)) if all(phrases) else None
 
 
@@ -100,7 +95,7 @@ def _predicate(tests: Sequence[Literal]) -> str:
     return " and ".join(f"{_VERBS[test.operator]} {test.value}" for test in tests)
 
 
-def _phrase(literal: Literal, column: Column, repeated: Collection[str]) -> str | None:
+def _phrase(literal: Literal, column: Column) -> str | None:
     wording, (_, operator, value) = column.wording, literal
     if wording is None:
         return None
@@ -109,10 +104,20 @@ def _phrase(literal: Literal, column: Column, repeated: Collection[str]) -> str 
         if wording.kind == "presence" and not phrase and wording.phrases.get("yes"):
             phrase = f"the lack of {wording.phrases['yes']}"
         return {"=": phrase, "!=": f"anything but {phrase}"}.get(operator) if phrase else None
-    if not wording.high or operator == "!=":
+    if not wording.high:
         return None
-    if operator == "=":  # Only a concept of two levels is tested in this way.
-        operator = "<=" if value == "0" else ">="
+    level, top = int(value), wording.levels - 1
+    if operator == "=" and level in (0, top):
+        operator = ">=" if level else "<="
+    if operator in ("=", "!="):
+        return f"{'exactly' if operator == '=' else 'anything but'} level {level} of {wording.high}"
     low = wording.low or f"the lack of {wording.high}"
-    phrase, side = (wording.high, "more") if operator == ">=" else (low, "less")
-    return f"{phrase} (level {value} or {side})" if column.name in repeated else phrase
+    if not wording.levels:
+        phrase, side = (wording.high, "more") if operator == ">=" else (low, "less")
+        return f"{phrase} (level {level} or {side})"
+    # A phrase is true of its end, so a test that most levels pass is told by those that fail it.
+    passing = wording.levels - level if operator == ">=" else level + 1
+    most = 2 * passing > wording.levels + 1
+    count = wording.levels - passing if most else passing
+    phrase = wording.high if (operator == ">=") != most else low
+    return f"{'anything but ' if most else ''}{phrase} (top {count} of {wording.levels} levels)"

@@ -7,7 +7,7 @@ import numpy as np
 
 from dvae.symbolic.language import asp, english
 from dvae.symbolic.language.columns import Literal, number
-from dvae.symbolic.language.rule_set import RuleSet, body_holds
+from dvae.symbolic.language.rule_set import RuleSet, Statement, body_holds
 from dvae.tables.items import ItemTable
 
 _ANSWERS = ("yes", "no", "true", "false", "y", "n")  # Like numbers, these describe no item.
@@ -70,7 +70,19 @@ class LabelRules(RuleSet):
             "earlier(C) :- tried(C,J), tried(D,I), I < J, label(D).",
         ]
 
+    def statements(self) -> list[Statement]:
+        """A rule that was judged also has its sentence, without a mark, as its `thing`."""
+        found = []
+        parts = zip(self._sentences(), self.asp(), [*self.guesses, False], strict=True)
+        for place, (sentence, code, guess) in enumerate(parts):
+            thing = sentence if place < len(self.probabilities) else ""
+            found.append(Statement(f"{sentence}{' (a guess)' if guess else ''}.", code, "", thing))
+        return found
+
     def english(self) -> list[str]:
+        return [statement.english for statement in self.statements()]
+
+    def _sentences(self) -> list[str]:
         coded = any(number(c) is not None or c.lower() in _ANSWERS for c in self._order())
         subject = (self.subject or "The label") if coded else "An item"
         sentences = []
@@ -79,23 +91,25 @@ class LabelRules(RuleSet):
                 opening = "Also"
             else:
                 opening = "Otherwise, it is" if place else f"{subject} is"
-            sentences.append(f"{opening} {label} if {english.condition(literals, self.by_name)}.")
+            sentences.append(f"{opening} {label} if {english.condition(literals, self.by_name)}")
         if coded:
             last = "Otherwise, it is" if self.rules else f"{subject} is always"
         else:
             last = "Anything else is" if self.rules else "Every item is"
-        return [*sentences, f"{last} {self.default}."]
+        return [*sentences, f"{last} {self.default}"]
 
     def details(self) -> list[dict[str, Any]]:
-        parts = zip((*self.shown, LabelRule((), self.default)), self.statements(), strict=True)
+        rules, guesses = (*self.shown, LabelRule((), self.default)), [*self.guesses, False]
         return [
             {
                 "asp": words.asp,
                 "english": words.english,
                 "label": rule.label,
                 "literals": [literal._asdict() for literal in rule.literals],
+                "probability": self.probabilities[k] if k < len(self.probabilities) else None,
+                "guess": guesses[k],
             }
-            for rule, words in parts
+            for k, (rule, words) in enumerate(zip(rules, self.statements(), strict=True))
         ]
 
     def deciding_rules(self, items: ItemTable) -> np.ndarray:
@@ -109,7 +123,10 @@ class LabelRules(RuleSet):
         return [labels[k] for k in self.deciding_rules(items)]
 
     def reasons(self, items: ItemTable) -> list[str]:
-        reasons = [english.condition(rule.literals, self.by_name) for rule in self.shown]
+        reasons = [
+            english.condition(rule.literals, self.by_name) + (" (a guess)" if guess else "")
+            for rule, guess in zip(self.shown, self.guesses, strict=True)
+        ]
         reasons.append("no rule applies")
         return [reasons[k] for k in self.deciding_rules(items)]
 

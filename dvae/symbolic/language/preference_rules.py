@@ -1,15 +1,16 @@
 """Preference rules: weak constraints over the columns of an item table."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from dvae.errors import DvaeError
+from dvae.files import PathLike, local_path, write_text
 from dvae.symbolic.language import asp, english
 from dvae.symbolic.language.columns import Cells, Column, Literal
 from dvae.symbolic.language.rule_set import RuleSet, Statement, body_holds
@@ -20,6 +21,12 @@ from dvae.targets.orderings import dense_ranks
 
 _FINEST = 100  # A scale earns its points in hundredths of a step, or in its own units if larger.
 _Z90 = 1.645
+_TASK_PREFIX = "% The task on which dvae had clingo choose a rule, format version "
+_TASK_HEADER = f"""{_TASK_PREFIX}1.
+% `python -m clingo` on this file gives that rule as its last answer. Add a constraint, such as
+% :- uses("price").
+% to see the next best.
+"""
 
 
 class Preference(NamedTuple):
@@ -39,13 +46,17 @@ class Preference(NamedTuple):
 
 @dataclass(frozen=True)
 class RatingModel:
-    """A regression of ratings on each rule's cost, with its spread and the scale's ends."""
+    """A regression of ratings on each rule's cost, with its spread and the scale's ends.
+
+    If the ratings were fitted as normal scores, `knots` holds some scores and the rating of each.
+    """
 
     intercept: float
     slopes: tuple[float, ...]
     spread: float
     lowest: float
     highest: float
+    knots: Sequence[Sequence[float]] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +70,7 @@ class PreferenceRules(RuleSet):
         person: Whose they are, if they were saved with other people's; empty for the crowd's.
         tie_breaker: The record of a second model, which is no part of the rules. It is kept in
             their file so that ranking can break ties on request.
+        selection: The ASP task on which clingo chose the rules. It is saved beside them.
     """
 
     task = "preferences"
@@ -67,6 +79,7 @@ class PreferenceRules(RuleSet):
     rating: RatingModel | None = field(default=None, repr=False, compare=False)
     person: str | None = field(default=None, repr=False, compare=False)
     tie_breaker: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    selection: str = field(default="", repr=False, compare=False)
 
     @classmethod
     def from_hypothesis(
@@ -101,6 +114,20 @@ class PreferenceRules(RuleSet):
         """The model that breaks ties reads columns by their old names, so it is left behind."""
         return replace(super().named(wordings, fingerprint), tie_breaker=None)
 
+    def save(self, path: PathLike, task: PathLike | None = None) -> None:
+        """Also saves the task that chose them, by default as rules.task.lp for rules.lp."""
+        super().save(path)
+        if local_path(path).is_symlink() or not local_path(path).is_file():
+            return  # Standard output or a pipe has nothing beside it.
+        beside = local_path(task or task_path(path))
+        if self.selection:
+            write_text(beside, f"{_TASK_HEADER}\n{self.selection}")
+        else:
+            remove_task(beside)
+
+    def to_record(self) -> dict[str, Any]:
+        return {name: value for name, value in super().to_record().items() if name != "selection"}
+
     def asp(self) -> list[str]:
         pairs = enumerate(zip(self.shown, self._rates(), strict=True), 1)
         return [
@@ -111,7 +138,7 @@ class PreferenceRules(RuleSet):
     def statements(self) -> list[Statement]:
         found = []
         for place, (code, guess) in enumerate(zip(self.asp(), self.guesses, strict=True)):
-            verb, thing = self._verb_and_thing(self.shown[place])
+            verb, thing = self.verb_and_thing(self.shown[place])
             if self.form == "points":
                 sentence, worth = self._as_points(self.shown[place])
             else:
@@ -196,8 +223,10 @@ class PreferenceRules(RuleSet):
             raise DvaeError("These rules were not learnt from ratings, so they predict none.")
         model = self.rating
         middle = model.intercept + np.array(model.slopes) @ self.asp_costs(items)
-        middle = np.clip(middle, model.lowest, model.highest)
         reach = _Z90 * model.spread * np.array([[0], [-1], [1]])
+        if model.knots:
+            return np.interp(middle + reach, model.knots[0], model.knots[1])
+        middle = np.clip(middle, model.lowest, model.highest)
         return np.clip(middle + reach, model.lowest, model.highest)
 
     def reasons(self, items: ItemTable) -> list[str]:
@@ -230,7 +259,7 @@ class PreferenceRules(RuleSet):
             )
         return super().facts(items)
 
-    def _verb_and_thing(self, rule: Preference) -> tuple[str, str]:
+    def verb_and_thing(self, rule: Preference) -> tuple[str, str]:
         literals, weight, _ = rule
         if literals[0].graded:
             return english.direction(literals[0], self.by_name[literals[0].attribute])
@@ -262,8 +291,7 @@ class PreferenceRules(RuleSet):
         return f"{points} for {step}", f"{points} {unit} for {step}"
 
     def _thing(self, literals: Sequence[Literal]) -> str | None:
-        uses = Counter(test.attribute for rule in self.shown for test in rule.literals)
-        return english.thing(literals, self.by_name, [name for name in uses if uses[name] > 1])
+        return english.thing(literals, self.by_name)
 
     def _either(self, literals: Sequence[Literal], weight: int) -> str | None:
         """To avoid having neither of two things is to prefer one or the other."""
@@ -298,9 +326,7 @@ class PreferenceRules(RuleSet):
         return lines
 
     def _notes(self) -> list[str]:
-        notes = []
-        if self.verdict == "none":
-            notes.append("No clear pattern was found, so all of this is a guess.")
+        notes = super()._notes()
         if self.form == "points":
             notes.append(
                 f"The most points win. In ASP, a point is a cost of -{self._resolution()}."
@@ -309,6 +335,17 @@ class PreferenceRules(RuleSet):
 
     def _answers(self, items: ItemTable) -> list[Any]:
         return list(self.ranks(items))
+
+
+def task_path(rules: PathLike) -> Path:
+    """Where the task that chose the rules in this file is saved."""
+    return Path(rules).parent / f"{Path(rules).name.removesuffix('.lp')}.task.lp"
+
+
+def remove_task(path: Path) -> None:
+    """Removes the task of earlier rules, if dvae wrote it."""
+    if path.is_file() and path.read_bytes().startswith(_TASK_PREFIX.encode()):
+        path.unlink()
 
 
 def _excess(literal: Literal, cells: Cells) -> np.ndarray:

@@ -58,6 +58,7 @@ class RuleSet(ABC):
         fingerprint: Of the discovered concepts that the rules speak of, if any.
         background: The user's own ASP, which defines the derived columns.
         probabilities: For each rule, how probable it is that it belongs. Empty if unknown.
+        firm_from: The probability under which a rule is a guess.
         verdict: "clear", "weak" or "none", if the rules were judged.
     """
 
@@ -69,6 +70,7 @@ class RuleSet(ABC):
     fingerprint: str | None = field(default=None, repr=False)
     background: str = field(default="", repr=False)
     probabilities: tuple[float, ...] = field(default=(), repr=False, compare=False)
+    firm_from: float = field(default=FIRM, repr=False, compare=False)
     verdict: str | None = field(default=None, repr=False, compare=False)
 
     @classmethod
@@ -92,7 +94,7 @@ class RuleSet(ABC):
     @property
     def guesses(self) -> list[bool]:
         """For each rule, whether it is too doubtful to be stated as firm."""
-        doubtful = [p < FIRM or self.verdict == "none" for p in self.probabilities]
+        doubtful = [p < self.firm_from or self.verdict == "none" for p in self.probabilities]
         return doubtful or [False] * len(self.rules)
 
     def named(self, wordings: Mapping[str, Wording], fingerprint: str | None) -> Self:
@@ -161,6 +163,8 @@ class RuleSet(ABC):
 
     def _notes(self) -> list[str]:
         """What a reader of the saved file should know beside the rules."""
+        if self.verdict == "none":
+            return ["No clear pattern was found, so all of this is a guess."]
         return []
 
     def program(self) -> str:

@@ -19,6 +19,8 @@ from dvae.symbolic.language.user_programs import read_program
 from dvae.symbolic.language.written_rules import WrittenLabels, WrittenPreferences
 from dvae.tables.items import Wording
 
+FIRM_BEFORE_VERSION_3 = 0.95
+
 
 def load_rules(path: PathLike) -> PreferenceRules | LabelRules:
     """Reads the rules that `save` wrote, perhaps edited since, or any ASP over `value/2`."""
@@ -89,6 +91,7 @@ def from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:
     fields = {k: v for k, v in record.items() if k not in ("format_version", "task")}
     fields["columns"] = tuple(map(_column, record["columns"]))
     fields["probabilities"] = tuple(record.get("probabilities", ()))
+    fields.setdefault("firm_from", FIRM_BEFORE_VERSION_3)
     rules = [(tuple(Literal(*test) for test in body), *rest) for body, *rest in record["rules"]]
     if record["task"] == LabelRules.task:
         fields["rules"] = tuple(map(LabelRule._make, rules))

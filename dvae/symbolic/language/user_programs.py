@@ -36,6 +36,11 @@ class Program(NamedTuple):
     weighs: bool
 
 
+def checked_text(path: str) -> str:
+    """The file's ASP, one statement a line, once it has passed the checks of a task's."""
+    return str(_run(path, None, ())["program"])
+
+
 def read_program(path: str) -> Program:
     found = _run(path, None, ())
     if "value" not in found["predicates"]:

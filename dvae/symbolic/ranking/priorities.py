@@ -4,23 +4,22 @@ A chooser follows the rule with a probability that has a Beta prior and is integ
 flips a coin where the rule ties. A beam search inserts one term at a time, at any place.
 """
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.ranking.points import Model, best_places
-from dvae.symbolic.ranking.terms import Rule, Size, Terms
-from dvae.symbolic.solver import Fact, minimise
+from dvae.symbolic.ranking.selection import SHORTLIST, Shortlist
+from dvae.symbolic.ranking.terms import Size, Terms
 from dvae.symbolic.tuning import FOLLOWED, HOPELESS, SETTLED
 from dvae.targets.likelihoods import Comparisons, beta_binomial
 from dvae.targets.orderings import first_verdict
 
 _WIDTH, _KEPT = 4, 48
-_SHORTLIST = 5
-_CONFLICTS = 2000
-_PARTS = 10_000  # Of an accuracy of 1, in clingo's whole numbers.
 
 _Order = tuple[tuple[int, int], ...]
 """Each level's term and sign, the most important first."""
@@ -110,77 +109,64 @@ def verdicts(model: Model, design: np.ndarray) -> np.ndarray:
     return first_verdict(design.T[list(model.terms)] * model.weights[:, None])
 
 
-def choose(
+def shortlist(
     terms: Terms,
     models: Sequence[Model],
     weights: np.ndarray,
     pairs: np.ndarray,
     size: Size,
     least_gain: float,
-) -> Rule:
-    """Has clingo pick the order that the posterior expects to be most accurate.
+    wanted: Sequence[tuple[int, int]] = (),
+) -> Shortlist:
+    """The conditions from which clingo picks the order that is nearest to the posterior's.
+
+    An order is the sum of its levels' verdicts on random pairs. Each level's squared amount is half
+    that of the one before, as is the accuracy that it can add.
 
     Args:
         terms: What the models are made of.
         models: The most probable first.
-        weights: Their posterior probabilities.
-        pairs: Random items [side, pair], on which accuracy is expected.
+        weights: The posterior probabilities of the first of them.
+        pairs: Random items [side, pair].
         size: The limits.
         least_gain: The accuracy that a doubtful condition must add.
+        wanted: Terms and signs that must be on the list.
     """
-    used = sorted({term for model in models for term in model.terms})
-    place = {term: k for k, term in enumerate(used)}
-    values = terms.values[:, used]
-    effects = np.sign(values[pairs[0]] - values[pairs[1]])
-    votes, open_share, shares = (
-        np.zeros(len(effects)),
-        np.zeros(len(effects)),
-        dict[tuple[int, int], float](),
-    )
-    for model, weight in zip(models, weights.tolist(), strict=True):
-        said = verdicts(model._replace(terms=tuple(place[t] for t in model.terms)), effects)
-        votes += weight * said
-        open_share += weight * (said == 0)
-        for level in zip(model.terms, np.sign(model.weights).astype(int).tolist(), strict=True):
-            shares[level] = shares.get(level, 0) + weight
-    leader = list(shares)[: len(models[0].terms)]
-    rivals = [
-        k for k in sorted(shares, key=lambda k: -shares[k]) if k not in leader and shares[k] > 0.1
+    orders = [
+        list(zip(m.terms, np.sign(m.weights).astype(int).tolist(), strict=True)) for m in models
     ]
-    shortlist = (leader + rivals)[: max(_SHORTLIST, len(leader))]
-    fallback = Rule("priorities", *zip(*leader, strict=True))
-    signed = np.array([effects[:, place[term]] * sign for term, sign in shortlist], np.int8)
-    prices = [least_gain * terms.lengths[t] * (shares[t, s] < SETTLED) for t, s in shortlist]
-    facts = _facts(
-        signed, votes, open_share, prices, [terms.lengths[t] for t, _ in shortlist], size
+    shares, expected = (
+        defaultdict[tuple[int, int], float](float),
+        defaultdict[tuple[int, int], float](float),
     )
-    found = minimise("ranking/priorities.lp", facts, conflicts=_CONFLICTS, deadline=Deadline())
-    if not found.proved:
-        return fallback
-    order = [shortlist[k] for k, _ in sorted(found.answers[0], key=lambda atom: atom[1])]
-    return Rule("priorities", *zip(*order, strict=True))
+    for order, weight in zip(orders, weights.tolist(), strict=False):
+        for place, level in enumerate(order, 1):
+            shares[level] += weight
+            expected[level] += weight * _amount(place)
+    likeliest = sorted(shares, key=lambda level: -shares[level])
+    found = list(dict.fromkeys(itertools.chain(orders[0], likeliest, *orders)))
+    found = list(dict.fromkeys([*found[: max(SHORTLIST, len(orders[0]) + 2)], *wanted]))
+
+    def effects(levels: Sequence[tuple[int, int]]) -> np.ndarray:
+        values = terms.values[:, [term for term, _ in levels]]
+        return np.sign(values[pairs[0]] - values[pairs[1]]) * [sign for _, sign in levels]
+
+    own, target = effects(found), effects(list(expected)) @ list(expected.values())
+    places = range(1, min(*size, len(orders[0]) + 1) + 1)
+    return Shortlist(
+        form="priorities",
+        terms=[term for term, _ in found],
+        signs=[sign for _, sign in found],
+        options=[{place: _amount(place) for place in places}] * len(found),
+        gram=own.T @ own / len(own),
+        moments=target @ own / len(own),
+        prices=np.array(
+            [least_gain * terms.lengths[t] * (shares[t, s] < SETTLED) for t, s in found]
+        ),
+        shortfalls=(),
+        start=[place if place <= len(orders[0]) else 0 for place in range(1, len(found) + 1)],
+    )
 
 
-def _facts(
-    effects: np.ndarray,
-    votes: np.ndarray,
-    open_share: np.ndarray,
-    prices: Sequence[float],
-    lengths: Sequence[int],
-    size: Size,
-) -> Iterator[Fact]:
-    """Pairs that the shortlist treats alike, whichever way round, are given as one."""
-    yield "limits", min(*size, len(effects)), size.conditions
-    for term, (price, length) in enumerate(zip(prices, lengths, strict=True)):
-        yield "candidate", term, int(length), round(price * _PARTS) + 1
-    turn = effects[(effects != 0).argmax(axis=0), np.arange(effects.shape[1])]
-    patterns, group = np.unique(effects * turn, axis=1, return_inverse=True)
-    leads = np.bincount(group.ravel(), votes * turn) * _PARTS / len(votes) / 2
-    # Deciding where the posterior ties gains nothing, and says more than is known.
-    overreach = np.bincount(group.ravel(), open_share) * _PARTS / len(votes) / 100
-    for pair, (pattern, lead, extra) in enumerate(
-        zip(patterns.T.tolist(), leads, overreach, strict=True)
-    ):
-        yield from (("effect", term, pair, effect) for term, effect in enumerate(pattern) if effect)
-        for outcome in (1, 0, -1) if any(pattern) else ():
-            yield "loss", pair, outcome, round(abs(lead) - outcome * lead + abs(outcome) * extra)
+def _amount(place: int) -> float:
+    return 0.5 ** (place / 2)

@@ -6,21 +6,22 @@ fitted on all the items, judged or not, so a few choices go as far as the refere
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.ranking.points import best_places
+from dvae.symbolic.ranking.selection import SHORTLIST, Shortlist
 from dvae.symbolic.ranking.terms import Rule, Size, Terms
-from dvae.symbolic.solver import Fact, minimise
 from dvae.symbolic.tuning import POINT_PRICE, PROJECTED_ITEMS
 
 _WIDTH = 3
 _LARGEST = np.arange(1, 20.1, 0.25)  # What the largest weight may come to before rounding.
-_RAYS, _PAIRS = 3, 400
-_PARTS = 10**6  # Of an accuracy of 1, in clingo's whole numbers.
+_PAIRS = 400
+_OPTIONS = 3  # The weights that clingo may give a condition.
+_FINE = 12  # Conditions that may replace a leader get weights in about such parts of the largest.
 
 
 class Projected(NamedTuple):
@@ -34,6 +35,14 @@ class Projected(NamedTuple):
     def accuracy(self) -> float:
         """On random pairs, if utilities are normal (Sheppard's formula)."""
         return 0.5 + math.asin(math.sqrt(min(max(self.explained, 0), 1))) / math.pi
+
+
+class Rounded(NamedTuple):
+    """Whole points, the accuracy that they lose, and one point in the reference's units."""
+
+    rule: Rule
+    loss: float
+    point: float
 
 
 class Projection:
@@ -61,7 +70,7 @@ class Projection:
         self._pairs = np.random.default_rng(0).choice(rows, (2, _PAIRS))
         gaps = np.abs(np.diff(utilities[self._pairs], axis=0)[0])
         # What deciding a pair gains over a coin: nearly a normal CDF, less a half.
-        self._stakes = np.tanh(0.85 * gaps / math.sqrt(2 * uncertainty + 1e-12)) / 2 / _PAIRS
+        self._tie_losses = np.tanh(0.85 * gaps / math.sqrt(2 * uncertainty + 1e-12)) / 2 / _PAIRS
 
     def path(
         self, size: Size, start: Sequence[tuple[int, ...]], deadline: Deadline
@@ -96,7 +105,7 @@ class Projection:
             path.append(found[0])
         return path
 
-    def shortlist(self, count: int, steps: int) -> np.ndarray:
+    def screen(self, count: int, steps: int) -> np.ndarray:
         """About so many terms: the best at each step of forward selection, and in place of each."""
         chosen = (self.greedy(steps) or [Projected((), np.zeros(0), 0)])[-1].terms
         sets = [chosen[:k] for k in range(len(chosen) + 1)]
@@ -109,50 +118,93 @@ class Projection:
         weights = np.linalg.solve(self._gram(terms), moments)
         return Projected(terms, weights, float(weights @ moments))
 
-    def rounded(
-        self, options: Sequence[Projected], prices: Sequence[float] = (), untied: float = 0.0
-    ) -> Rule:
-        """Has clingo choose among sets of terms, their scalings, and rounding up or down.
+    def rounded(self, option: Projected, untied: float = 0.0) -> Rounded:
+        """The whole weights that lose the least accuracy, where smaller ones are preferred.
 
-        `prices` is the accuracy that each option must make up for. `untied` is the probability
-        that the taste has no true ties, so that every pair which the points tie is a loss.
+        `untied` is the probability that the taste has no true ties, so that every pair which the
+        points tie is a loss.
         """
-        rays = []
-        for option, price in zip(options, prices or [0.0] * len(options), strict=True):
-            units = self._terms.units[list(option.terms)].astype(np.float64)
-            gram, exact = self._gram(option.terms) * np.outer(units, units), option.weights / units
-            scales = _LARGEST / (np.abs(exact).max() + 1e-30)
-            whole = np.where(exact < 0, -1, 1) * np.maximum(
-                1, np.abs(np.outer(scales, exact)).round()
-            )
-            # Each rounding is judged at the scaling that suits it.
-            along, norms = whole @ gram @ exact, np.einsum("si,ij,sj->s", whole, gram, whole)
-            explained = np.clip(np.square(along) / norms, 0, 1)
-            losses = (
-                np.abs(whole).max(axis=1) * POINT_PRICE - np.arcsin(np.sqrt(explained)) / math.pi
-            )
-            # Among few kinds of item, coarse points tie far more pairs than that formula allows.
-            steps = np.diff(self._terms.values[self._pairs[..., None], option.terms], axis=0)[0]
-            losses += price + untied * (np.abs(whole @ (steps * units).T) < 1e-3) @ self._stakes
-            for k in np.unique(losses.round(9), return_index=True)[1][:_RAYS]:
-                scale = norms[k] / max(along[k], 1e-30)
-                rays.append(
-                    _Ray(losses[k], option, gram / scale**2, exact * scale, whole[k], explained[k])
-                )
-        rays = sorted(rays, key=lambda ray: ray.loss)[:_RAYS]
-        facts = [
-            fact for number, ray in enumerate(rays) for fact in ray.facts(number, rays[0].loss)
-        ]
-        answer = minimise("ranking/points.lp", facts, conflicts=2000, deadline=Deadline()).answers[
-            0
-        ]
-        option, weights = rays[answer[0][0]].option, np.array([w for _, _, w in answer])
-        spread = (
-            np.sqrt(self._variances[list(option.terms)]) * self._terms.units[list(option.terms)]
+        units = self._terms.units[list(option.terms)].astype(np.float64)
+        gram, exact = self._gram(option.terms) * np.outer(units, units), option.weights / units
+        scales = _LARGEST / (np.abs(exact).max() + 1e-30)
+        whole = np.where(exact < 0, -1, 1) * np.maximum(1, np.abs(np.outer(scales, exact)).round())
+        # Each rounding is judged at the scaling that suits it.
+        along, norms = whole @ gram @ exact, np.einsum("si,ij,sj->s", whole, gram, whole)
+        explained = np.clip(np.square(along) / norms, 0, 1)
+        losses = np.abs(whole).max(axis=1) * POINT_PRICE - np.arcsin(np.sqrt(explained)) / math.pi
+        # Among few kinds of item, coarse points tie far more pairs than that formula allows.
+        steps = np.diff(self._terms.values[self._pairs[..., None], option.terms], axis=0)[0]
+        losses += untied * (np.abs(whole @ (steps * units).T) < 1e-3) @ self._tie_losses
+        best = int(losses.round(9).argmin())
+        rule = Rule("points", option.terms, tuple(whole[best].astype(int).tolist()))
+        return Rounded(rule, float(losses[best]), max(along[best], 1e-30) / norms[best])
+
+    def shortlist(
+        self,
+        best: Rounded,
+        rivals: Sequence[Projected],
+        least_gains: Callable[[Sequence[int], Sequence[int]], np.ndarray],
+        wanted: Sequence[tuple[int, int]] = (),
+    ) -> Shortlist:
+        """The conditions of the best rule so far, and those that might replace or join them.
+
+        Args:
+            best: It sets the scale of the weights.
+            rivals: Other good sets of terms.
+            least_gains: Gives the accuracy that each term must add, from the terms and their signs.
+            wanted: Terms and signs that must be on the list.
+        """
+        leaders, units = best.rule.terms, self._terms.units
+        finer = max(1, _FINE // max(map(abs, best.rule.weights)))
+        point = best.point / finer
+        options: dict[tuple[int, int], list[int]] = {}
+
+        def offer(term: int, weight: float, multiple: int = 1) -> None:
+            own = options.setdefault((term, 1 if weight > 0 else -1), [])
+            whole = multiple * min(max(1, round(abs(weight) / multiple)), int(_LARGEST[-1]))
+            if whole not in own and len(own) < _OPTIONS:
+                own.append(whole)
+
+        for term, weight in zip(leaders, best.rule.weights, strict=True):
+            offer(term, finer * weight, finer)
+        room = max(SHORTLIST, len(leaders) + 2)
+        for other in self._neighbours(leaders, rivals, room):
+            for term, weight in zip(other.terms, other.weights.tolist(), strict=True):
+                if len(options) < room or (term, 1 if weight > 0 else -1) in options:
+                    offer(term, weight / units[term] / point, finer if term in leaders else 1)
+        for term, sign in wanted:
+            fitted = self.fit((*(other for other in leaders if other != term), term))
+            offer(term, sign * max(1, sign * fitted.weights[-1] / units[term] / point))
+
+        terms, signs = (list(own) for own in zip(*options, strict=True))
+        explained = self.fit(leaders).explained
+        share = min(max(explained, 0.02), 0.98)
+        slope = 1 / (2 * math.pi * math.sqrt(share * (1 - share)))  # Of accuracy, by variance.
+        nat = slope * max(1 - explained, 1e-4) / (self._items / 2)
+        prices = nat * (self._terms.prices[terms] - self._terms.prices[terms].min())
+        steps = np.array(signs) * units[terms] * point
+        return Shortlist(
+            form="points",
+            terms=terms,
+            signs=signs,
+            options=[{whole: float(whole) for whole in sorted(own)} for own in options.values()],
+            gram=slope * self._gram(terms) * np.outer(steps, steps),
+            moments=slope * self._moments[terms] * steps,
+            prices=prices + least_gains(terms, signs),
+            # Prices choose among rules of one size. They do not make a rule shorter.
+            shortfalls=np.sort(prices[: len(leaders)]).tolist(),
+            start=[own[0] if k < len(leaders) else 0 for k, own in enumerate(options.values())],
         )
-        order = np.argsort(-np.abs(weights) * spread, kind="stable")
-        weights //= np.gcd.reduce(weights)
-        return Rule("points", tuple(option.terms[k] for k in order), tuple(weights[order].tolist()))
+
+    def _neighbours(
+        self, leaders: tuple[int, ...], rivals: Sequence[Projected], count: int
+    ) -> list[Projected]:
+        """The rivals, and then sets with one term replaced or added, each leader in turn."""
+        anything = Size(1000, 1000, 1000)
+        sets = [leaders[:k] + leaders[k + 1 :] for k in range(len(leaders))]
+        grown = [self._grow([own], anything, count + 1) for own in (*sets, leaders)]
+        in_turn = itertools.chain.from_iterable(itertools.zip_longest(*grown))
+        return [*rivals, *(other for other in in_turn if other is not None)]
 
     def _loss(self, projected: Projected) -> float:
         """The residuals' Gaussian negative log-likelihood, plus each term's negative log prior."""
@@ -196,39 +248,3 @@ class Projection:
             )
             found.append(Projected((*sets[row], term), own, float(explained[row, term])))
         return found
-
-
-class _Ray(NamedTuple):
-    """One scaling of some terms' weights. `gram` turns their errors into variance unexplained."""
-
-    loss: float
-    option: Projected
-    gram: np.ndarray
-    exact: np.ndarray
-    nearest: np.ndarray
-    explained: float
-
-    def facts(self, number: int, least: float) -> Iterator[Fact]:
-        """The loss of accuracy, which is quadratic in the rounding errors near `nearest`."""
-        share = min(max(self.explained, 0.02), 0.98)
-        gram = self.gram * _PARTS / (2 * math.pi * math.sqrt(share * (1 - share)))
-        error = self.nearest - self.exact
-        yield "scaling", number, round((self.loss - least) * _PARTS - error @ gram @ error)
-        choices = [
-            {
-                int(near),
-                *(
-                    w
-                    for w in (math.floor(exact), math.ceil(exact))
-                    if 0 < w / near <= 2 and abs(w) <= abs(self.nearest).max()
-                ),
-            }
-            for exact, near in zip(self.exact.tolist(), self.nearest.tolist(), strict=True)
-        ]
-        for i, j in itertools.combinations_with_replacement(range(len(choices)), 2):
-            for v, w in itertools.product(sorted(choices[i]), sorted(choices[j])):
-                cost = round((v - self.exact[i]) * gram[i, j] * (w - self.exact[j]))
-                if i != j:
-                    yield "joint", number, i, v, j, w, 2 * cost
-                elif v == w:
-                    yield "option", number, i, v, cost

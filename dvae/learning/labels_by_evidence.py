@@ -1,0 +1,264 @@
+"""The default learner of labels: Bayesian rule lists (Letham, Rudin, McCormick and Madigan, 2015).
+
+The items that one rule decides have class shares of their own, which are integrated out under a
+Dirichlet prior. Each condition pays for being picked from many.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+from scipy.special import gammaln
+
+from dvae.learning import tuning
+from dvae.learning.baselines import DenseInputs, logistic_labels, predict_labels
+from dvae.learning.crowd import CrowdPrior
+from dvae.learning.decision_lists import ListSearch, Stages, rules_of
+from dvae.learning.learner import Findings, Fit, Learner
+from dvae.learning.settings import Settings
+from dvae.learning.verdict import Evidence, judged
+from dvae.symbolic.covering.search import Body
+from dvae.symbolic.deadline import Deadline
+from dvae.symbolic.language.columns import Column, Literal, with_decimals
+from dvae.symbolic.language.conditions import favour
+from dvae.symbolic.language.label_rules import LabelRules
+from dvae.symbolic.language.vocabulary import Vocabulary
+from dvae.symbolic.tuning import VALUES_WEIGHT
+from dvae.tables.items import ItemTable, take_items
+from dvae.tables.judgements import Judgements
+from dvae.targets.classes import Classes
+
+_PARTS = 10  # Of a nat, in clingo's whole numbers.
+_RESAMPLES = 20
+
+
+class LabelEvidenceLearner(Learner):
+    """Fits the most probable list of label rules.
+
+    Attributes:
+        literals: The conditions, which on a scale are "at least" and "at most".
+        atoms: bool [literal, item].
+        prices: [literal], minus the log of its prior probability.
+    """
+
+    tests_itself = False
+
+    def __init__(self, items: ItemTable, columns: Sequence[Column], settings: Settings) -> None:
+        self.items, self.settings, self.notes = items, settings, []
+        self.columns = [with_decimals(column, items) for column in columns]
+        vocabulary, by_name = Vocabulary(items, self.columns), {c.name: c for c in self.columns}
+        cut = {test.attribute for test in vocabulary.literals if test.operator == ">="}
+
+        def weight(test: Literal) -> float:
+            if test.attribute not in cut or test.operator in (">=", "<="):
+                return 1.0
+            # A table's few numbers may be codes, so one of them may be singled out.
+            is_code = test.operator == "=" and by_name[test.attribute].wording is None
+            return VALUES_WEIGHT if is_code else 0.0
+
+        kept = [k for k, test in enumerate(vocabulary.literals) if weight(test)]
+        self.literals, self.atoms = [vocabulary.literals[k] for k in kept], vocabulary.atoms[kept]
+        self.limits, totals = vocabulary.limits, dict.fromkeys(by_name, 0.0)
+        for test in self.literals:
+            totals[test.attribute] += weight(test)
+        shares = np.array(
+            [weight(t) / totals[t.attribute] * favour(by_name[t.attribute]) for t in self.literals]
+        )
+        # The factor 2 is a geometric prior on the number of conditions.
+        self.prices = np.log(2 * shares.sum() / shares)
+        self.inputs = DenseInputs(items, self.columns).everything
+
+    def fit(
+        self,
+        judgements: Judgements,
+        deadline: Deadline,
+        prior: CrowdPrior | None = None,
+        *,
+        final: bool = True,
+    ) -> "RuleListFit":
+        return RuleListFit(self, judgements, deadline)
+
+
+class RuleListFit(Fit):
+    """A covering search proposes lists for several rates of wrong labels, and clingo refines one.
+
+    If no rule at all is most probable, the best single rule is given as a guess.
+    """
+
+    def __init__(
+        self, learner: LabelEvidenceLearner, judgements: Judgements, deadline: Deadline
+    ) -> None:
+        target, settings = judgements.target, learner.settings
+        assert isinstance(target, Classes)
+        self._learner, self._deadline, self._subject = learner, deadline, target.subject
+        self._rows, self._labels = judgements.shown[0], target.labels(judgements)
+        costs = np.rint(_PARTS * learner.prices).astype(np.int64)
+        self._search = search = ListSearch(
+            learner.literals, learner.atoms[:, self._rows], self._labels, settings.max_rules, costs
+        )
+        self._clusters = np.unique(judgements.cluster_of(self._rows), return_inverse=True)[1]
+        self._worth = 1 / design_effects(search.labels, self._clusters)
+        self._totals = search.totals(self._worth)
+        self._width = settings.max_literals or tuning.MOST_LABEL_LITERALS
+
+        proposals = []
+        orders = search.orders(self._weights(tuning.MISS_PRICES[0]), self._width, deadline)
+        for price in tuning.MISS_PRICES:
+            for order in orders:
+                stages = search.greedy(order, self._weights(price), self._width, deadline)
+                proposals.append((price, order, self._pruned(stages, self._totals)))
+        proposals.sort(key=lambda own: self._merit(own[2]), reverse=True)
+        self._price, self._order, _ = proposals[0]
+        solved, _ = search.solved(self._order, self._weights(self._price), self._width, deadline)
+        lists = [self._pruned(stages, self._totals) for stages in solved]
+        lists += [stages for _, _, stages in proposals]
+        self._lists = sorted(lists, key=self._merit, reverse=True)
+        self._stages = self._lists[0]
+        self.stopped = deadline.reason
+
+    def findings(self) -> Findings:
+        stages, totals = self._stages, self._totals
+        own = self._log_posterior(stages, totals)
+        over_chance = own - self._log_posterior(stages[-1:], totals)
+        evidence = Evidence(over_chance, over_chance, needs="items")
+        # A rule is as doubtful as its most doubtful condition.
+        odds = np.array(
+            [
+                own - max(self._log_posterior(other, totals) for other in _shorter(stages, *rule))
+                for rule in rules_of(stages)
+            ]
+        )
+        again = self._stability() if over_chance > 0 else np.full(len(odds), 0.5)
+        size = {"max_literals": self._width, "max_rules": self._search.max_rules}
+        return Findings(
+            rules=judged(self._written(stages), evidence, odds, again.tolist(), holds=True),
+            space=size | self._learner.limits,
+            alternatives=self._alternatives(),
+            evidence=evidence._asdict(),
+        )
+
+    def predictions(self) -> dict[str | int, np.ndarray]:
+        learner, labels = self._learner, self._labels
+        items, seen = learner.items, take_items(learner.items, self._rows)
+        found = {
+            "rules": self._written(self._stages).predict(items),
+            "black_box": logistic_labels(learner.inputs, self._rows, labels),
+            "tree": predict_labels(
+                "tree", seen, labels, items, learner.columns, learner.settings.seed
+            ),
+            "commonest": [Counter(labels).most_common(1)[0][0]] * len(items.ids),
+        }
+        return {name: np.array(own, object) for name, own in found.items()}
+
+    def meanings(self) -> list[Hashable]:
+        return [self._meaning(*rule) for rule in rules_of(self._stages)]
+
+    def resampled(self, counts: np.ndarray) -> list[Hashable]:
+        return list(self._refitted(counts))
+
+    def _refitted(self, counts: np.ndarray) -> list[frozenset[Hashable]]:
+        """By the covering search alone, with the classes in the same order."""
+        weights, totals = self._weights(self._price, counts), self._worth * counts
+        order = [label for label, _ in self._stages]
+        stages = self._search.greedy(order, weights, self._width, self._deadline)
+        stages = self._pruned(stages, self._search.totals(totals))
+        return [self._meaning(*rule) for rule in rules_of(stages)]
+
+    def _stability(self) -> np.ndarray:
+        """For each rule, the share of bootstrap samples with a rule that has its conditions."""
+        wanted = [self._meaning(*rule) for rule in rules_of(self._stages)]
+        random, count = np.random.default_rng(0), int(self._clusters.max()) + 1
+        hits = np.zeros(len(wanted))
+        for _ in range(_RESAMPLES):
+            if self._deadline.passed():
+                break
+            drawn = np.bincount(random.integers(count, size=count), minlength=count)
+            found = self._refitted(drawn[self._clusters])
+            hits += [any(meaning <= other for other in found) for meaning in wanted]
+        return hits / _RESAMPLES
+
+    def _meaning(self, label: int, body: Body) -> frozenset[Hashable]:
+        """A rule's class and tests, wherever it cuts a scale."""
+        tests = (self._learner.literals[atom] for atom in body)
+        own = (test[:2] if test.operator in (">=", "<=") else test for test in tests)
+        return frozenset([self._search.classes[label], *own])
+
+    def _weights(self, price: float, counts: np.ndarray | int = 1) -> np.ndarray:
+        """If a wrong label costs so many nats."""
+        own = np.maximum(1, np.rint(_PARTS * price * self._worth)).astype(np.int64)
+        return self._search.totals(own * counts)
+
+    def _log_posterior(self, stages: Stages, totals: np.ndarray) -> float:
+        """But for a constant. `totals` are the labels [class, kind]."""
+        deciding, prior = self._search.deciding(stages), 1 / len(totals)
+        counts = np.array([np.bincount(deciding, own) for own in totals])
+        fit = (gammaln(counts + prior) - gammaln(prior)).sum() - gammaln(counts.sum(0) + 1).sum()
+        # A set of conditions could have been picked in any order.
+        prices = (
+            self._learner.prices[list(body)].sum() - math.lgamma(len(body) + 1)
+            for _, body in rules_of(stages)
+        )
+        return float(fit - sum(prices))
+
+    def _merit(self, stages: Stages) -> tuple[bool, float]:
+        return bool(rules_of(stages)), round(self._log_posterior(stages, self._totals), 6)
+
+    def _pruned(self, stages: Stages, totals: np.ndarray) -> Stages:
+        """Drops the rules and conditions that do not earn their price, but for one last rule."""
+        best, changed = self._log_posterior(stages, totals), True
+        while changed and not self._deadline.passed():
+            changed = False
+            for rule in rules_of(stages)[::-1]:
+                for other in _shorter(stages, *rule):
+                    own = self._log_posterior(other, totals)
+                    if own > best and rules_of(other) and self._gives_majorities(other, totals):
+                        stages, best, changed = other, own, True
+                        break
+        return stages
+
+    def _gives_majorities(self, stages: Stages, totals: np.ndarray) -> bool:
+        """Whether each rule's class is commoner than the default among the items it decides."""
+        deciding, rules = self._search.deciding(stages), rules_of(stages)
+        leads = [
+            (totals[label] - totals[stages[-1][0]]) @ (deciding == place)
+            for place, (label, _) in enumerate(rules)
+        ]
+        return min(leads) > 0
+
+    def _alternatives(self) -> list[LabelRules]:
+        """Lists that are at least a third as probable, and that speak of other things."""
+        least, distinct = self._merit(self._stages)[1] - math.log(3), dict[Hashable, Stages]()
+        for stages in self._lists:
+            meaning = frozenset(self._meaning(*rule) for rule in rules_of(stages))
+            same_default = stages[-1] == self._stages[-1]
+            if meaning and same_default and self._merit(stages)[1] >= least:
+                distinct.setdefault(meaning, stages)
+        return list(map(self._written, list(distinct.values())[1:]))
+
+    def _written(self, stages: Stages) -> LabelRules:
+        return self._search.written(stages, self._learner.columns, self._subject)
+
+
+def design_effects(labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """[example]: how many of its cluster count as one, by how far clusters share a label (Kish).
+
+    The intraclass correlation is Fleiss's kappa, so labels that differ within clusters all count.
+    """
+    sizes = np.bincount(clusters)
+    cells = np.unique(clusters * (labels.max() + 1) + labels, return_counts=True)[1]
+    pairs, by_chance = sizes @ (sizes - 1), np.square(np.bincount(labels) / len(labels)).sum()
+    if not pairs or by_chance == 1:
+        return np.ones(len(labels))
+    kappa = (cells @ (cells - 1) / pairs - by_chance) / (1 - by_chance)
+    return 1 + (sizes[clusters] - 1) * max(0.0, float(kappa))
+
+
+def _shorter(stages: Stages, label: int, body: Body) -> Iterator[Stages]:
+    """The list without this rule, and then without each of its conditions."""
+    parts = [body[:k] + body[k + 1 :] for k in range(len(body))] if len(body) > 1 else []
+    for part in (None, *parts):
+        yield [
+            (own, tuple(filter(None, (part if (own, b) == (label, body) else b for b in bodies))))
+            for own, bodies in stages
+        ]
