@@ -17,6 +17,7 @@ MODEL_NAMES = {
     "tree": "decision tree",
 }
 _Z = float(ndtri(0.975))
+_MANY_CLUSTERS = 10  # So many of one accuracy, other than 0 or 1, show that clusters are alike.
 
 
 class Estimate(NamedTuple):
@@ -106,7 +107,7 @@ def estimate(
         variance = float(totals @ totals - (sides - 1) * residuals @ residuals)
         if variance > 1e-12:
             size = min(size, mean * (1 - mean) / variance * max(1, count - sides) / count)
-        else:
+        elif count < _MANY_CLUSTERS or not 1e-9 < mean < 1 - 1e-9:
             size = min(
                 size,
                 sides / float(np.square(np.bincount(cluster, np.tile(share, sides))).sum()) * sides,

@@ -66,7 +66,9 @@ class EvidenceLearner(Learner):
         self.population = np.sort(random.permutation(rows)[: tuning.POPULATION])
         self.requirements = Requirements()
         if settings.require:
-            self.requirements = read_requirements(os.fspath(settings.require), items)
+            nominal = (column.name for column in columns if not column.ordered)
+            several = [name for name in nominal if len({*items.columns[name]} - {None}) > 2]
+            self.requirements = read_requirements(os.fspath(settings.require), items, several)
         self.conditions = Conditions(items, columns, self.population)
         self.inputs = DenseInputs(items, columns, self.conditions.numbers, self.population)
         self.typical_pairs = random.choice(self.population, (2, 1000))

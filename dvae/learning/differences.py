@@ -47,9 +47,19 @@ def _differ_on_rule(posterior: Posterior, design: np.ndarray, people: int) -> bo
     judgements = posterior.judgements
     scores = design * _residuals(posterior)[:, None]
     variances = _by_person(judgements, np.square(scores) * _repeats(judgements)[:, None])
+    squares, freedom = _cochrans_q(_by_person(judgements, scores), variances)
+    return bool((squares.sum() / freedom.sum() - 1) * math.sqrt(people / 2) > 2)
+
+
+def _cochrans_q(scores: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From [person, column], each column's Q and its degrees of freedom.
+
+    What all the people share is taken out, such as an appeal that the black box has missed.
+    """
     informed = variances > 1e-12
-    squares = np.square(_by_person(judgements, scores))[informed] / variances[informed]
-    return bool(informed.any() and (squares.mean() - 1) * math.sqrt(people / 2) > 2)
+    squares = (np.square(scores) / np.where(informed, variances, np.inf)).sum(axis=0)
+    shared = np.square(scores.sum(axis=0)) / (variances.sum(axis=0) + 1e-12)
+    return np.maximum(squares - shared, 0), np.maximum(1, informed.sum(axis=0) - 1)
 
 
 def _differ_on_any(posterior: Posterior, conditions: Conditions) -> bool:
@@ -70,9 +80,8 @@ def _differ_on_any(posterior: Posterior, conditions: Conditions) -> bool:
         places, shape = (person[some], np.arange(len(design))), (len(totals), len(design))
         totals += csr_array((weighted[some], places), shape) @ design
         variances += csr_array((squared[some], places), shape) @ np.square(design)
-    informed = variances > 1e-12
-    squares = (np.square(totals) / np.where(informed, variances, np.inf)).sum(axis=0)
-    p_values = chdtrc(np.maximum(1, informed.sum(axis=0)), squares)
+    squares, freedom = _cochrans_q(totals, variances)
+    p_values = chdtrc(freedom, squares)
     return bool(p_values.min(initial=1) * len(p_values) < _LEVEL / 2)
 
 

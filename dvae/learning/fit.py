@@ -108,11 +108,12 @@ class EvidenceFit(Fit):
             "candidates": len(posterior.terms),
         }
         accounts = {"dispersion": posterior.dispersion, "accounts": posterior.shares}
+        free = not learner.requirements.text  # Other rules have not been held to the constraints.
         return Findings(
             rules=rules,
             space=space,
-            alternatives=[] if self.deadline.passed() else self._alternatives(),
-            rivals=rivals,
+            alternatives=self._alternatives() if free and not self.deadline.passed() else [],
+            rivals=rivals if free else [],
             evidence=evidence._asdict() | accounts,
             variation=variation(posterior, self.rule, learner.conditions),
         )
@@ -156,8 +157,11 @@ class EvidenceFit(Fit):
     def _points(self) -> Shortlist | None:
         """Around the best sums of the sizes that are about the most accurate."""
         posterior, learner = self.posterior, self.learner
-        start = [model.terms for _, model, _ in posterior.members[:2]]
-        path = self._projection.path(learner.size, start, self.deadline)
+        if self._diffuse:
+            path, margin = self._projection.stepwise(learner.size), tuning.MARGIN_TO_REPLACE
+        else:
+            start = [model.terms for _, model, _ in posterior.members[:2]]
+            path, margin = self._projection.path(learner.size, start, self.deadline), 0.0
         if learner.settings.form == "priorities" or not path or path[0][0].explained < 1e-6:
             return None
         gains = [self._least_gains(own[0].terms, np.sign(own[0].weights)).sum() for own in path]
@@ -173,8 +177,17 @@ class EvidenceFit(Fit):
 
         rivals: list[Projected] = path[best]
         return self._projection.shortlist(
-            rounded[best], rivals, least_gains, self._required_terms()
+            rounded[best], rivals, least_gains, self._required_terms(), margin
         )
+
+    @property
+    def _diffuse(self) -> bool:
+        """Whether the taste has many small parts, so that no short rule is the true one.
+
+        Many rules then fit about equally. Forward selection picks among them as accurately as a
+        full search does, and more often picks the same conditions in another sample.
+        """
+        return self.posterior.shares["dense"] > 0.5 and self.learner.items.features is not None
 
     @property
     def _least_gain(self) -> float:
@@ -222,7 +235,7 @@ class EvidenceFit(Fit):
         evidence, odds = weigh(regression, own, candidates.prices[:count], over_chance, black_box)
         if evidence.over_items < 0:  # No probability could be worth showing.
             return judged(rules, evidence, odds, [0.5] * count, False), evidence, []
-        if posterior.shares["dense"] > 0.5 and not self.judgements.contrasted:
+        if self._diffuse and not self.judgements.contrasted:
             rows = self.learner.population
             values = terms.values[rows[:, None], which]
             everywhere = candidates._replace(design=values - values.mean(axis=0))
@@ -234,10 +247,16 @@ class EvidenceFit(Fit):
         again = samples.stability(list(map(self._meaning, rule.terms, rule.weights)), meanings)
         strong = odds.max() >= tuning.FIRM_LOG_ODDS
         holds = strong and replication.beats_chance(regression, candidates)
+
+        def stands_in(place: int, other: int, sign: int) -> bool:
+            both = terms.values[self.learner.population[:, None], which[[place, other]]]
+            alike = np.corrcoef(both.T)[0, 1] if both.std(axis=0).all() else 0
+            return bool(alike * sign * np.sign(rule.weights[place]) >= tuning.RIVAL_LIKENESS)
+
         rivals = [
             Rival(place, self._written(Rule("priorities", (int(which[rival[0]]),), (rival[1],))))
             for place, (_, rival) in enumerate(again)
-            if rival and odds[place] > 0
+            if rival and odds[place] > 0 and stands_in(place, *rival)
         ]
         return judged(rules, evidence, odds, [share for share, _ in again], holds), evidence, rivals
 
@@ -262,6 +281,8 @@ class EvidenceFit(Fit):
     def _meaning(self, term: int, weight: int) -> frozenset[Hashable]:
         body, sign = self.posterior.terms.bodies[term], 1 if weight > 0 else -1
         pulls = self.learner.conditions.pulls(body, sign).items()
+        if len(pulls) < len(body):
+            return frozenset((column, "middle", sign) for column, _ in pulls)
         # One of several classes is known by its own test.
         return frozenset(
             (column, direction) if direction else (max(atom, ~atom), sign if atom >= 0 else -sign)
@@ -282,7 +303,8 @@ class EvidenceFit(Fit):
             else:
                 signs = tuple(np.sign(model.weights).astype(int).tolist())
                 rule = Rule("priorities", model.terms, signs)
-            distinct.setdefault(self._order(rule), rule)
+            if not self.learner.conditions.pulls_both_ways(self.posterior.terms, rule):
+                distinct.setdefault(self._order(rule), rule)
         return list(map(self._written, list(distinct.values())[1 : _ALTERNATIVES + 1]))
 
     @cached_property

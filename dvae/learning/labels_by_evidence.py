@@ -1,15 +1,13 @@
-"""The default learner of labels: Bayesian rule lists (Letham, Rudin, McCormick and Madigan, 2015).
+"""The default learner of labels: the most probable decision list, under a model of label noise.
 
-The items that one rule decides have class shares of their own, which are integrated out under a
-Dirichlet prior. Each condition pays for being picked from many.
+An item has the list's label, or else one drawn at random with the classes' overall shares. The rate
+of such labels is integrated out, and each condition pays for being picked from many.
 """
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
-from scipy.special import gammaln
 
 from dvae.learning import tuning
 from dvae.learning.baselines import DenseInputs, logistic_labels, predict_labels
@@ -30,7 +28,9 @@ from dvae.tables.judgements import Judgements
 from dvae.targets.classes import Classes
 
 _PARTS = 10  # Of a nat, in clingo's whole numbers.
-_RESAMPLES = 20
+_RESAMPLES, _ALTERNATIVES = 20, 3
+# Rates of random labels, which are equally probable under Jeffreys's prior.
+_NOISE_RATES = np.square(np.sin((np.arange(256) + 0.5) * math.pi / 512))[:, None]
 
 
 class LabelEvidenceLearner(Learner):
@@ -83,7 +83,7 @@ class LabelEvidenceLearner(Learner):
 class RuleListFit(Fit):
     """A covering search proposes lists for several rates of wrong labels, and clingo refines one.
 
-    If no rule at all is most probable, the best single rule is given as a guess.
+    If no rule at all is most probable, the best that explains some labels is given as a guess.
     """
 
     def __init__(
@@ -92,6 +92,7 @@ class RuleListFit(Fit):
         target, settings = judgements.target, learner.settings
         assert isinstance(target, Classes)
         self._learner, self._deadline, self._subject = learner, deadline, target.subject
+        self._commonest = target.commonest
         self._rows, self._labels = judgements.shown[0], target.labels(judgements)
         costs = np.rint(_PARTS * learner.prices).astype(np.int64)
         self._search = search = ListSearch(
@@ -113,6 +114,7 @@ class RuleListFit(Fit):
         solved, _ = search.solved(self._order, self._weights(self._price), self._width, deadline)
         lists = [self._pruned(stages, self._totals) for stages in solved]
         lists += [stages for _, _, stages in proposals]
+        lists.append([(int(self._totals.sum(axis=1).argmax()), ())])
         self._lists = sorted(lists, key=self._merit, reverse=True)
         self._stages = self._lists[0]
         self.stopped = deadline.reason
@@ -120,7 +122,7 @@ class RuleListFit(Fit):
     def findings(self) -> Findings:
         stages, totals = self._stages, self._totals
         own = self._log_posterior(stages, totals)
-        over_chance = own - self._log_posterior(stages[-1:], totals)
+        over_chance = own if rules_of(stages) else min(own, 0.0)
         evidence = Evidence(over_chance, over_chance, needs="items")
         # A rule is as doubtful as its most doubtful condition.
         odds = np.array(
@@ -147,7 +149,7 @@ class RuleListFit(Fit):
             "tree": predict_labels(
                 "tree", seen, labels, items, learner.columns, learner.settings.seed
             ),
-            "commonest": [Counter(labels).most_common(1)[0][0]] * len(items.ids),
+            "commonest": [self._commonest] * len(items.ids),
         }
         return {name: np.array(own, object) for name, own in found.items()}
 
@@ -190,10 +192,11 @@ class RuleListFit(Fit):
         return self._search.totals(own * counts)
 
     def _log_posterior(self, stages: Stages, totals: np.ndarray) -> float:
-        """But for a constant. `totals` are the labels [class, kind]."""
-        deciding, prior = self._search.deciding(stages), 1 / len(totals)
-        counts = np.array([np.bincount(deciding, own) for own in totals])
-        fit = (gammaln(counts + prior) - gammaln(prior)).sum() - gammaln(counts.sum(0) + 1).sum()
+        """Over that of random labels. `totals` are the labels [class, kind]."""
+        right, sizes = self._right(stages, totals), totals.sum(axis=1)
+        lifts = _NOISE_RATES + (1 - _NOISE_RATES) * sizes.sum() / np.maximum(sizes, 1e-9)
+        fits = np.log(lifts) @ right + np.log(_NOISE_RATES[:, 0]) * (sizes - right).sum()
+        fit = np.logaddexp.reduce(fits) - math.log(len(fits))
         # A set of conditions could have been picked in any order.
         prices = (
             self._learner.prices[list(body)].sum() - math.lgamma(len(body) + 1)
@@ -201,8 +204,19 @@ class RuleListFit(Fit):
         )
         return float(fit - sum(prices))
 
-    def _merit(self, stages: Stages) -> tuple[bool, float]:
-        return bool(rules_of(stages)), round(self._log_posterior(stages, self._totals), 6)
+    def _right(self, stages: Stages, totals: np.ndarray) -> np.ndarray:
+        """[class]: the labels that the list gives rightly."""
+        predicted = self._search.predict(stages)
+        return np.bincount(predicted, totals[predicted, np.arange(len(predicted))], len(totals))
+
+    def _explains(self, stages: Stages, totals: np.ndarray) -> bool:
+        """Whether it is right more often than the commonest class."""
+        return bool(self._right(stages, totals).sum() > totals.sum(axis=1).max() + 1e-9)
+
+    def _merit(self, stages: Stages) -> tuple[bool, bool, float]:
+        explains, totals = self._explains(stages, self._totals), self._totals
+        commonest = not rules_of(stages) and stages[-1][0] == totals.sum(axis=1).argmax()
+        return explains, commonest, round(self._log_posterior(stages, totals), 6)
 
     def _pruned(self, stages: Stages, totals: np.ndarray) -> Stages:
         """Drops the rules and conditions that do not earn their price, but for one last rule."""
@@ -212,29 +226,23 @@ class RuleListFit(Fit):
             for rule in rules_of(stages)[::-1]:
                 for other in _shorter(stages, *rule):
                     own = self._log_posterior(other, totals)
-                    if own > best and rules_of(other) and self._gives_majorities(other, totals):
+                    if own > best and self._explains(other, totals):
                         stages, best, changed = other, own, True
                         break
         return stages
 
-    def _gives_majorities(self, stages: Stages, totals: np.ndarray) -> bool:
-        """Whether each rule's class is commoner than the default among the items it decides."""
-        deciding, rules = self._search.deciding(stages), rules_of(stages)
-        leads = [
-            (totals[label] - totals[stages[-1][0]]) @ (deciding == place)
-            for place, (label, _) in enumerate(rules)
-        ]
-        return min(leads) > 0
-
     def _alternatives(self) -> list[LabelRules]:
         """Lists that are at least a third as probable, and that speak of other things."""
-        least, distinct = self._merit(self._stages)[1] - math.log(3), dict[Hashable, Stages]()
+        least, distinct = self._merit(self._stages)[-1] - math.log(3), dict[Hashable, Stages]()
         for stages in self._lists:
             meaning = frozenset(self._meaning(*rule) for rule in rules_of(stages))
             same_default = stages[-1] == self._stages[-1]
-            if meaning and same_default and self._merit(stages)[1] >= least:
+            if meaning and same_default and self._merit(stages)[-1] >= least:
                 distinct.setdefault(meaning, stages)
-        return list(map(self._written, list(distinct.values())[1:]))
+        # Two lists that label the same items alike only word one rule differently.
+        others = {self._search.predict(own).tobytes(): own for own in distinct.values()}
+        others.pop(self._search.predict(self._stages).tobytes(), None)
+        return list(map(self._written, list(others.values())[:_ALTERNATIVES]))
 
     def _written(self, stages: Stages) -> LabelRules:
         return self._search.written(stages, self._learner.columns, self._subject)

@@ -124,7 +124,8 @@ def reproject(
     left = np.var(mean - own @ np.linalg.lstsq(own, mean)[0]) + dense.uncertainty(rows)
     noise = (left + 1e-4 * mean.var() + 1e-12) * count / min(count, PROJECTED_ITEMS)
     prices = candidates.prices[kept] + 1e-3 * random.random(moments.shape)
-    picked, signs = _select(design.T @ design / noise, moments / noise, prices, candidates.most)
+    gram = design.T @ design
+    picked, signs = _select(gram / noise, moments / noise, prices, candidates.most, revise=False)
     return Replicates(kept[picked], signs)
 
 
@@ -144,7 +145,8 @@ def _contenders(
     cross = (np.column_stack([own, response.astype(np.float32)]).T * weights) @ design
     places, found = list(range(len(rule))), list(rule)
     total = float(weights @ np.square(response))
-    for held in ([], places, *(places[:k] + places[k + 1 :] for k in places)):
+    without_one = (places[:k] + places[k + 1 :] for k in places)
+    for held in (*(places[:k] for k in places[:-1]), places, *without_one):
         inverse = np.linalg.pinv(cross[held][:, [rule[k] for k in held]].astype(float), 1e-6)
         shifts, moments = inverse @ cross[held], cross[-1, [rule[k] for k in held]]
         fresh = np.maximum(squares - (cross[held] * shifts).sum(axis=0), 1e-3 * squares + 1e-12)
@@ -156,9 +158,9 @@ def _contenders(
 
 
 def _select(
-    gram: np.ndarray, moments: np.ndarray, prices: np.ndarray, most: int
+    gram: np.ndarray, moments: np.ndarray, prices: np.ndarray, most: int, revise: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Forward selection for each row of moments, and then one pass that picks each term anew.
+    """Forward selection for each row of moments, and to `revise`, a pass that picks anew.
 
     The Gram matrix and the moments are in units of the noise, so a gain in fit is in nats.
     """
@@ -175,7 +177,7 @@ def _select(
         inverse = np.linalg.inv(own)
         return inverse, (inverse @ np.take_along_axis(moments, held, axis=1)[..., None])[..., 0]
 
-    for step in range(2 * most - 1):
+    for step in range(2 * most - 1 if revise else most):
         place = step % most
         held = np.delete(picked[:, : max(step, place + 1)], place, axis=1)
         (inverse, weights), cross = solved(held), gram[held]

@@ -251,9 +251,9 @@ class Result(Generic[R]):
         return []
 
     def shared(self) -> list[Shared]:
-        """The parts' rules, the commonest first."""
+        """The rules of the parts that show a pattern, the commonest first."""
         anywhere, first = Counter[str](), Counter[str]()
-        for rules in (part.rules for part in self.parts.values()):
+        for rules in (part.rules for part in self.parts.values() if part.verdict != "none"):
             phrases = rules.phrases()
             anywhere.update(dict.fromkeys(phrases, 1))
             first.update(set(phrases[: rules.leading]))

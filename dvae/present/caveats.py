@@ -13,7 +13,7 @@ _NEEDS = {
     "answers": "More answers would help, about these {noun} or others.",
     "people": "More people would help more than further answers from these.",
 }
-_MOST_RIVALS = 2
+_MOST_RIVALS, _LONGEST_QUOTE = 2, 200
 
 
 def caveats(result: Result, noun: str) -> list[str]:
@@ -29,7 +29,10 @@ def caveats(result: Result, noun: str) -> list[str]:
         )
     if result.verdict != "clear" and doubt:
         lines.append(_DOUBTS[doubt])
-    if result.verdict != "clear" and "needs" in evidence and doubt != "side":
+    opposed = result.verdict == "none" and result.variation and result.variation.differ
+    if opposed and not doubt:
+        lines.append("These people differ in taste, which one rule for all of them may hide.")
+    elif result.verdict != "clear" and "needs" in evidence and doubt != "side":
         lines.append(_NEEDS[evidence["needs"]].format(noun=noun))
     return lines
 
@@ -54,7 +57,9 @@ def _rivals(result: Result) -> list[str]:
     for place, rule in result.rivals:
         replaced.setdefault(rule.phrases()[0], []).append(f"“{phrases[place]}”")
     if result.alternatives and not replaced:
-        return [f"Another rule fits about as well: “{' '.join(result.alternatives[0].english())}”"]
+        other = " ".join(result.alternatives[0].english())
+        quoted = f": “{other}”" if len(other) <= _LONGEST_QUOTE else ", and is given below."
+        return [f"Another rule fits about as well{quoted}"]
     return [
         f"“{rival[:1].upper()}{rival[1:]}” fits about as well as {' or '.join(own)}."
         for rival, own in list(replaced.items())[:_MOST_RIVALS]

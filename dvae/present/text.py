@@ -106,7 +106,8 @@ def _differences(view: View, result: Result) -> list[str]:
         lines.append(f"The people {finding} chance explains. Who goes each condition's way:")
         lines += [f"  {one.words.phrase}: {one.agreeing}" for one in view.conditions]
     elif result.variation and result.variation.differ:
-        lines.append("The people differ more than chance explains. Try --by for each one's rule.")
+        advice = "" if result.parts else " Try --by for each one's rule."
+        lines.append(f"The people differ more than chance explains.{advice}")
     return [*lines, *view.groups[:1], *(f"  {line}" for line in view.groups[1:])]
 
 
@@ -123,7 +124,9 @@ def _of_people(view: View, result: Result, people: People) -> Blocks:
     return [
         [people.summary] if people.summary else [],
         [f"{name}: {' '.join(part.rules.english())}" for name, part in people.each],
-        [f"What the {len(parts)} people share:", "  people  first  rule", *shared[:_SHARED_SHOWN]],
+        _section(
+            f"What the {len(parts)} people share:\n  people  first  rule", shared[:_SHARED_SHOWN]
+        ),
         crowd,
         [
             f"{proved}Mean training accuracy {training:.3f}.",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dvae.learning.accuracy import CrossValidation, mean_over_people
 from dvae.learning.result import Difference, Result, RuleFigures, Rules, Shared
+from dvae.learning.tuning import STRONG_EVIDENCE
 from dvae.present.caveats import caveats
 from dvae.symbolic.deadline import STOPS
 from dvae.symbolic.language.english import counted, listed
@@ -83,6 +84,8 @@ class View:
 
     @property
     def badge(self) -> str:
+        if self.verdict == "weak" and self._is_strong:
+            return "No firm condition"
         return BADGES.get(self.verdict or "", "")
 
     @property
@@ -134,11 +137,20 @@ class View:
         if self.verdict is None or self.result is None:
             return None
         opening = f"{_OPENINGS[self.verdict]} in {self.basis}."
+        if self.verdict == "weak" and self._is_strong:
+            opening = f"There is a pattern in {self.basis}, but no one condition is firm."
         if self.verdict == "none":
             return (
                 f"{opening} The rule below is only the best guess." if self.conditions else opening
             )
         return f"{opening} {self.accuracy}" if self.result.cv else opening
+
+    @property
+    def _is_strong(self) -> bool:
+        """Whether the rule as a whole has strong evidence, and beats chance."""
+        result = self.result
+        evidence = (result.evidence or {}).get("over_items", 0) if result else 0
+        return bool(evidence >= STRONG_EVIDENCE and result and result.cv and result.cv.beats_chance)
 
     @property
     def caveats(self) -> list[str]:

@@ -26,7 +26,7 @@ YES_NO = {
 }
 TIE_MARKS = YES_NO | {"tie": True, "draw": True}
 
-_NOT_COLUMNS = re.compile(r".*_codes?|where|encoding")
+_NOT_COLUMNS = re.compile(r".*_codes?|where|encoding|scale")
 _COUNT = re.compile(r"freq\w*|counts?|votes|wins|times|tally|weights?|wt")
 _TIE = re.compile(r"draws?|drawn|ties?|tied|equal|indifferen\w+|nopref\w*")
 _PICK = re.compile(r"select\w*|cho(se|ice)\w*|pick\w*|prefer\w*|answer|response|won|wins?|winner")

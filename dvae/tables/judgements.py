@@ -1,6 +1,7 @@
 """What people said of items, as arrays, and how their file was read."""
 
 import itertools
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -178,7 +179,8 @@ class Judgements:
         if own and None in own:
             lacking = list(known)[own.index(None)]
             raise DvaeError(f"{lacking!r} has a label but no group. Fill in its group.")
-        target = Classes(tuple(dict.fromkeys(known.values())), subject)
+        counts = Counter(known.values())
+        target = Classes(tuple(counts), subject, max(counts, key=counts.__getitem__, default=""))
         found = cls.of(items, target, [list(known)], number_groups(known.values()), groups=own)
         return replace(found, people=np.zeros(len(found), int))
 

@@ -102,7 +102,7 @@ def read_with_roles(
 
 
 def _nothing_ordered(source: str) -> DvaeError:
-    return DvaeError(f"{source}: no row puts one item above another. Add some choices.")
+    return DvaeError(f"{source}: no row puts one item above another. Add answers that differ.")
 
 
 def _read_preflib(file: PrefLib, items: ItemTable, roles: Roles, by: str | None) -> Judgements:
@@ -131,7 +131,7 @@ class _Reader:
         self.people = [] if person is None else self.sheet.groups(person)
         self.groups = [name or None for name in self.people] or [None] * len(self.sheet.rows)
         if by:
-            column = self.sheet.require(by, "--by")
+            column = self.sheet.require(by, "--by or --groups")
             self.columns.use("group", None if column == person else column)
             self.groups = list(self.sheet.groups(column))
             if "" in self.groups:

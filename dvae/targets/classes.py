@@ -22,10 +22,12 @@ class Classes(Target):
     Attributes:
         names: The classes, in order of first appearance.
         subject: What the labels are of, which the English needs if they are only codes.
+        commonest: Of all the labels, which a fold alone would often get wrong.
     """
 
     names: tuple[str, ...]
     subject: str = ""
+    commonest: str = ""
 
     nouns = Nouns("labels", of_items=False)
     task = "labels"

@@ -11,6 +11,7 @@ from dvae.learning.calls import learn_preferences
 from dvae.learning.driver import prepare
 from dvae.learning.settings import Settings
 from dvae.symbolic.deadline import Deadline
+from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable, Wording
 from dvae.tables.judgements import Judgements
 from experiments.studies.planted_sums import as_table, noisy_choices
@@ -144,3 +145,10 @@ def test_a_rule_does_not_pull_both_ways_on_one_concept(seed):
             name, operator, _ = literals[0]
             ways.add((operator in ("more", ">=")) ^ (weight > 0) ^ (name == "pastel"))
     assert len(ways) <= 1
+
+
+def test_a_direction_is_refused_for_a_column_of_classes(tmp_path):
+    items = ItemTable(tuple("abc"), {"colour": ("red", "blue", "green")})
+    (tmp_path / "mine.lp").write_text(':- plus("colour").')
+    with pytest.raises(DvaeError, match="have no order"):
+        learn_preferences(items, [Choice("a", "b")], require=tmp_path / "mine.lp")

@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ _CELLS = 12_000_000  # Conditions times items, beyond which thresholds are thinn
 _FEWEST_ITEMS = 1500  # Each condition has a cost of its own, like that of so many items.
 _FEW_VALUES = 16  # A column with at most so many is cut everywhere, and tested for each value.
 _MOST_VALUES = 200  # A nominal column is tested for so many of its commonest values.
-_CONJUNCTIONS = 300
+_CONJUNCTIONS, _BANDS = 300, 2
+_OPPOSITE = 0.98  # Conditions that correlate so far against each other only cancel out.
 _ALL = slice(None)
 _ORIGIN_PRICES = {"": tuning.UNNAMED_PRICE, "measure": tuning.MEASURE_PRICE}
 
@@ -96,7 +98,10 @@ class Conditions:
         return np.array([column.name not in forbidden for column in self.columns])[self.owners]
 
     def conjunctions(self, promise: np.ndarray, most_literals: int) -> Terms:
-        """Conjunctions of the most promising tests [atom] and of their opposites."""
+        """Conjunctions of the most promising tests [atom] and of their opposites.
+
+        The middles of concepts' scales come too, since a rule may not pull both ways on one.
+        """
         taken, per_column = [], np.zeros(len(self.columns), int)
         room = max(2, -(-12 // max(1, len(self.columns))))
         for atom in np.argsort(-promise, kind="stable")[:500].tolist():
@@ -115,6 +120,8 @@ class Conditions:
                 for body in itertools.combinations(sorted(owner_of, key=owner_of.__getitem__), size)
                 if len({owner_of[atom] for atom in body}) == size
             ]
+        bands = [band for band in self._bands if promise[band[0]] >= 0]
+        bodies += bands
         holds = {atom: self._holds(atom) for atom in {atom for body in bodies for atom in body}}
         values = np.ones((len(bodies), len(self._items.ids)), bool)
         for row, body in zip(values, bodies, strict=True):
@@ -128,10 +135,31 @@ class Conditions:
             units=np.ones(len(bodies), np.float32),
             graded=np.zeros(len(bodies), bool),
             prices=np.array(
-                [tuning.CONJUNCTION_PRICE + sum(prices[max(a, ~a)] for a in b) for b in bodies]
+                [
+                    prices[b[0]]
+                    if b in self._bands
+                    else tuning.CONJUNCTION_PRICE + sum(prices[max(a, ~a)] for a in b)
+                    for b in bodies
+                ]
             ),
             lengths=np.array([len(body) for body in bodies], int),
         )
+
+    @cached_property
+    def _bands(self) -> dict[Body, None]:
+        """For each scale of a concept: above its lowest few levels, and below as many highest."""
+        found: dict[Body, None] = {}
+        for place, column in enumerate(self.columns):
+            own = np.flatnonzero((self.owners == place) & ~self.terms.graded).tolist()
+            if (
+                column.wording
+                and column.wording.id
+                and column.ordered
+                and self._known[place] is None
+            ):
+                ends = range(1, min(_BANDS + 1, len(own) // 2))
+                found |= dict.fromkeys((own[k], ~own[-1 - k]) for k in ends)
+        return found
 
     def pulls(self, body: Body, sign: int) -> dict[str, int]:
         """For each column of a body: 1 if this sign prefers more of it, -1 if less, and else 0."""
@@ -144,7 +172,10 @@ class Conditions:
                 direction = 1 if self._is_higher(literal, opposite) else -1
             else:
                 direction = -1 if literal.operator == "<=" else 1
-            found[literal.attribute] = sign * (direction if atom >= 0 else -direction)
+            twice = literal.attribute in found  # The middle of a scale pulls neither way.
+            found[literal.attribute] = (
+                0 if twice else sign * (direction if atom >= 0 else -direction)
+            )
         return found
 
     def selection(
@@ -176,8 +207,17 @@ class Conditions:
                 contradict = any((phrase, -way) in ends[1] for phrase, way in ends[0])
                 if contradict or correlations[c, d] < -tuning.NEARLY_THE_SAME:
                     opposed.append((c, d))
+            elif correlations[c, d] < -_OPPOSITE:
+                opposed.append((c, d))
         concepts = sorted({name for own in about for name in own.pulls} & wordings.keys())
         return Selection(shortlist, about, concepts, opposed, size, form != "points", required)
+
+    def pulls_both_ways(self, terms: Terms, rule: Rule) -> bool:
+        """Whether it prefers both more and less of one concept."""
+        signed = zip(rule.terms, np.sign(rule.weights).tolist(), strict=True)
+        pulls = {pull for t, sign in signed for pull in self.pulls(terms.bodies[t], sign).items()}
+        concepts = (c.name for c in self.columns if c.wording and c.wording.id)
+        return any({(name, 1), (name, -1)} <= pulls for name in concepts)
 
     def phrase(self, terms: Terms, term: int, sign: int) -> str:
         """One condition in words, such as "avoid mud"."""

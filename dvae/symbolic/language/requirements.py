@@ -1,5 +1,6 @@
 """Reads a user's own constraints on a rule, which join the task that clingo solves."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import clingo
@@ -28,11 +29,15 @@ class Requirements(NamedTuple):
     columns: tuple[str, ...] = ()
 
 
-def read_requirements(path: str, items: ItemTable) -> Requirements:
+def read_requirements(path: str, items: ItemTable, unordered: Collection[str]) -> Requirements:
+    """The `unordered` columns have several classes, so that no rule prefers more of them."""
     text, statements = checked_text(path), list[ast.AST]()
     ast.parse_string(text, statements.append)
     statements = [one for one in statements if one.ast_type != ast.ASTType.Program]
     columns: dict[str, None] = {}
+    meaningless = {
+        f"{way}({clingo.String(name)})" for way in ("plus", "minus") for name in unordered
+    }
     for statement in statements:
         if not _is_constraint(statement):
             raise DvaeError(
@@ -41,6 +46,11 @@ def read_requirements(path: str, items: ItemTable) -> Requirements:
                 'such as :- uses("price"), minus("size").'
             )
         for node in walk(statement):
+            if str(node) in meaningless:
+                raise DvaeError(
+                    f"{path}: {node} has no meaning, because that column's values have no order. "
+                    "Use uses/1, or give the order with --ordered."
+                )
             if (
                 node.ast_type == ast.ASTType.SymbolicTerm
                 and node.symbol.type != clingo.SymbolType.Number

@@ -95,6 +95,15 @@ class Projection:
             beam = [projected.terms for projected in best]
         return path
 
+    def stepwise(self, size: Size) -> list[list[Projected]]:
+        """The same by forward selection, in which no choice is taken back."""
+        path: list[list[Projected]] = []
+        while len(path) < min(size.rules, size.conditions):
+            if not (found := self._grow([path[-1][0].terms if path else ()], size, _WIDTH)):
+                break
+            path.append(found)
+        return path
+
     def greedy(self, most: int) -> list[Projected]:
         """Forward selection of single conditions: the best, the best to add to it, and so on."""
         path: list[Projected] = []
@@ -145,6 +154,7 @@ class Projection:
         rivals: Sequence[Projected],
         least_gains: Callable[[Sequence[int], Sequence[int]], np.ndarray],
         wanted: Sequence[tuple[int, int]] = (),
+        margin: float = 0.0,
     ) -> Shortlist:
         """The conditions of the best rule so far, and those that might replace or join them.
 
@@ -153,6 +163,7 @@ class Projection:
             rivals: Other good sets of terms.
             least_gains: Gives the accuracy that each term must add, from the terms and their signs.
             wanted: Terms and signs that must be on the list.
+            margin: The accuracy that another condition must gain to replace one of the best rule.
         """
         leaders, units = best.rule.terms, self._terms.units
         finer = max(1, _FINE // max(map(abs, best.rule.weights)))
@@ -190,9 +201,11 @@ class Projection:
             options=[{whole: float(whole) for whole in sorted(own)} for own in options.values()],
             gram=slope * self._gram(terms) * np.outer(steps, steps),
             moments=slope * self._moments[terms] * steps,
-            prices=prices + least_gains(terms, signs),
+            prices=prices
+            + least_gains(terms, signs)
+            + margin * np.isin(terms, leaders, invert=True),
             # Prices choose among rules of one size. They do not make a rule shorter.
-            shortfalls=np.sort(prices[: len(leaders)]).tolist(),
+            shortfalls=(np.sort(prices[: len(leaders)]) + margin).tolist(),
             start=[own[0] if k < len(leaders) else 0 for k, own in enumerate(options.values())],
         )
 
