@@ -13,9 +13,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri, stdtr
 
+from dvae.symbolic.tuning import FOLLOWED
 from dvae.tables.judgements import Judgements
 from dvae.targets.folds import pair_groups
-from dvae.targets.likelihoods import Comparisons, Scores, cluster_means
+from dvae.targets.likelihoods import Comparisons, Scores, beta_binomial, cluster_means
 
 _TINY = 1e-12
 _MOST_Z = 30.0
@@ -117,6 +118,27 @@ class Regression:
         shares = beyond_noise / error**2, people / error**2
         z_people = _as_z(score / error, both)
         return Test(score / information, error / information, both, z, z_people, *shares)
+
+    def sign_test(self, column: np.ndarray, others: np.ndarray) -> float:
+        """The log Bayes factor that one person's choices follow a column where the `others` tie.
+
+        Least squares is weak on a few choices that all go one way. This is exact there, and is
+        tempered by the design effect that items would have if their own appeal decided all.
+        """
+        if not self.paired or self.people > 1:
+            return -math.inf
+        ways = np.sign(column) * ~others.any(axis=1) * (self.response != 0)
+        if not (count := np.count_nonzero(ways)):
+            return -math.inf
+        right = np.count_nonzero(ways * self.response > 0)
+        evidence = float(beta_binomial(right, count - right, FOLLOWED)) + count * math.log(2)
+        by_item = np.bincount(self._items.ravel(), np.append(ways, -ways))
+        # Two choices that share an item then correlate at 1/3, and two of one unit fully.
+        has_duplicates = self.count < len(np.unique(self._items))
+        excess = (by_item @ by_item / count - 2) / 3
+        if has_duplicates:
+            excess = max(excess, np.square(self._signed(ways)).sum() / count / 2 - 1)
+        return min(evidence, evidence / (1 + max(0.0, float(excess))))
 
     def one_row_a_cluster(self, values: np.ndarray) -> tuple[np.ndarray, Scores]:
         """Each cluster's mean of values [item, column], and its outcomes as if they were a rating.

@@ -84,11 +84,17 @@ def _log_odds(
     were picked to fit the noise leave too little of it.
     """
 
+    one_sided = controls.size and abs(regression.test(controls[:, 0], design[:, :0]).z) > 2
+
     @functools.cache
     def log_odds(k: int, others: tuple[int, ...]) -> float:
         test = regression.test(design[:, k], np.hstack([controls, design[:, list(others)]]))
         odds = max(0.0, test.z) ** 2 / 2 - tuning.COEFFICIENT_PRICE - prices[k]
-        return odds if test.z_people > tuning.PEOPLE_AGREE_Z else min(odds, 0.0)
+        if test.z_people <= tuning.PEOPLE_AGREE_Z:
+            return min(odds, 0.0)
+        if one_sided:
+            return odds
+        return max(odds, regression.sign_test(design[:, k], design[:, list(others)]) - prices[k])
 
     def together(places: tuple[int, ...]) -> np.ndarray:
         """Of the first 1, 2, ... of them, which could have been picked in any order."""

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import betaln
 
 from dvae.targets import tuning
@@ -32,7 +33,7 @@ class Fitted(NamedTuple):
     occam: np.ndarray
 
 
-def beta_binomial(yes: np.ndarray, no: np.ndarray, prior: tuple[float, float]) -> np.ndarray:
+def beta_binomial(yes: ArrayLike, no: ArrayLike, prior: tuple[float, float]) -> np.ndarray:
     """The log probability of a sequence with these counts, whose rate has a Beta prior."""
     a, b = prior
     return betaln(np.add(yes, a, dtype=float), np.add(no, b, dtype=float)) - betaln(a, b)

@@ -12,21 +12,19 @@ from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview
 from dvae.elicit.views import concepts_view, state_view
 
-RULE = [
-    "First, prefer more of unnamed feature 2.",
-    "If still tied, prefer less of unnamed feature 4.",
-]
+RULE = ["prefer more of unnamed feature 2", "prefer less of unnamed feature 4"]
 
 
 def test_a_few_answers_give_the_rule_and_a_slip_is_listed(desk, converse, taste, catalogue):
     interview = converse(desk, 23)
-    assert interview.rules.english() == RULE
+    assert interview.rules.phrases() == RULE
+    assert (interview.rules.form, interview.rules.guesses[0]) == ("priorities", False)
     assert interview.unexplained() == []
     assert (
         interview.ranks() == interview.rules.ranks(catalogue.encoded.items)[catalogue.sample]
     ).all()
     slipped = converse(desk, 1, choose=lambda q: "left" if taste(q) != "left" else "right")
-    assert slipped.rules.english() == RULE
+    assert slipped.rules.phrases() == RULE
     assert [answer.key for answer, _ in slipped.unexplained()] == ["23"]
 
     view, table = state_view(desk, ""), catalogue.encoded.items.columns
@@ -79,7 +77,7 @@ def test_a_hidden_concept_leaves_the_rule_and_comes_back(desk, converse, catalog
     for served in (desk, Desk(catalogue, run)):
         assert "c02" not in str(served.interview("").rules)
     desk.rename("c02", Naming("", ("", "")))
-    assert desk.interview("").rules.english() == RULE
+    assert desk.interview("").rules.phrases() == RULE
 
 
 def test_answers_about_other_concepts_or_images_are_kept_but_not_used(desk, converse, catalogue):
