@@ -294,6 +294,8 @@ class EvidenceFit(Fit):
 
     def _alternatives(self) -> list[PreferenceRules]:
         """Sparse rules that the judgements favour about as much, and that order items otherwise."""
+        if self._diffuse:
+            return self._best_of_a_full_search()
         members, distinct = self.posterior.members, {self._order(self.rule): self.rule}
         for form, model, weight in members[: 2 * _ALTERNATIVES]:
             if self.posterior.shares["dense"] >= 0.5 or weight < members[0][2] / 3:
@@ -306,6 +308,18 @@ class EvidenceFit(Fit):
             if not self.learner.conditions.pulls_both_ways(self.posterior.terms, rule):
                 distinct.setdefault(self._order(rule), rule)
         return list(map(self._written, list(distinct.values())[1 : _ALTERNATIVES + 1]))
+
+    def _best_of_a_full_search(self) -> list[PreferenceRules]:
+        """If it has other conditions than the rule, which forward selection picked."""
+        rule, projection = self.rule, self._projection
+        path = projection.path(self.learner.size, [], self.deadline)[: len(rule.terms)]
+        if not path:
+            return []
+        other, own = projection.rounded(path[-1][0]).rule, projection.fit(rule.terms)
+        as_good = path[-1][0].accuracy > own.accuracy - tuning.LEAST_GAIN_OF_POINTS
+        is_new = not set(map(self._meaning, other.terms, other.weights)) <= set(self.meanings())
+        well_formed = not self.learner.conditions.pulls_both_ways(self.posterior.terms, other)
+        return [self._written(other)] if as_good and is_new and well_formed else []
 
     @cached_property
     def _projection(self) -> Projection:

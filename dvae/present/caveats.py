@@ -2,6 +2,7 @@
 
 from dvae.learning.result import Result
 from dvae.learning.tuning import WORTH_MORE
+from dvae.symbolic.language.english import listed
 
 _DOUBTS = {
     "side": "The side on which each was shown explains the choices just as well, so side and taste "
@@ -56,14 +57,20 @@ def _rivals(result: Result) -> list[str]:
     replaced: dict[str, list[str]] = {}
     for place, rule in result.rivals:
         replaced.setdefault(rule.phrases()[0], []).append(f"“{phrases[place]}”")
-    if result.alternatives and not replaced:
-        other = " ".join(result.alternatives[0].english())
-        quoted = f": “{other}”" if len(other) <= _LONGEST_QUOTE else ", and is given below."
-        return [f"Another rule fits about as well{quoted}"]
-    return [
+    lines = [
         f"“{rival[:1].upper()}{rival[1:]}” fits about as well as {' or '.join(own)}."
-        for rival, own in list(replaced.items())[:_MOST_RIVALS]
+        for rival, own in replaced.items()
     ]
+    for other in result.alternatives[:1]:
+        theirs = [statement.phrase for statement in other.statements()]
+        added = [f"“{phrase}”" for phrase in theirs if phrase and phrase not in phrases]
+        dropped = [f"“{phrase}”" for phrase in phrases if phrase and phrase not in theirs]
+        change = f"with {listed(added)} in place of {listed(dropped)}"
+        if not (added and dropped) or len(change) > _LONGEST_QUOTE:
+            change = "and is given below"
+        if not lines or any(phrase and phrase not in (*phrases, *replaced) for phrase in theirs):
+            lines.insert(0, f"Another rule fits about as well, {change}.")
+    return lines[:_MOST_RIVALS]
 
 
 def _unseen_by_the_rule(result: Result) -> list[str]:

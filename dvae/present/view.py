@@ -141,7 +141,9 @@ class View:
             opening = f"There is a pattern in {self.basis}, but no one condition is firm."
         if self.verdict == "none":
             return (
-                f"{opening} The rule below is only the best guess." if self.conditions else opening
+                f"{opening} The rule below is only the best guess."
+                if self.rules and self.rules.rules
+                else opening
             )
         return f"{opening} {self.accuracy}" if self.result.cv else opening
 
