@@ -50,22 +50,23 @@ class Replicates(NamedTuple):
         `wanted` are the conditions' meanings, and `meanings` those of the `picks`. A sample has a
         condition if its picks have all of its meanings between them.
         """
-        samples = [
-            {pick for pick in zip(terms, signs, strict=True) if pick[1]}
+        samples = Counter(
+            frozenset(pick for pick in zip(terms, signs, strict=True) if pick[1])
             for terms, signs in zip(self.terms.tolist(), self.signs.tolist(), strict=True)
-        ]
-        said = [frozenset().union(*map(meanings.__getitem__, picks)) for picks in samples]
+        )
+        said = {picks: frozenset().union(*map(meanings.__getitem__, picks)) for picks in samples}
         everything, found = frozenset().union(*wanted), []
+        others = {pick for pick, meaning in meanings.items() if meaning.isdisjoint(everything)}
         for own in wanted:
-            has = [own <= meaning for meaning in said]
-            lead = Counter[tuple[int, int]]()
-            for picks, there in zip(samples, has, strict=True):
-                others = (pick for pick in picks if meanings[pick].isdisjoint(everything))
-                lead.update(dict.fromkeys(others, -1 if there else 1))
+            lead, having = Counter[tuple[int, int]](), 0
+            for picks, count in samples.items():
+                there = own <= said[picks]
+                having += count * there
+                for pick in picks & others:
+                    lead[pick] += -count if there else count
             rival, count = max(lead.items(), key=lambda item: item[::-1], default=(None, 0))
-            found.append(
-                (float(np.mean(has)), rival if count >= tuning.RIVAL_SHARE * len(has) else None)
-            )
+            often = count >= tuning.RIVAL_SHARE * samples.total()
+            found.append((having / samples.total(), rival if often else None))
         return found
 
     @property
