@@ -158,7 +158,8 @@ class Driver:
             def in_fold(seen: Judgements, number: int) -> Fit:
                 return self.learner.fit(seen, deadline, priors(number), final=False)
 
-            return cross_validate(judgements, folds, hold_out, in_fold, deadline)
+            inflation = tuning.SHARED_NOISE if result.verdict == "none" else tuning.SHARED_TRAINING
+            return cross_validate(judgements, folds, hold_out, in_fold, deadline, inflation)
 
         cv, fits = tested(folds, hold_out)
         if cv and self._only_knows_items(result, cv, judgements):

@@ -17,6 +17,7 @@ from dvae.symbolic.tuning import FOLLOWED
 from dvae.tables.judgements import Judgements
 from dvae.targets.folds import pair_groups
 from dvae.targets.likelihoods import Comparisons, Scores, beta_binomial, cluster_means
+from dvae.targets.orderings import first_verdict
 
 _TINY = 1e-12
 _MOST_Z = 30.0
@@ -131,7 +132,13 @@ class Regression:
         if not (count := np.count_nonzero(ways)):
             return -math.inf
         right = np.count_nonzero(ways * self.response > 0)
-        evidence = float(beta_binomial(right, count - right, FOLLOWED)) + count * math.log(2)
+        # How well the person follows the others says how well they would follow this one.
+        followed = first_verdict(others.T) * self.response
+        prior = FOLLOWED[0] + (followed > 0).sum(), FOLLOWED[1] + (followed < 0).sum()
+        evidence = float(beta_binomial(right, count - right, prior)) + count * math.log(2)
+        if evidence > 0:
+            reached = ~others.any(axis=1)
+            evidence += _evidence_of_ties(column[reached] != 0, self.response[reached] == 0)
         by_item = np.bincount(self._items.ravel(), np.append(ways, -ways))
         # Two choices that share an item then correlate at 1/3, and two of one unit fully.
         has_duplicates = self.count < len(np.unique(self._items))
@@ -233,6 +240,17 @@ class Regression:
             return independent if self.paired else 0.0
         scores = self._shares * own[self._row] * self._deviations
         return float(np.square(scores) @ (repeats / np.maximum(1, repeats - 1)))
+
+
+def _evidence_of_ties(differs: np.ndarray, tied: np.ndarray) -> float:
+    """The log Bayes factor that "no preference" is said less often where a condition differs."""
+    if differs.all() or tied[differs].mean() >= tied[~differs].mean():
+        return 0.0
+    inside, outside, whole = (
+        beta_binomial(own.sum(), (~own).sum(), (0.5, 0.5))
+        for own in (tied[differs], tied[~differs], tied)
+    )
+    return max(0.0, float(np.logaddexp(0, inside + outside - whole)) - math.log(2))
 
 
 def _as_z(t: float, freedom: float) -> float:

@@ -48,6 +48,8 @@ FEWEST_CONTRASTS = 5  # The groups that it takes to study the differences within
 # Folds share most of their training data, so their errors vary together (Bates, Hastie and
 # Tibshirani, 2023). The factor was set by the intervals' coverage in `--study=trust`.
 SHARED_TRAINING = 1.9
+# Without evidence, each fold's rule follows the noise that the folds share, so they vary more.
+SHARED_NOISE = 3.0
 # Rules for labels are searched for with each of these prices of a wrong label, in nats: those of
 # error rates of about 1%, 10% and 30%. The black box beside them has this inverse ridge penalty.
 MISS_PRICES, MOST_LABEL_LITERALS, LOGISTIC_C = (5.0, 2.2, 0.85), 4, 30.0

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from dvae.learning.accuracy import CrossValidation, estimate
 from dvae.learning.learner import Fit
-from dvae.learning.tuning import MANY_PEOPLE, SHARED_TRAINING
+from dvae.learning.tuning import MANY_PEOPLE
 from dvae.symbolic.deadline import Deadline
 from dvae.tables.judgements import Judgements
 from dvae.targets.folds import Fold
@@ -20,10 +20,12 @@ def cross_validate(
     hold_out: str,
     fit: Callable[[Judgements, int], Fit],
     deadline: Deadline,
+    inflation: float,
 ) -> tuple[CrossValidation | None, list[Fit]]:
     """Repeats the whole fit in each fold. Gives no figures if the deadline cuts it short.
 
-    `fit` gets the training judgements, and the fold's number.
+    `fit` gets the training judgements, and the fold's number. The intervals' variance is
+    multiplied by `inflation`.
     """
     target, scores, fits = judgements.target, list[Scored](), []
     units = target.units(judgements, hold_out)
@@ -52,7 +54,7 @@ def cross_validate(
     }
     ranking = target.task == "preferences"
     models = {
-        model: estimate(own, weights, *clusterings, inflation=SHARED_TRAINING)
+        model: estimate(own, weights, *clusterings, inflation=inflation)
         for model, own in credit.items()
     }
     ties = float(np.average(credit["rules"] == 0.5, weights=weights)) if ranking else None

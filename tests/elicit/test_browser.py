@@ -274,7 +274,8 @@ def test_names_can_be_swapped_and_sent_again(page, address, desk):
     expect(card.locator(".status")).to_contain_text("does not answer")
     card.get_by_label("Name of c02").press("Enter")
     expect(card.locator(".status")).to_have_text("Saved.")
-    assert (desk.names["c02"].name, desk.hidden) == (LONG, {"c04"})
+    assert desk.names["c02"].name == LONG
+    assert {concept for concept, naming in desk.names.items() if naming.hidden} == {"c04"}
     sound(page)
 
 
