@@ -14,6 +14,7 @@ from dvae.concepts.latents import descriptive_latents
 from dvae.concepts.probes import is_copy, probe
 from dvae.concepts.twins import merge_twins
 from dvae.concepts.views import constrained_concepts
+from dvae.concepts.words.dictionary import embedder
 from dvae.concepts.words.discovery import word_concepts
 from dvae.errors import DvaeError
 from dvae.models.code import Code, Images, take_code
@@ -36,7 +37,7 @@ def discover(trained: TrainedModel, code: Code, images: Images, selection: str) 
 
     threshold, subject = 0.0, ""
     if capabilities(trained.config.model).takes_phrases:
-        subject, found = word_concepts(sample, run_encoder(trained.config).phrases)
+        subject, found = word_concepts(sample, embedder(run_encoder(trained.config)))
     elif latent_count:
         factors = supervision.named if trained.names_first_latents else ()
         threshold, found = descriptive_latents(

@@ -13,9 +13,13 @@ from dvae.concepts.matching import Candidate, named_by_candidates, named_by_labe
 from dvae.concepts.names import latest
 from dvae.concepts.pictures import with_typical
 from dvae.concepts.stored import make_current
+from dvae.concepts.words.choice import named_concepts
+from dvae.concepts.words.dictionary import embedder
 from dvae.concepts.words.discovery import with_words
-from dvae.concepts.words.grounding import Grounding, choose_vocabulary
+from dvae.concepts.words.grounding import Grounding
 from dvae.concepts.words.lists import Words, read_words
+from dvae.concepts.words.read_back import ReadBack
+from dvae.concepts.words.subject import find_subject
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models.code import Images, take_code
@@ -79,10 +83,11 @@ def name_from_labels(encoded: Encoded, labels: PathLike) -> Concepts:
 def _phrases(images: Images, encoder: Encoder, own: Words | None) -> list[Candidate]:
     large = encoder.resized(images)
     logger.info("Looking at %d images for words that describe them.", len(images))
-    grounding = Grounding(describe(encoder, large), encoder.phrases)
-    shipped = choose_vocabulary(grounding.vectors, encoder.phrases).words
-    concepts = [] if own and own.alone else grounding.concepts(shipped)
-    concepts += grounding.concepts(own, checked=False) if own else []
+    grounding, concepts = Grounding(describe(encoder, large), embedder(encoder)), []
+    if not (own and own.alone):
+        subject = find_subject(grounding.vectors, grounding.embed)
+        concepts = named_concepts(grounding, ReadBack(grounding), subject)
+    concepts += grounding.concepts(own) if own else []
     candidates = []
     for concept in concepts:
         wording, scores = concept.wording, concept.read(grounding.code).scores

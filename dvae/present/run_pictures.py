@@ -21,6 +21,7 @@ _MOST_CLASSES = 12
 _ORIGINS = {
     "words": "Named by a phrase",
     "measure": "Named by a measure of the pixels",
+    "description": "No name fits, so it is described by what lies at its ends",
     "labels": "Named from labels",
     "user": "Named by a person",
 }

@@ -15,6 +15,7 @@ NEARLY_THE_SAME = 0.7
 # the plainest words that fit: "a blue item" says more than "cool colours". The prices of words
 # were set on the crowds and the fashion tastes of `benchmark_words`, with seeds from 100.
 UNNAMED_PRICE, MEASURE_PRICE, SCALE_PRICE = 5.0, 2.0, 2.0
+DESCRIPTION_PRICE = 3.5  # Halfway between a measure and a feature without any words.
 CONJUNCTION_PRICE = math.log(10)  # Beyond the prices of its parts.
 # An ordered column's prior weight for all its thresholds, and for all its single values, where
 # its use as a scale has 1.

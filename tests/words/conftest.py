@@ -8,7 +8,7 @@ from PIL import Image
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from dvae.concepts.words.lists import shipped_words, subjects
+from dvae.concepts.words.dictionary import dictionary
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
 
@@ -18,8 +18,7 @@ WIDTH, HIDDEN, PATCH = 32, 48, 32
 @pytest.fixture(scope="session")
 def tiny_siglip(tmp_path_factory):
     folder, random, weights = tmp_path_factory.mktemp("siglip"), np.random.default_rng(0), {}
-    names = ["general", "scenes", *(subject.name for subject in subjects())]
-    phrases = [phrase for name in names for phrase in shipped_words(name, "scene").phrases()]
+    phrases = [phrase.lower() for phrase in dictionary().phrases()]
     known = ["<pad>", "<unk>", *sorted({word for phrase in phrases for word in phrase.split()})]
 
     def layer(name, *shape):

@@ -94,6 +94,6 @@ def test_the_real_encoder_finds_wheels(chairs, tmp_path):
         tmp_path / "r.csv", [1 + 4 * (base == "wheels") for base in factors["leg_style"]]
     )
     found = dvae.explain(photos, pairs, workdir=tmp_path / "run")
-    assert found.encoded.concepts.subject == "piece of furniture"
+    assert found.encoded.concepts.subject == "chair"
     assert "a chair on wheels" in found.learnt.rules.english()[0]
     assert found.learnt.cv_accuracy > 0.95

@@ -7,9 +7,13 @@ import pytest
 
 from dvae.concepts.concept import Concepts
 from dvae.concepts.matching import concordance
-from dvae.concepts.words.discovery import uncovered, with_words
-from dvae.concepts.words.grounding import CAPTION, Grounding, choose_vocabulary
-from dvae.concepts.words.lists import parse_words, read_words, shipped_words, subjects
+from dvae.concepts.words.choice import named_concepts
+from dvae.concepts.words.dictionary import CAPTION
+from dvae.concepts.words.discovery import described, uncovered, with_words, word_concepts
+from dvae.concepts.words.grounding import LEAST_FIT, Grounding
+from dvae.concepts.words.lists import parse_words, read_words
+from dvae.concepts.words.read_back import ReadBack
+from dvae.concepts.words.subject import MIXED, Subject, find_subject
 from dvae.errors import DvaeError
 from dvae.models import measures
 from dvae.models.code import only_features
@@ -45,9 +49,10 @@ def world():
     return Grounding(code, embed), truth
 
 
-def test_only_phrases_that_are_true_of_the_images_become_concepts(world):
+def test_a_users_phrases_follow_what_is_true_of_the_images(world):
     grounding, truth = world
     found = {c.name: c for c in grounding.concepts(parse_words(WORDS, "", "room"))}
+    assert found.pop("wet").fit < LEAST_FIT
     assert found.keys() - {"a cat"} == {"cluttered", "a dog"}
     assert (found["cluttered"].kind, found["a dog"].kind) == ("levels", "presence")
     assert (
@@ -58,19 +63,116 @@ def test_only_phrases_that_are_true_of_the_images_become_concepts(world):
     assert all(c.origin == "words" and c.fit > 0.9 for c in found.values())
 
 
-def test_what_no_word_covers_is_found_and_stays_unnamed(world):
-    grounding, truth = world
-    words = parse_words(WORDS, "", "room")
-    rest = uncovered(grounding, grounding.concepts(words), words)
-    assert len(rest) == 1
-    area = concordance(truth["unlisted"] > 0, rest[0].read(grounding.code).scores)
-    assert (rest[0].name, abs(area - 0.5) > 0.45) == ("", True)
+def made_up(subject, parts):
+    """Images that show their `subject`, and each phrase of `parts` to its own degree."""
+    vectors = embed([subject]) + np.random.default_rng(1).normal(0, 0.01, (COUNT, SIZE))
+    vectors += np.transpose(list(parts.values())) @ embed(list(parts))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return only_features(np.hstack([vectors, np.zeros((COUNT, measures.WIDTH))]))
 
 
-def test_the_subject_comes_from_the_images(world):
-    subject, words = choose_vocabulary(world[0].vectors, embed)
-    assert subject == "room"
-    assert {"a cluttered room", "a modern room"} <= set(words.phrases())
+def ends(degree, *scales):
+    """The parts that move images from the low phrase of each scale to its high one."""
+    pairs = [scale.split(" | ") for scale in scales]
+    return {
+        end: (1 + way * degree) / 4
+        for pair in pairs
+        for way, end in zip((-1, 1), pair, strict=True)
+    }
+
+
+def names(code, subject=MIXED, embed=embed):
+    grounding = Grounding(code, embed)
+    return {c.name: c for c in named_concepts(grounding, ReadBack(grounding), subject)}
+
+
+DEGREE = np.random.default_rng(2).uniform(-1, 1, COUNT)
+
+
+def test_the_dictionary_names_what_varies_in_the_subjects_own_words():
+    scales = "a matt shell | a glossy shell", "something matt | something glossy"
+    code = made_up("a shell", ends(DEGREE, *scales))
+    subject, concepts = word_concepts(code, embed)
+    assert [concept.name for concept in concepts] == ["a glossy shell"]
+    (glossy,) = concepts
+    assert (subject, glossy.phrases) == ("shell", ("a matt shell", "a glossy shell"))
+    assert np.corrcoef(glossy.read(code).scores, DEGREE)[0, 1] > 0.95
+
+
+def test_a_stand_in_loses_to_what_the_images_really_show():
+    def leaning(phrases):
+        """Here a wide view sounds a little like a lake, and a close-up like a puppy."""
+        like = {"a wide view": "a lake", "a close-up": "a puppy"}
+        vectors = embed(phrases) + 0.5 * embed([like.get(phrase, phrase) for phrase in phrases])
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    code = made_up("?", ends(DEGREE, "a puppy | a lake"))
+    (unchecked,) = Grounding(code, leaning).concepts(
+        parse_words(["a close-up | a wide view"], "", "x")
+    )
+    assert unchecked.fit > 0.9
+    assert "a wide view" not in names(code, embed=leaning)
+    assert "a wide view" in names(
+        made_up("?", ends(DEGREE, "a close-up | a wide view")), embed=leaning
+    )
+
+
+def test_the_broad_word_stays_and_its_narrow_twin_goes():
+    narrow = "something smooth | something crusty"
+    assert list(names(made_up("?", ends(DEGREE, narrow)))) == ["something crusty"]
+    both = ends(DEGREE, narrow, "something smooth | something rough")
+    assert list(names(made_up("?", both))) == ["something rough"]
+    shown = 0.5 * (DEGREE > 0.6)
+    things = names(made_up("?", {"a poodle": shown, "a dog": shown, "a lake": 0.5 - shown}))
+    assert "a dog" in things
+    assert "a poodle" not in things
+
+
+def test_a_broad_word_that_is_true_of_most_images_stands_on_its_opposite():
+    def rough(usual):
+        parts = {"something smooth": (1 - DEGREE) / 3, "something rough": usual + DEGREE / 15}
+        return names(made_up("?", parts)).get("something rough")
+
+    assert rough(0.33).phrases == ("something smooth", "something rough")
+    assert rough(-0.1) is None
+
+
+def test_a_feature_that_no_name_fits_is_described_by_its_ends():
+    parts = {"coal": (1 + DEGREE) / 6, "granite": (1 - DEGREE) / 6}
+    code = made_up("a rock", parts | {"charcoal": parts["coal"], "?": DEGREE / 4})
+    grounding = Grounding(code, embed)
+    (feature,) = uncovered(grounding, [])
+    concept = described(feature, grounding, ReadBack(grounding), Subject("rock", "none"))
+    assert concept.origin == "description"
+    assert not uncovered(grounding, [concept])
+    high, low = concept.phrases[:: 1 if concept.read(code).scores @ DEGREE < 0 else -1]
+    assert set(high.replace(",", "").split()[3:6]) == {"coal", "and", "charcoal"}
+    assert high.endswith("less like granite")
+    assert low.startswith("something more like granite")
+    assert abs(concordance(DEGREE > 0, concept.read(code).scores) - 0.5) > 0.45
+
+
+def test_nothing_but_what_is_plainly_seen_is_said_of_people():
+    scales = "a clean face | a dirty face", "something clean | something dirty"
+    code = made_up("a face", ends(DEGREE, *scales, "a pig | a black face"))
+    assert "a dirty face" in names(code, Subject("face", "none"))
+    subject, concepts = word_concepts(code, embed)
+    said = {
+        word for c in concepts for word in " ".join([c.name, *c.phrases]).replace(",", "").split()
+    }
+    assert subject == "face"
+    assert said
+    assert not said & {"dirty", "pig"}
+    assert "a black face" not in {c.name for c in concepts}
+
+
+def test_the_subject_comes_from_the_images():
+    def subject(*phrases):
+        return find_subject(embed(phrases), embed)
+
+    assert subject("a shoe", "a shoe", "a bag") == ("shoe", "clothes")
+    assert subject("a shoe", "a hat", "a bag") == ("fashion item", "clothes")
+    assert subject("a shoe", "a dog", "a coin") == MIXED
 
 
 def test_a_users_words_are_added_or_replace_and_a_poor_fit_is_told(world, caplog):
@@ -84,19 +186,6 @@ def test_a_users_words_are_added_or_replace_and_a_poor_fit_is_told(world, caplog
     assert with_words(more, grounding, own) == more
     only = with_words(first, grounding, parse_words(["[only]", "dry | wet"], "", "room"))
     assert [concept.name for concept in only.shown] == ["wet"]
-
-
-def test_the_shipped_vocabulary_reads_and_gives_no_verdict():
-    nouns = {"general": "item", "scenes": "scene"} | {s.name: s.noun for s in subjects()}
-    words = {
-        w
-        for name, noun in nouns.items()
-        for p in shipped_words(name, noun).phrases()
-        for w in p.split()
-    }
-    assert len(words) > 500
-    assert not words & {"beautiful", "ugly", "attractive", "pretty", "good", "bad", "tasty", "{}"}
-    assert "modern food" in shipped_words("general", "food").phrases()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

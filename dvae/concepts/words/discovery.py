@@ -1,4 +1,4 @@
-"""The concepts of a words run: its vocabulary's, its measures, and what neither covers."""
+"""The concepts of a words run: names, measures, and descriptions of what neither covers."""
 
 import logging
 from collections.abc import Sequence
@@ -7,15 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from dvae.concepts.concept import Concept, Concepts
-from dvae.concepts.words.grounding import LEAST_FIT, MIXED, Embed, Grounding, choose_vocabulary
+from dvae.concepts.words.choice import named_concepts
+from dvae.concepts.words.dictionary import Embed
+from dvae.concepts.words.grounding import LEAST_FIT, Grounding, end_rows
 from dvae.concepts.words.lists import Words
+from dvae.concepts.words.read_back import ReadBack
+from dvae.concepts.words.subject import MIXED, Subject, find_subject
 from dvae.errors import DvaeError
 from dvae.models.code import Code
+from dvae.tables.names import MAX_LENGTH
 
 _COMPONENTS = 12
 _LEAST_VARIANCE = 5.0  # Times the mean over all directions.
 _COVERED = 0.7  # The share of a score's variance that a few named concepts must explain.
-_FEW = 8
+_FEW = 2  # With more, stand-ins together hide a feature that none of them names.
 
 logger = logging.getLogger(__name__)
 
@@ -25,42 +30,59 @@ def word_concepts(code: Code, embed: Embed) -> tuple[str, list[Concept]]:
     grounding = Grounding(code, embed)
     if not grounding.centred.any():
         raise DvaeError("The images all have the same features. Check what --data holds.")
-    subject, words = choose_vocabulary(grounding.vectors, embed)
-    named = list({c.name: c for c in (*grounding.concepts(words), *grounding.measured())}.values())
-    concepts = [*named, *uncovered(grounding, named, words)]
-    unnamed = sum(not concept.name for concept in concepts)
+    subject, reader = find_subject(grounding.vectors, embed), ReadBack(grounding)
+    worded = named_concepts(grounding, reader, subject)
+    named = list({c.name: c for c in (*worded, *grounding.measured())}.values())
+    rest: dict[str, Concept] = {}
+    for feature in uncovered(grounding, named):
+        concept = described(feature, grounding, reader, subject)
+        rest.setdefault(concept.name, concept)
     logger.info(
-        "%s %d of %d phrases and measures describe them, and %d features have no name.",
-        "The images have no one subject." if subject == MIXED else f"The subject is: {subject}.",
-        len(concepts) - unnamed,
-        len(words.scales) + sum(map(len, words.groups.values())) + grounding.measures.shape[1] - 1,
-        unnamed,
+        "%s %d names and measures are true of them, and %d more features have a description.",
+        "The images have no one subject."
+        if subject == MIXED
+        else f"The subject is: {subject.noun}.",
+        len(named),
+        len(rest),
     )
-    return subject, concepts
+    return subject.noun, [*named, *rest.values()]
 
 
-def uncovered(grounding: Grounding, named: Sequence[Concept], words: Words) -> list[Concept]:
-    """The leading principal components that no few named concepts explain.
+def described(
+    concept: Concept, grounding: Grounding, reader: ReadBack, subject: Subject
+) -> Concept:
+    """Calls a feature by what lies at its ends, as in "more like coal, less like granite"."""
+    things = (thing for kind, own in subject.things().items() for thing in (kind, *own))
+    allowed = [thing for thing in things if thing != subject.phrase]
+    ends = end_rows(concept.read(grounding.code).scores)
+    low, high = reader.likenesses(*ends, allowed), reader.likenesses(*ends[::-1], allowed)
+    wordings = _likenesses(high, low)
+    name = next(wording for wording in wordings if len(wording) <= MAX_LENGTH)
+    phrases = (f"something {_likenesses(low, high)[0]}", f"something {wordings[0]}")
+    return replace(concept, name=name, phrases=phrases, origin="description")
 
-    One takes a phrase's name if its score follows the phrase's, and most of its top level show it.
-    """
+
+def _likenesses(more: Sequence[str], less: Sequence[str]) -> list[str]:
+    """The full wording, and then shorter ones, since a column's name has little room."""
+    return [
+        f"more like {more[0]} and {more[1]}, less like {less[0]}",
+        f"more like {more[0]}, less like {less[0]}",
+        f"more like {more[0]}",
+    ]
+
+
+def uncovered(grounding: Grounding, named: Sequence[Concept]) -> list[Concept]:
+    """The leading principal components that no few named concepts explain."""
     points, count = grounding.centred, min(_COMPONENTS, len(grounding.centred) // 10)
     above_noise = grounding.variances > _LEAST_VARIANCE * grounding.variances.mean()
     axes = grounding.axes.T[above_noise][::-1][:count]
     known = np.reshape([c.read(grounding.code).scores for c in named], (-1, len(points))).T
-    free, concepts = set(words.phrases()) - {concept.name for concept in named}, []
+    concepts = []
     for axis in axes:
         axis = axis if np.mean((points @ axis) ** 3) > 0 else -axis  # A thing is in the long tail.
         scores = points @ axis
         if _explained(known - known.mean(0), scores) < _COVERED:
-            concept = grounding.levels(axis)
-            fit, phrase = max(grounding.likely_names(scores, words), default=(0.0, ""))
-            if fit >= LEAST_FIT and phrase in free:
-                concept = replace(
-                    concept, name=phrase, phrases=("", phrase), origin="words", fit=fit
-                )
-                free.remove(phrase)
-            concepts.append(concept)
+            concepts.append(grounding.levels(axis))
     return concepts
 
 
@@ -81,7 +103,7 @@ def with_words(concepts: Concepts, grounding: Grounding, words: Words) -> Concep
         raise DvaeError(
             f"The group [{lone[0]}] has one phrase. Add its rivals, or drop the heading."
         )
-    found = {concept.name: concept for concept in grounding.concepts(words, checked=False)}
+    found = {concept.name: concept for concept in grounding.concepts(words)}
     for phrase in {p for rivals in words.groups.values() for p in rivals} - found.keys():
         logger.warning("%r is left out: it beats its rivals in too few images, or in all.", phrase)
     for concept in found.values():

@@ -6,61 +6,33 @@ result must then pass for its name again, at both of its ends. This gains accura
 from the phrase than the mean of its top images would.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from dvae.concepts.concept import PRESENCE, Concept, measured_concept
 from dvae.concepts.cuts import Space
-from dvae.concepts.words.lists import Scale, Words, shipped_words, subjects
+from dvae.concepts.words.dictionary import CAPTION, Embed
+from dvae.concepts.words.lists import Scale, Words
 from dvae.models.code import Code, features_of
 from dvae.models.measures import MEASURES, usable
 from dvae.models.words.features import vectors_and_measures
 
-Embed = Callable[[Sequence[str]], np.ndarray]
-
 LEVELS = 10
-MIXED = "scene"  # The noun for an image of a set that has no one subject.
-CAPTION = "this is a photo of {}."  # As SigLIP's authors advise for telling classes apart.
 _ANYTHING = "a picture"  # The other end of a lone phrase.
 _KEPT_COMPONENTS = 10  # A component with the variance of this one is shrunk by half.
-_ONE_SUBJECT, _SIDE_SUBJECT = 0.6, 0.05  # Shares of the images.
 # The spread of unit vectors along a scale, under which its ends were seldom true of the images.
-# One that was written for the subject needs less.
-_LEAST_SPREAD, _LEAST_SPECIFIC_SPREAD = 0.033, 0.025
+_LEAST_SPREAD = 0.025
 LEAST_FIT = 0.7
 _LEAST_SHARE, _LEAST_IMAGES, _MOST_SHARE = 0.015, 4, 0.9
 _LOGITS = 100.0  # For a cosine of 1. SigLIP learns about this temperature.
 
 
-class Vocabulary(NamedTuple):
-    """`subject` is the noun for one of the images."""
-
-    subject: str
-    words: Words
-
-
-def choose_vocabulary(vectors: np.ndarray, embed: Embed) -> Vocabulary:
-    """Finds the set's subject. A subject that few images have adds only its things."""
-    known = subjects()
-    owners = np.repeat(np.arange(len(known)), [len(subject.phrases) for subject in known])
-    told = embed([phrase for subject in known for phrase in subject.phrases])
-    shares = np.bincount(owners[(vectors @ told.T).argmax(1)], minlength=len(known)) / len(vectors)
-    noun = known[shares.argmax()].noun if shares.max() >= _ONE_SUBJECT else MIXED
-    words = shipped_words("general", noun)
-    if noun == MIXED:
-        words.add(shipped_words("scenes", noun))
-        del words.groups["colour"]  # A scene has no one colour. The measures have its hue.
-    for subject, share in zip(known, shares, strict=True):
-        own = shipped_words(subject.name, subject.noun)
-        if share >= _ONE_SUBJECT:
-            words.add(own)
-            words.specific = own.scales
-        elif share >= _SIDE_SUBJECT:
-            words.add(Words({"thing": own.groups["thing"]}))
-    return Vocabulary(noun, words)
+def end_rows(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the lowest tenth of the scores, and those of the highest."""
+    parts = np.array_split(np.argsort(scores), min(LEVELS, len(scores)))
+    return parts[0], parts[-1]
 
 
 class Grounding:
@@ -78,16 +50,13 @@ class Grounding:
         knee = max(self.variances[-min(_KEPT_COMPONENTS + 1, len(variances))], 1e-9)
         self.gains = self.variances / (self.variances + knee)
 
-    def concepts(self, words: Words, *, checked: bool = True) -> list[Concept]:
-        """Unless `checked`, scales are kept whatever their fit, which they still carry."""
+    def concepts(self, words: Words) -> list[Concept]:
+        """A user's phrases. Scales are kept whatever their fit, which they still carry."""
         ends = [end or _ANYTHING for scale in words.scales for end in scale]
         told = dict(zip(ends, self.embed(ends) if ends else (), strict=True))
-        found = []
-        for scale in words.scales:
-            least = _LEAST_SPECIFIC_SPREAD if scale in words.specific else _LEAST_SPREAD
-            found.append(self._scale(scale, told, least * checked, LEAST_FIT if checked else -1))
+        found = [self.scale(s, told[s.high] - told[s.low or _ANYTHING]) for s in words.scales]
         for rivals in words.groups.values():
-            found += self._things(rivals)
+            found += self.things(rivals)
         return list({concept.name: concept for concept in found if concept}.values())
 
     def measured(self) -> list[Concept]:
@@ -107,51 +76,46 @@ class Grounding:
             self.code, self.space.quantiles(self._whole(direction), self._levels())
         )
 
-    def likely_names(self, scores: np.ndarray, words: Words) -> Iterator[tuple[float, str]]:
-        """From each group, the fit and the phrase that wins most images at the top of `scores`."""
-        top = np.array_split(np.argsort(scores), self._levels())[-1]
-        for rivals in words.groups.values():
-            similar = self.vectors @ self._captions(rivals).T
-            wins = np.bincount(similar[top].argmax(1)) / len(top)
-            own = similar[:, wins.argmax()] - similar.mean(1)
-            if own.std():
-                yield (
-                    round(float(wins.max() * np.corrcoef(own, scores)[0, 1]), 3),
-                    rivals[wins.argmax()],
-                )
+    def grounded(self, raw: np.ndarray) -> np.ndarray:
+        """A direction between phrases, shrunk along the set's minor components."""
+        return self.axes @ (self.gains * (raw @ self.axes))
+
+    def promise(self, raw: np.ndarray) -> float:
+        """A unit direction's cosine with the covariance of the images and its grounded score."""
+        along = raw @ self.axes
+        covariance = self.variances * self.gains * along
+        return float(covariance @ along / max(np.linalg.norm(covariance), 1e-12))
 
     def _levels(self) -> int:
         return int(np.clip(len(self.vectors) // 4, 3, LEVELS))
 
-    def _scale(
-        self, scale: Scale, told: dict[str, np.ndarray], spread: float, least_fit: float
-    ) -> Concept | None:
-        """The fit is the correlation with the phrases' own score, times the share of the images at
+    def scale(self, scale: Scale, raw: np.ndarray) -> Concept | None:
+        """`raw` points from the low end's phrase to the high end's.
+
+        The fit is the correlation with the phrases' own score, times the share of the images at
         the weaker end that are nearer to that end's phrase than to the other's. It is less
-        if the images barely vary along the scale."""
-        low = told[scale.low or _ANYTHING]
-        raw = (told[scale.high] - low) / max(np.linalg.norm(told[scale.high] - low), 1e-9)
-        direction = self.axes @ (self.gains * (raw @ self.axes))
+        if the images barely vary along the scale.
+        """
+        raw = raw / max(np.linalg.norm(raw), 1e-9)
+        direction = self.grounded(raw)
         own, scores = self.evened @ raw, self.centred @ direction
-        if not scores.std() or own.std() < spread:
+        if not scores.std():
             return None
-        ends = np.array_split(own[np.argsort(scores)], min(LEVELS, len(own)))
-        agreement = min(np.mean(ends[0] < 0) if scale.low else 1, np.mean(ends[-1] > 0))
-        agreement *= min(1, own.std() / _LEAST_SPECIFIC_SPREAD)
+        low, high = (own[rows] for rows in end_rows(scores))
+        agreement = min(np.mean(low < 0) if scale.low else 1, np.mean(high > 0))
+        agreement *= min(1, own.std() / _LEAST_SPREAD)
         fit = round(float(np.corrcoef(own, scores)[0, 1] * agreement), 3)
-        if fit < least_fit:
-            return None
         return replace(
             self.levels(direction), name=scale.high, phrases=scale, origin="words", fit=fit
         )
 
-    def _things(self, rivals: Sequence[str]) -> list[Concept]:
+    def things(self, rivals: Sequence[str]) -> list[Concept]:
         """A thing is present where it beats its rivals.
 
         The fit is its mean probability there, with and without evening, whichever is less. It must
         be likelier than not.
         """
-        told = self._captions(rivals)
+        told = self.captions(rivals)
         weights = _LOGITS * np.pad(told.T, [(0, self.measures.shape[1]), (0, 0)])
         group = self.space.classifier(weights, self.space.mean @ weights / 2)
         logits = [_LOGITS * vectors @ told.T for vectors in (self.evened, self.vectors)]
@@ -168,7 +132,7 @@ class Grounding:
                     )
         return concepts
 
-    def _captions(self, things: Sequence[str]) -> np.ndarray:
+    def captions(self, things: Sequence[str]) -> np.ndarray:
         return self.embed([CAPTION.format(thing) for thing in things])
 
     def _whole(self, direction: np.ndarray) -> np.ndarray:

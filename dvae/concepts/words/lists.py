@@ -13,6 +13,7 @@ from dvae.tables.encodings import decode
 from dvae.tables.names import clean_name
 
 MAX_PHRASES = 2000
+ANY = "something"  # In place of a noun, it gives phrases that suit any image.
 _MAX_BYTES = 1 << 20
 
 
@@ -23,46 +24,37 @@ class Scale(NamedTuple):
     high: str
 
 
-class Subject(NamedTuple):
-    """What a set may be of: its file, the noun for one image, and phrases that tell it."""
-
-    name: str
-    noun: str
-    phrases: tuple[str, ...]
-
-
 @dataclass
 class Words:
     """Phrases to look for.
 
     Attributes:
         groups: Rivals, of which an image is taken to show one.
-        specific: The scales that were written for this very subject.
         alone: Whether these replace the shipped vocabulary.
     """
 
     groups: dict[str, list[str]] = field(default_factory=dict)
     scales: list[Scale] = field(default_factory=list)
-    specific: list[Scale] = field(default_factory=list)
     alone: bool = False
 
     def phrases(self) -> list[str]:
         parts = (*self.groups.values(), *self.scales)
         return list(dict.fromkeys(phrase for part in parts for phrase in part if phrase))
 
-    def add(self, other: "Words") -> None:
-        for name, phrases in other.groups.items():
-            self.groups[name] = list(dict.fromkeys([*self.groups.get(name, ()), *phrases]))
-        self.scales += other.scales
-
-
-def subjects() -> list[Subject]:
-    lines = (line.split(": ") for line in _shipped("subjects") if not line.startswith("#"))
-    return [Subject(name, noun, tuple(told.split("; "))) for name, noun, told in lines]
-
 
 def shipped_words(name: str, noun: str) -> Words:
     return parse_words(_shipped(name), name, noun)
+
+
+def sections(name: str) -> dict[str, list[str]]:
+    """The entries under each heading of a shipped file."""
+    found: dict[str, list[str]] = {}
+    for line in _shipped(name):
+        if line.startswith("["):
+            entries = found[line[1:-1]] = []
+        elif line and not line.startswith("#"):
+            entries += line.split("; ")
+    return found
 
 
 def read_words(path: PathLike, noun: str = "picture") -> Words:
@@ -86,7 +78,7 @@ def parse_words(lines: Iterable[str], source: str, noun: str) -> Words:
                 group = "" if group in ("only", "scales") else group
             elif not line.startswith("#"):
                 for entry in filter(str.strip, line.split(";")):
-                    _add(words, group, [_phrase(end, noun) for end in entry.split("|")])
+                    _add(words, group, [fill(end, noun) for end in entry.split("|")])
         except DvaeError as error:
             raise DvaeError(f"{source}, line {number}: {error}") from error
     if not 0 < len(words.phrases()) <= MAX_PHRASES:
@@ -108,10 +100,13 @@ def _add(words: Words, group: str, ends: list[str]) -> None:
         words.scales.append(Scale(*["", *ends][-2:]))
 
 
-def _phrase(text: str, noun: str) -> str:
-    if noun == "food":  # It takes no article.
-        text = re.sub(r"\ban? ((?:[\w-]+ )?\{\})", r"\1", text)
-    elif noun[0] in "aeiou":
+def fill(text: str, noun: str) -> str:
+    """Puts the noun in place of `{}`, with the article that it takes."""
+    if noun == ANY:
+        text = re.sub(r"^an? (.*)\{\}", r"{} \1", text)
+    elif noun == "food":  # It takes no article.
+        text = re.sub(r"\ban? ((?:[\w-]+ ){0,2}\{\})", r"\1", text)
+    elif noun[0] in "aeiouX":
         text = re.sub(r"\ba \{\}", "an {}", text)
     return clean_name(text.replace("{}", noun))
 

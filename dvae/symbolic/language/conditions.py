@@ -25,7 +25,11 @@ _MOST_VALUES = 200  # A nominal column is tested for so many of its commonest va
 _CONJUNCTIONS, _BANDS = 300, 2
 _OPPOSITE = 0.98  # Conditions that correlate so far against each other only cancel out.
 _ALL = slice(None)
-_ORIGIN_PRICES = {"": tuning.UNNAMED_PRICE, "measure": tuning.MEASURE_PRICE}
+_ORIGIN_PRICES = {
+    "": tuning.UNNAMED_PRICE,
+    "description": tuning.DESCRIPTION_PRICE,
+    "measure": tuning.MEASURE_PRICE,
+}
 
 
 class _Atom(NamedTuple):

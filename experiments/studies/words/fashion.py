@@ -20,7 +20,7 @@ _SYNONYMS = {
     "wallets": ("a wallet",),
     "watches": ("a watch",),
     "heels": ("high heels",),
-    "grey": ("a silver item",),
+    "grey": ("a silver fashion item",),
 }
 _HUES = {"red": ("hue", 1), "blue": ("hue", -1), "green": ("green", 1)}  # The measures' ends.
 _RISING = {"more": 1, ">=": 1, "less": -1, "<=": -1}
@@ -30,7 +30,7 @@ logger = logging.getLogger("dvae")
 
 def says(word: str, test: dict[str, Any], weight: int) -> bool:
     """Whether a literal, in a weak constraint of this weight, speaks for the type or colour."""
-    phrases = (word.replace("_", " "), f"a {word} item", *_SYNONYMS.get(word, ()))
+    phrases = (word.replace("_", " "), f"a {word} fashion item", *_SYNONYMS.get(word, ()))
     way = _RISING.get(test["operator"]) or (1 if test["value"] == "yes" else -1)
     said = test["attribute"], way if weight < 0 else -way
     return said in (_HUES.get(word), *((phrase, 1) for phrase in phrases))

@@ -30,7 +30,7 @@ def checked_names(sets: Sets) -> Iterator[Row]:
     for name, columns in sets.used.items():
         encoded = sets.run(name)
         used = [concept for concept in encoded.concepts.concepts if concept.column in columns]
-        named = [concept for concept in used if concept.name]
+        named = [concept for concept in used if concept.origin != "description"]
         for start in range(0, len(named), _ROWS):
             _draw(sets.folder / f"{name}-{start // _ROWS}.png", encoded, named[start:][:_ROWS])
         worded = [concept for concept in named if concept.origin == "words"]
