@@ -16,6 +16,7 @@ from dvae.targets.likelihoods import Comparisons, Likelihood, Scores
 MOST_DIMENSIONS = 384
 _SAMPLE = 1500
 _LOG_VARIANCES = np.linspace(-7, 9, 65)
+_LARGEST_FALL = 4  # In places of that grid, for one step of the fit.
 
 
 class Width(NamedTuple):
@@ -139,7 +140,7 @@ def _logistic(
 ) -> _Found:
     """Newton's method. Each step also takes the width that suits its quadratic approximation."""
     variances, log_prior = np.exp(_LOG_VARIANCES)[:, None], width.log_prior()
-    weights, logits = np.zeros(design.shape[1], np.float32), shift
+    weights, logits, best = np.zeros(design.shape[1], np.float32), shift, 0
     for step in range(16):
         slope, curvature = pairs.derivatives(logits)
         strengths, axes = _curvature(design, curvature)
@@ -148,7 +149,10 @@ def _logistic(
         occam = np.log1p(strengths * variances).sum(axis=1) / 2 - log_prior
         evidence = (np.square(moments) / (strengths + 1 / variances)).sum(axis=1) / 2 - occam
         if step < 8:
-            best = int(evidence.argmax())
+            # Choices without noise leave little curvature, which makes a far narrower prior look
+            # harmless. So the approximation is trusted only a little way down.
+            lowest = max(0, best - _LARGEST_FALL)
+            best = lowest + int(evidence[lowest:].argmax())
         variance = float(variances[best, 0])
         precisions = strengths + 1 / variance
         along, floor = moments / precisions, pairs.gain(logits) - before @ before / variance / 2

@@ -117,3 +117,15 @@ def test_projection_finds_the_best_subset_and_its_whole_weights():
         assert options[0].explained == pytest.approx(max(fit.explained for fit in fits), abs=1e-4)
     rule = projection.rounded(path[-1][0]).rule
     assert dict(zip(rule.terms, rule.weights, strict=True)) == {3: -5, 1: 3, 6: 1}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_black_box_keeps_a_wide_prior_on_choices_without_noise(seed):
+    random = np.random.default_rng(seed)
+    features = (random.normal(size=(160, 200)) / np.arange(1, 201) ** 0.6 / 2).astype(np.float32)
+    utilities = features @ random.normal(size=200) + random.normal(size=160)
+    rows = np.array([random.choice(160, 2, replace=False) for _ in range(2000)]).T
+    better, worse = np.where(utilities[rows[0]] > utilities[rows[1]], rows, rows[::-1])
+    ones = np.ones(len(better))
+    dense = fit_dense(features, Comparisons(better, worse, ones, 0 * ones, 0 * ones))
+    assert np.mean(dense.utilities[better] > dense.utilities[worse]) > 0.97
