@@ -26,6 +26,7 @@ _HOMES = {
     "learn_task": "dvae.learning.tasks",
     "load": "dvae.api.load",
     "load_rules": "dvae.symbolic.language.rules_file",
+    "check_name": "dvae.api.name",
     "name_concept": "dvae.api.name",
     "name_concepts": "dvae.api.name",
     "novelty": "dvae.concepts.uses",
@@ -43,6 +44,7 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from dvae.api.explain import explain as explain
     from dvae.api.load import load as load
+    from dvae.api.name import check_name as check_name
     from dvae.api.name import name_concept as name_concept
     from dvae.api.name import name_concepts as name_concepts
     from dvae.api.train import train as train

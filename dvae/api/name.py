@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dvae.concepts.concept import Concepts
 from dvae.concepts.names import Naming, rename
@@ -10,6 +10,9 @@ from dvae.concepts.stored import read_concepts
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.runs.config import read_config
+
+if TYPE_CHECKING:
+    from dvae.concepts.checking import Check
 
 
 def list_concepts(workdir: PathLike) -> Concepts:
@@ -49,6 +52,25 @@ def name_concept(
         )
 
     return rename(Path(workdir).expanduser(), concepts, concept, change)
+
+
+def check_name(workdir: PathLike, concept: str, ratings: Any) -> "Check":
+    """Says how well a concept follows people's ratings of its quality, and refits a scale to them.
+
+    Args:
+        workdir: The run folder.
+        concept: Its id or its name.
+        ratings: A file or a DataFrame of `id` and `rating`, for about 24 of the run's images. A
+            higher rating means more of what the name says.
+    """
+    from dvae.concepts.encode import encode
+    from dvae.concepts.naming import check_by_ratings
+
+    encoded = encode(workdir)
+    for known in encoded.concepts.concepts:
+        if concept and concept in (known.id, known.name):
+            return check_by_ratings(encoded, known, ratings)
+    raise DvaeError(f"This run has no concept {concept!r}. `dvae name` lists those that it has.")
 
 
 def name_concepts(

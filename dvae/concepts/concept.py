@@ -29,7 +29,8 @@ class Concept:
         name: What it is called, if anything.
         values: What its classes are called, if anything.
         hidden: Whether it is kept out of the item table.
-        origin: Where the name came from: "words", "measure", "labels" or "user".
+        origin: Where the name came from: "words", "measure", "description", "labels" or "user".
+            It is "checked" once people's ratings have tested it.
         fit: How well the name fits the images, from 0 to 1, if that was measured.
         phrases: What to say of each class or, for levels, of the two ends.
         cut: How it is read. None stands for the latent's own class.

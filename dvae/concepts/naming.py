@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from dvae.concepts import tuning
-from dvae.concepts.concept import Concepts
+from dvae.concepts.checking import CHECKED, Check, check
+from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.encode import Encoded
 from dvae.concepts.matching import Candidate, named_by_candidates, named_by_labels
 from dvae.concepts.names import latest
@@ -28,6 +30,7 @@ from dvae.models.words.encoder import DEFAULT, Encoder, run_encoder
 from dvae.models.words.features import describe
 from dvae.networks.precision import fastest_precision
 from dvae.supervision.label_table import gather_factors
+from dvae.tables.read_judgements import read_judgements
 
 NO_ENCODER = "none"
 
@@ -78,6 +81,26 @@ def name_from_labels(encoded: Encoded, labels: PathLike) -> Concepts:
         return replace(named, concepts=tuple(drawn)) if code.values.shape[1] else named
 
     return _changed(encoded, change)
+
+
+def check_by_ratings(encoded: Encoded, concept: Concept, table: Any) -> Check:
+    """Checks a name against a table of ratings of that quality, and saves the improved concept."""
+    judged = read_judgements(table, encoded.items)
+    if len(judged.shown) != 1:
+        raise DvaeError("--check needs ratings, not choices. Give the columns id and rating.")
+    if concept.origin == CHECKED:
+        logger.warning("%r was checked before. Only new images are a fair test.", concept.name)
+    rows, places = np.unique(judged.shown[0], return_inverse=True)
+    means = np.bincount(places, judged.outcomes) / np.bincount(places)
+    found = check(concept, encoded.described.code, rows, means)
+
+    def change(concepts: Concepts) -> Concepts:
+        return concepts.with_concepts(
+            [found.concept if old.id == concept.id else old for old in concepts.concepts]
+        )
+
+    _changed(encoded, change)
+    return found
 
 
 def _phrases(images: Images, encoder: Encoder, own: Words | None) -> list[Candidate]:

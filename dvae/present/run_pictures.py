@@ -22,6 +22,7 @@ _ORIGINS = {
     "words": "Named by a phrase",
     "measure": "Named by a measure of the pixels",
     "description": "No name fits, so it is described by what lies at its ends",
+    "checked": "Checked against people's ratings",
     "labels": "Named from labels",
     "user": "Named by a person",
 }

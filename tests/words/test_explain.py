@@ -42,6 +42,28 @@ def test_one_command_goes_from_pictures_to_a_rule_in_words(chairs, tiny_siglip, 
     assert len(rules.ranks(dvae.encode(run, fingerprint=rules.fingerprint).items)) == 120
 
 
+def test_a_checked_name_is_saved_and_earlier_rules_keep_their_concepts(
+    chairs, tiny_siglip, command, tmp_path
+):
+    (photos, factors), run, words = chairs, tmp_path / "run", tmp_path / "words.txt"
+    words.write_text("a low back | a tall back\n")
+    dvae.train(run, model="words", data=photos, encoder=str(tiny_siglip), words=words)
+    before = dvae.encode(run)
+    few = ratings(tmp_path / "few.csv", factors["back_height"][:24])
+    result = command("name", f"--workdir={run}", "--concept=a tall back", f"--check={few}")
+    assert "the ratings of 24 images" in result.stdout
+    checked = dvae.encode(run).items
+    assert checked.wordings["a tall back"].origin == "checked"
+    assert checked.columns["a tall back"] != before.items.columns["a tall back"]
+    assert dvae.encode(run, fingerprint=before.fingerprint).items.columns == before.items.columns
+    dvae.name_concepts(run, words=words)
+    assert dvae.encode(run).items.columns == checked.columns
+    (tmp_path / "pairs.csv").write_text("winner,loser\n001.png,002.png\n")
+    for concept, message in (("a tall back", "not choices"), ("nothing", "no concept")):
+        with pytest.raises(DvaeError, match=message):
+            dvae.check_name(run, concept, tmp_path / "pairs.csv")
+
+
 def test_without_judgements_it_prepares_the_run(chairs, tiny_siglip, command, tmp_path):
     flags = f"--data={chairs[0]}", f"--encoder={tiny_siglip}", "--workdir=run"
     assert "elicit --workdir=run" in command("explain", *flags, cwd=tmp_path).stderr

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dvae.concepts.checking import CHECKED
 from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.words.choice import named_concepts
 from dvae.concepts.words.dictionary import Embed
@@ -113,6 +114,9 @@ def with_words(concepts: Concepts, grounding: Grounding, words: Words) -> Concep
             )
     if words.alone and not found:
         raise DvaeError("None of these words describes the images. Add others, or remove [only].")
+    for old in concepts.concepts:  # What people have checked is not undone by its own phrases.
+        if old.origin == CHECKED and old.name in found and found[old.name].phrases == old.phrases:
+            found[old.name] = replace(old, hidden=False)
     kept = [
         replace(found.pop(old.name), id=old.id)
         if old.name in found

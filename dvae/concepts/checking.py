@@ -1,0 +1,102 @@
+"""Checks a concept's name against people's ratings of that quality, and improves the concept."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata, spearmanr
+
+from dvae.concepts.concept import Concept, measured_concept
+from dvae.concepts.cuts import Space
+from dvae.errors import DvaeError
+from dvae.models.code import Code
+
+CHECKED = "checked"  # The origin of a name that people have checked.
+LEAST_IMAGES = 12
+# The prior variance of a rating that comes from the concept's own score, from the features, and
+# from noise. Other values did no better on `rocks`, with seeds from 100.
+_OWN, _FEATURES, _NOISE = 1.0, 1.0, 0.2
+_Z95 = 1.96
+
+
+class Check(NamedTuple):
+    """How well a concept follows people's mean ratings, as Spearman's correlation.
+
+    Attributes:
+        concept: The concept as it now is. A scale has been refitted to the ratings.
+        images: How many were rated.
+        correlation: That of the concept before the check.
+        interval: Its 95% confidence interval.
+        improved: That of the refitted scale, with each image left out in turn, if it was refitted.
+    """
+
+    concept: Concept
+    images: int
+    correlation: float
+    interval: tuple[float, float]
+    improved: float | None
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        text = (
+            f"{self.concept.title!r} follows the ratings of {self.images} images with a rank "
+            f"correlation of {self.correlation:.2f} (95% interval {low:.2f} to {high:.2f})."
+        )
+        if low <= 0:
+            text += " That does not show the name to be true."
+        if self.improved is not None:
+            text += f" Refitted to them, it follows those left out at {self.improved:.2f}."
+        return text
+
+
+def check(concept: Concept, code: Code, rows: np.ndarray, ratings: np.ndarray) -> Check:
+    """`ratings` are of the images in `rows`, one each. A higher rating means more of the name."""
+    if not concept.name:
+        raise DvaeError(f"{concept.id} has no name to check. Give it one with --name.")
+    if len(rows) < LEAST_IMAGES:
+        raise DvaeError(f"Only {len(rows)} images are rated. Rate {LEAST_IMAGES}, or better 24.")
+    if len(concept.shares) > 2 and concept.kind != "levels":
+        raise DvaeError(f"{concept.title!r} has classes without an order. Name it with --labels.")
+    scores = concept.read(code).scores
+    if concept.values in (("yes", "no"), ("high", "low")):  # Its classes fall as the quality rises.
+        scores = -scores
+    if not np.ptp(ratings) or not np.ptp(scores[rows]):
+        raise DvaeError("These images do not differ in the quality. Rate some from each end.")
+    correlation = float(spearmanr(scores[rows], ratings).statistic)
+    improved = None
+    if concept.kind == "levels" and concept.cut and not concept.latents:
+        space = Space(code, rescale=False)
+        own = concept.cut.weights[:-1, 0] / scores.std()
+        direction, left_out = refit(space.points, own, rows, ratings)
+        improved = float(spearmanr(left_out, ratings).statistic)
+        new = measured_concept(code, space.quantiles(direction, len(concept.shares)))
+        concept = replace(concept, cut=new.cut, shares=new.shares, information=new.information)
+    fit = round(max(0.0, correlation if improved is None else improved), 3)
+    concept = replace(concept, origin=CHECKED, fit=fit)
+    return Check(concept, len(rows), correlation, interval(correlation, len(rows)), improved)
+
+
+def interval(correlation: float, count: int) -> tuple[float, float]:
+    """By Fisher's transformation, with Bonett and Wright's (2000) variance for ranks."""
+    centre = math.atanh(np.clip(correlation, -0.999, 0.999))
+    half = _Z95 * math.sqrt((1 + correlation**2 / 2) / (count - 3))
+    return math.tanh(centre - half), math.tanh(centre + half)
+
+
+def refit(
+    points: np.ndarray, own: np.ndarray, rows: np.ndarray, ratings: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ridge regression of the ratings' ranks on centred features, and on one score of them.
+
+    `own` is the direction of that score, which has unit variance. Returns the fitted direction, and
+    each rated image's prediction from the others.
+    """
+    ranks = rankdata(ratings)
+    target, rated = (ranks - ranks.mean()) / ranks.std(), points[rows]
+    spread = np.square(points).sum(1).mean()
+    covariances = _OWN * np.outer(own, rated @ own) + _FEATURES * rated.T / spread
+    # The constant is the prior variance of the intercept.
+    inverse = np.linalg.inv(rated @ covariances + 1 + _NOISE * np.eye(len(rows)))
+    dual = inverse @ target
+    return covariances @ dual, target - dual / np.diag(inverse)
