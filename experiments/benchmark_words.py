@@ -1,7 +1,7 @@
 """Measure rules in words on public sets of photographs with real people's judgements.
 
 It prints the tables of docs/results/words.md. Each set's folder holds images.zip, and ratings.csv,
-pairs.csv or factors.csv. Example:
+pairs.csv, factors.csv or attributes.csv. Example:
 
   python -m experiments.benchmark_words --photographs=data --parts=crowd,people
 """
@@ -13,13 +13,14 @@ from absl import flags
 from dvae.errors import DvaeError
 from experiments._command import Command
 
-_PARTS = ("crowd", "people", "pairs", "fashion", "names", "discovery", "speed")
+_USUAL = ("crowd", "people", "pairs", "fashion", "ads", "leads", "phrases", "names")
+_PARTS = (*_USUAL, "blind", "discovery", "speed")
 _RATED = ("oasis_beauty", "paintings_abstract")
 
 command = Command(__doc__)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/words", "Holds one run a set.")
 PHOTOGRAPHS = command.define(flags.DEFINE_string, "photographs", "data", "Holds the sets' folders.")
-PARTS = command.define(flags.DEFINE_list, "parts", ",".join(_PARTS[:5]), f"Of {', '.join(_PARTS)}.")
+PARTS = command.define(flags.DEFINE_list, "parts", ",".join(_USUAL), f"Of {', '.join(_PARTS)}.")
 ENCODER = command.define(flags.DEFINE_string, "encoder", None, "Another SigLIP.")
 FIRST_SEED = command.define(flags.DEFINE_integer, "first_seed", 0, "The first split's seed.", 0)
 SEEDS = command.define(flags.DEFINE_integer, "seeds", 5, "How many splits.", 1)
@@ -29,7 +30,7 @@ COUNT = command.define(flags.DEFINE_integer, "count", 500, "For speed: how many 
 def main() -> None:
     from dvae.present.markdown import markdown_lines
     from experiments.studies.machine import describe_machine
-    from experiments.studies.words import discovery, fashion, names, speed, taste
+    from experiments.studies.words import discovery, fashion, names, qualities, speed, taste
 
     if unknown := set(PARTS.value) - set(_PARTS):
         raise DvaeError(f"--parts: no part {min(unknown)!r}. Use {', '.join(_PARTS)}.")
@@ -44,10 +45,14 @@ def main() -> None:
         "people": (scored, (r for n in _RATED for r in taste.one_rater(sets, n, seeds))),
         "pairs": (scored, (r for n, e in real for r in taste.real_pairs(sets, n, seeds, each=e))),
         "fashion": (["seed", f"right, of {fashion.TASTES}"], fashion.recovered_tastes(sets, seeds)),
-        "names": (
-            ["", "conditions", "unnamed", "second encoder agrees"],
-            names.checked_names(sets),
+        "ads": (["", "held-out accuracy", "rule"], names.held_out(sets, "ads", seeds)),
+        "leads": (["quality", "its rule begins", "its word"], qualities.leads(sets)),
+        "phrases": (
+            ["quality", "no ratings", f"{qualities.RATED} ratings"],
+            qualities.phrases_against_people(sets, seeds),
         ),
+        "names": (["", "firm conditions", "named", "described"], names.worded(sets)),
+        "blind": (["", "trials", "right"], names.blind_test(sets, FIRST_SEED.value)),
         "discovery": (["", *_RATED], discovery.discovery(sets, _RATED, seeds)),
         "speed": (["", ""], speed.costs(sets, COUNT.value)),
     }

@@ -48,7 +48,6 @@ def recovered_tastes(sets: Sets, seeds: Sequence[int]) -> Iterator[Row]:
             utilities = HiddenPreference(tuple(likes)).utilities(factors)
             pairs = choose(utilities, np.arange(len(ids)), CHOICES, random, NOISE)
             learnt = dvae.learn_preferences(items, as_choices(ids, pairs), folds=0)
-            sets.ranks(NAME, items, learnt)
             words = [factors[factor].names[value] for factor, value in likes]
             tests = [
                 (test, detail) for detail in learnt.rules.details() for test in detail["literals"]

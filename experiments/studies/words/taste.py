@@ -1,8 +1,7 @@
 """How well rules of at most five conditions predict taste on images that gave no judgement."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +25,11 @@ Row = list[str]
 
 @dataclass
 class Sets:
-    """The words runs of the public sets. `used` gathers the columns that their rules mention."""
+    """The words runs of the public sets."""
 
     root: Path
     folder: Path
     encoder: str | None = None
-    used: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def run(self, name: str) -> Encoded:
         if not (self.folder / name / "concepts.json").exists():
@@ -42,10 +40,6 @@ class Sets:
     def judged(self, name: str, items: dvae.ItemTable) -> Judgements:
         (file,) = (p for p in self.root.glob(f"{name}/*.csv") if p.stem in ("ratings", "pairs"))
         return read_judgements(file, items)
-
-    def ranks(self, name: str, items: dvae.ItemTable, learnt: Any) -> np.ndarray:
-        self.used[name] |= {t.attribute for rule in learnt.rules.rules for t in rule.literals}
-        return learnt.rules.ranks(items)
 
 
 def split(count: int, random: np.random.Generator) -> list[np.ndarray]:
@@ -97,7 +91,7 @@ def crowd(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
             seen, unseen = split(len(means), random)
             pairs, test = choose(means, seen, count, random), decided_pairs(means, unseen)
             learnt = dvae.learn_preferences(items, as_choices(items.ids, pairs), folds=0)
-            rankings = sets.ranks(name, items, learnt), black_box(items, pairs)
+            rankings = learnt.rules.ranks(items), black_box(items, pairs)
             scores.append([agreement(ranks, test)[0] for ranks in rankings])
         yield row(f"`{name}`, the crowd, {count:,} pairs", scores)
 
@@ -117,7 +111,7 @@ def one_rater(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
                 learnt = dvae.learn_preferences(
                     items, as_choices(items.ids, pairs), folds=0, prior=prior
                 )
-                rankings = sets.ranks(name, items, learnt), black_box(items, pairs)
+                rankings = learnt.rules.ranks(items), black_box(items, pairs)
                 each.append([agreement(ranks, test)[0] for ranks in rankings])
         scores.append(np.mean(each, axis=0))
     yield row(f"`{name}`, one person, {OWN_CHOICES} choices", scores)
@@ -141,12 +135,12 @@ def real_pairs(sets: Sets, name: str, seeds: Sequence[int], *, each: bool) -> It
         seen, unseen = (np.isin(pairs, units[part]).all(1) for part in split(len(units), random))
         told = [choices[k] for k in np.flatnonzero(seen).tolist()]
         learnt = dvae.learn_preferences(items, told, by_group=each, folds=0)
-        rankings = sets.ranks(name, items, learnt), black_box(items, pairs[seen])
+        rankings = learnt.rules.ranks(items), black_box(items, pairs[seen])
         together.append([agreement(ranks, pairs[unseen])[0] for ranks in rankings])
         scores = []
         for person, own in learnt.parts.items():
             theirs = people == person
-            rankings = sets.ranks(name, items, own), black_box(items, pairs[seen & theirs])
+            rankings = own.rules.ranks(items), black_box(items, pairs[seen & theirs])
             scores.append([agreement(ranks, pairs[unseen & theirs])[0] for ranks in rankings])
         alone += [np.mean(scores, axis=0)] if each else []
     yield row(f"`{name}`, one rule for all", together)
