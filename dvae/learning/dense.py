@@ -5,6 +5,7 @@ The prior's width is chosen by the evidence (MacKay, 1992), under a broad prior 
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,15 @@ class Dense:
 
     def uncertainty(self, rows: np.ndarray) -> float:
         """The mean posterior variance of these items' utilities, about their mean."""
+        if (key := rows.tobytes()) not in self._uncertainties:
+            self._uncertainties[key] = self._uncertainty(rows)
+        return self._uncertainties[key]
+
+    @cached_property
+    def _uncertainties(self) -> dict[bytes, float]:
+        return {}
+
+    def _uncertainty(self, rows: np.ndarray) -> float:
         features = self.features[rows] - self.features[rows].mean(axis=0)
         learnt = np.square(features @ self.axes).mean(axis=0) @ (self.variance - self.variances)
         return max(0.0, float(self.variance * np.square(features).sum(axis=1).mean() - learnt))

@@ -8,6 +8,7 @@ from dvae.learning import tuning
 from dvae.targets.likelihoods import cluster_means
 
 _SAMPLE = 500
+_MANY_DIMENSIONS = 30  # Among so many, no unrelated images are near.
 _BLOCK_CELLS = 4_000_000
 _MOST_LINKED = 5000  # A larger chain of look-alikes is cut into parts before it is clustered.
 
@@ -25,10 +26,14 @@ def duplicate_distance(features: np.ndarray) -> float:
     usual = 2 * float(np.square(sample).sum(axis=1).mean())
     if _has_tight_groups(sample, usual * tuning.GROUP_DISTANCE):
         return usual * tuning.GROUP_DISTANCE
+    products = sample @ sample.T
+    dimensions = products.trace() ** 2 / (np.square(products).sum() + 1e-30)  # Participation ratio.
+    if dimensions > _MANY_DIMENSIONS:
+        return usual * tuning.DUPLICATE_DISTANCE
     if sample.shape[1] < len(sample):
         components = sample @ np.linalg.eigh(sample.T @ sample)[1]
     else:
-        variances, axes = np.linalg.eigh(sample @ sample.T)
+        variances, axes = np.linalg.eigh(products)
         components = axes * np.sqrt(np.maximum(variances, 0))
     unrelated = random.permuted(components, axis=0)
     distances = _squared_distances(unrelated, unrelated)

@@ -1,6 +1,7 @@
 """From the default learner's posterior to one short rule, and how far to trust it."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -158,7 +159,7 @@ class EvidenceFit(Fit):
         """Around the best sums of the sizes that are about the most accurate."""
         posterior, learner = self.posterior, self.learner
         if self._diffuse:
-            path, margin = self._projection.stepwise(learner.size), tuning.MARGIN_TO_REPLACE
+            path, margin = self._stable_path(), tuning.MARGIN_TO_REPLACE
         else:
             start = [model.terms for _, model, _ in posterior.members[:2]]
             path, margin = self._projection.path(learner.size, start, self.deadline), 0.0
@@ -180,11 +181,34 @@ class EvidenceFit(Fit):
             rounded[best], rivals, least_gains, self._required_terms(), margin
         )
 
+    def _stable_path(self) -> list[list[Projected]]:
+        """The conditions that are most often picked: the first, the first two, and so on."""
+        terms, size, rows = self.posterior.terms, self.learner.size, self.learner.population
+        if not (stepwise := self._projection.stepwise(size)) or self.judgements.contrasted:
+            return stepwise
+        design, most = self._projection.centred, min(size.rules, size.conditions)
+        counts = replication.most_often_picked(
+            self.posterior.dense,
+            rows,
+            replication.Candidates(design, terms.prices, most),
+            stepwise[-1][0].terms,
+        )
+        votes, commonest = Counter[frozenset[int]](), dict[frozenset[int], int]()
+        for term, count in counts.most_common():  # Every cut of a column votes for its commonest.
+            votes[terms.columns[term]] += count
+            commonest.setdefault(terms.columns[term], term)
+        path, chosen = [], tuple[int, ...]()
+        for columns, _ in votes.most_common():
+            longer = (*chosen, commonest[columns])
+            if len(longer) <= size.rules and terms.lengths[list(longer)].sum() <= size.conditions:
+                path.append([self._projection.fit(chosen := longer)])
+        return path or stepwise
+
     @property
     def _diffuse(self) -> bool:
         """Whether the taste has many small parts, so that no short rule is the true one.
 
-        Many rules then fit about equally. Forward selection picks among them as accurately as a
+        Many rules then fit about equally. Stability selection picks among them as accurately as a
         full search does, and more often picks the same conditions in another sample.
         """
         return self.posterior.shares["dense"] > 0.5 and self.learner.items.features is not None
@@ -236,15 +260,17 @@ class EvidenceFit(Fit):
         if evidence.over_items < 0:  # No probability could be worth showing.
             return judged(rules, evidence, odds, [0.5] * count, False), evidence, []
         if self._diffuse and not self.judgements.contrasted:
-            rows = self.learner.population
-            values = terms.values[rows[:, None], which]
-            everywhere = candidates._replace(design=values - values.mean(axis=0))
+            rows, centred = self.learner.population, self._projection.centred
+            everywhere = candidates._replace(design=centred.take(which, axis=1))
             dense, dispersion = posterior.dense, posterior.dispersion
             samples = replication.reproject(dense, rows, dispersion, everywhere, range(count))
         else:
-            samples = replication.replicate(regression, candidates, range(count))
-        meanings = {pick: self._meaning(which[pick[0]], pick[1]) for pick in samples.picks}
-        again = samples.stability(list(map(self._meaning, rule.terms, rule.weights)), meanings)
+            samples = [replication.replicate(regression, candidates, range(count))]
+        picks = set().union(*(own.picks for own in samples))
+        meanings = {pick: self._meaning(which[pick[0]], pick[1]) for pick in picks}
+        wanted = list(map(self._meaning, rule.terms, rule.weights))
+        by_sample = zip(*(own.stability(wanted, meanings) for own in samples), strict=True)
+        again = [min(own, key=lambda found: found[0]) for own in by_sample]
         strong = odds.max() >= tuning.FIRM_LOG_ODDS
         holds = strong and replication.beats_chance(regression, candidates)
 
@@ -310,7 +336,7 @@ class EvidenceFit(Fit):
         return list(map(self._written, list(distinct.values())[1 : _ALTERNATIVES + 1]))
 
     def _best_of_a_full_search(self) -> list[PreferenceRules]:
-        """If it has other conditions than the rule, which forward selection picked."""
+        """If it has other conditions than the rule, which stability selection picked."""
         rule, projection = self.rule, self._projection
         path = projection.path(self.learner.size, [], self.deadline)[: len(rule.terms)]
         if not path:

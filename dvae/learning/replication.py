@@ -17,7 +17,7 @@ from dvae.learning.dense import Dense
 from dvae.learning.regression import Regression
 from dvae.symbolic.tuning import PROJECTED_ITEMS
 
-_REPLICATES = 400
+_REPLICATES, _BAGS = 400, 100
 _BUCKETS = 512  # Clusters beyond so many share their random multipliers.
 _RIVALS = 12  # The candidates that are kept for each place in the rule.
 
@@ -110,24 +110,51 @@ def replicate(regression: Regression, candidates: Candidates, rule: Sequence[int
 
 def reproject(
     dense: Dense, rows: np.ndarray, dispersion: float, candidates: Candidates, rule: Sequence[int]
-) -> Replicates:
+) -> list[Replicates]:
     """Selects terms again to imitate draws from the black box's posterior, as the rule its mean.
 
     The `candidates` are centred on these `rows` of the items. The posterior's variance is
-    multiplied by the `dispersion`.
+    multiplied by the `dispersion`. It selects stepwise, and again with each pick revised, so that
+    a condition which is owed only to the order of the search does not seem stable.
     """
+    kept, problem = _imitation(dense, rows, dispersion, candidates, rule, _REPLICATES)
+    found = (_select(*problem, candidates.most, revise) for revise in (False, True))
+    return [Replicates(kept[picked], signs) for picked, signs in found]
+
+
+def most_often_picked(
+    dense: Dense, rows: np.ndarray, candidates: Candidates, rule: Sequence[int]
+) -> Counter[int]:
+    """How often forward selection picks each term early, over wide draws from that posterior.
+
+    This is stability selection (Meinshausen and Bühlmann, 2010). A last pick counts for little.
+    """
+    kept, problem = _imitation(dense, rows, tuning.BAGGING_WIDTH, candidates, rule, _BAGS)
+    picked, signs = _select(*problem, candidates.most, revise=False)
+    early = kept[picked[:, :-1][signs[:, :-1] != 0]]
+    return Counter([*np.repeat(early, 10).tolist(), *kept[picked[signs != 0]].tolist()])
+
+
+def _imitation(
+    dense: Dense,
+    rows: np.ndarray,
+    dispersion: float,
+    candidates: Candidates,
+    rule: Sequence[int],
+    replicates: int,
+) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The contenders, and for `_select` their Gram matrix, each draw's moments, and prices."""
     mean, count = dense.utilities[rows] - dense.utilities[rows].mean(), len(rows)
     kept = _contenders(candidates, rule, mean, np.ones(count), min(count, PROJECTED_ITEMS))
     design, random = candidates.design[:, kept].astype(np.float64), np.random.default_rng(0)
-    draws = dense.draws(rows, _REPLICATES, random) - dense.utilities[rows, None]
-    moments = (mean + np.sqrt(dispersion) * draws.T) @ design
+    # Draws in opposite pairs halve the cost, and leave no chance tilt.
+    draws = (dense.draws(rows, replicates // 2, random).T - dense.utilities[rows]) @ design
+    moments = mean @ design + np.sqrt(dispersion) * np.vstack([draws, -draws])
     own = design[:, : len(rule)]
     left = np.var(mean - own @ np.linalg.lstsq(own, mean)[0]) + dense.uncertainty(rows)
     noise = (left + 1e-4 * mean.var() + 1e-12) * count / min(count, PROJECTED_ITEMS)
     prices = candidates.prices[kept] + 1e-3 * random.random(moments.shape)
-    gram = design.T @ design
-    picked, signs = _select(gram / noise, moments / noise, prices, candidates.most, revise=False)
-    return Replicates(kept[picked], signs)
+    return kept, (design.T @ design / noise, moments / noise, prices)
 
 
 def _contenders(

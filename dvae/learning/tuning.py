@@ -31,9 +31,11 @@ PEOPLE_AGREE_Z, SIDE_BIAS_Z = 1.645, 3.0
 # These were set on the noise and the halves of `benchmark_findings`, with seeds from 900: what a
 # coefficient pays in a Bayes factor, and what a condition must gain to be picked in a resample.
 COEFFICIENT_PRICE, LEAST_NATS_TO_PICK = 1.0, 2.0
-# The accuracy that a condition must gain to replace one that forward selection picked, where a
+# The accuracy that a condition must gain to replace one of those most often picked, where a
 # taste is diffuse. It was set on those halves too.
 MARGIN_TO_REPLACE = 0.01
+# Its conditions are those picked most often with the posterior's variance widened by this factor.
+BAGGING_WIDTH = 4.0
 # A rival replaces a condition in this share of resamples more than it joins it, and correlates with
 # it so far.
 RIVAL_SHARE, RIVAL_LIKENESS = 0.15, 0.3

@@ -7,7 +7,7 @@ import math
 
 # A rule that is less probable than this is marked as a guess. It was set by how often firm
 # conditions came back in `benchmark_findings`, with seeds from 900.
-FIRM = 0.8
+FIRM = 0.85
 # Two concepts that correlate more than this may not pull against each other.
 NEARLY_THE_SAME = 0.7
 

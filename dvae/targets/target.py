@@ -100,6 +100,8 @@ class Target(ABC):
 
     def decides(self, judgements: "Judgements") -> bool:
         """Whether the outcomes tell any item from another."""
+        if len(judgements) and len(judgements.shown) == 1 and not judgements.contrasted:
+            return bool(np.ptp(self._item_scores(judgements)).round(9))  # It needs no pairs.
         return len(judgements) > 0 and not judgements.orderings.ties.all()
 
     def can_test(self, unseen: "Judgements") -> bool:

@@ -53,6 +53,9 @@ class Projection:
         rows: The items to imitate the reference on.
         utilities: Its posterior mean [item].
         uncertainty: Its mean posterior variance, which no rule can explain.
+
+    Attributes:
+        centred: The terms' values [row, term], less their means.
     """
 
     def __init__(
@@ -60,7 +63,8 @@ class Projection:
     ) -> None:
         self._terms, self._values = terms, terms.values[rows]
         self._values -= self._values.mean(axis=0)
-        self._values /= math.sqrt(len(rows))
+        self.centred = self._values
+        self._values = self.centred / np.float32(math.sqrt(len(rows)))
         target = utilities[rows] - utilities[rows].mean()
         target /= math.sqrt(len(rows) * (target.var() + uncertainty) + 1e-30)
         self._moments = (target.astype(np.float32) @ self._values).astype(np.float64)
