@@ -257,7 +257,8 @@ class EvidenceFit(Fit):
         own = candidates.design[:, :count].astype(np.float64) * np.sign(rule.weights)
         black_box = self._black_box_evidence(regression)
         evidence, odds = weigh(regression, own, candidates.prices[:count], over_chance, black_box)
-        if evidence.over_items < 0:  # No probability could be worth showing.
+        # Nothing could be firm, or there is no time left to find out.
+        if evidence.over_items < 0 or self.deadline.passed():
             return judged(rules, evidence, odds, [0.5] * count, False), evidence, []
         if self._diffuse and not self.judgements.contrasted:
             rows, centred = self.learner.population, self._projection.centred

@@ -168,8 +168,7 @@ class Regression:
 
     def item_variances(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of the scores' totals [column]: if units are independent, and if they share items."""
-        rows = np.arange(len(self.units))
-        units = csr_array((np.ones(len(rows)), (self.units, rows))) @ scores
+        units = self._membership @ scores
         twice = np.bincount(self.units, self._across) > 0
         independent = np.square(units).sum(axis=0)
         shared = np.square(self.by_cluster(scores)).sum(axis=0) - np.square(units[twice]).sum(
@@ -184,6 +183,12 @@ class Regression:
         whole = np.square(self.by_person(design, residuals)).sum(axis=0)
         apart = np.square(self._sums(self._cells, residuals) @ design).sum(axis=0)
         return np.maximum(0, whole * self.people / (self.people - 1) - apart)
+
+    @cached_property
+    def _membership(self) -> csr_array:
+        """[unit, row]."""
+        rows = np.arange(len(self.units))
+        return csr_array((np.ones(len(rows)), (self.units, rows)))
 
     @cached_property
     def _incidence(self) -> csr_array:

@@ -53,9 +53,6 @@ class Projection:
         rows: The items to imitate the reference on.
         utilities: Its posterior mean [item].
         uncertainty: Its mean posterior variance, which no rule can explain.
-
-    Attributes:
-        centred: The terms' values [row, term], less their means.
     """
 
     def __init__(
@@ -63,8 +60,7 @@ class Projection:
     ) -> None:
         self._terms, self._values = terms, terms.values[rows]
         self._values -= self._values.mean(axis=0)
-        self.centred = self._values
-        self._values = self.centred / np.float32(math.sqrt(len(rows)))
+        self._values /= math.sqrt(len(rows))
         target = utilities[rows] - utilities[rows].mean()
         target /= math.sqrt(len(rows) * (target.var() + uncertainty) + 1e-30)
         self._moments = (target.astype(np.float32) @ self._values).astype(np.float64)
@@ -75,6 +71,11 @@ class Projection:
         gaps = np.abs(np.diff(utilities[self._pairs], axis=0)[0])
         # What deciding a pair gains over a coin: nearly a normal CDF, less a half.
         self._tie_losses = np.tanh(0.85 * gaps / math.sqrt(2 * uncertainty + 1e-12)) / 2 / _PAIRS
+
+    @property
+    def centred(self) -> np.ndarray:
+        """The terms' values [row, term], less their means."""
+        return self._values * np.float32(math.sqrt(len(self._values)))
 
     def path(
         self, size: Size, start: Sequence[tuple[int, ...]], deadline: Deadline
