@@ -197,12 +197,17 @@ class EvidenceFit(Fit):
         for term, count in counts.most_common():  # Every cut of a column votes for its commonest.
             votes[terms.columns[term]] += count
             commonest.setdefault(terms.columns[term], term)
-        path, chosen = [], tuple[int, ...]()
+        path, chosen, explained = [], tuple[int, ...](), 0.0
         for columns, _ in votes.most_common():
             longer = (*chosen, commonest[columns])
-            if len(longer) <= size.rules and terms.lengths[list(longer)].sum() <= size.conditions:
-                path.append([self._projection.fit(chosen := longer)])
-        return path or stepwise
+            if len(longer) > size.rules or terms.lengths[list(longer)].sum() > size.conditions:
+                continue
+            # With few judgements, the draws may favour a term that the mean has no use for.
+            if (fitted := self._projection.fit(longer)).explained > explained + 1e-6:
+                path.append([fitted])
+                chosen, explained = longer, fitted.explained
+        floor = stepwise[-1][0].accuracy - tuning.MOST_LOSS_FOR_STABILITY
+        return path if path and path[-1][0].accuracy > floor else stepwise
 
     @property
     def _diffuse(self) -> bool:

@@ -36,6 +36,7 @@ COEFFICIENT_PRICE, LEAST_NATS_TO_PICK = 1.0, 2.0
 MARGIN_TO_REPLACE = 0.01
 # Its conditions are those picked most often with the posterior's variance widened by this factor.
 BAGGING_WIDTH = 4.0
+MOST_LOSS_FOR_STABILITY = 0.05  # In accuracy. Beyond it, one forward pass leads instead.
 # A rival replaces a condition in this share of resamples more than it joins it, and correlates with
 # it so far.
 RIVAL_SHARE, RIVAL_LIKENESS = 0.15, 0.3
