@@ -28,13 +28,14 @@ SOME_EVIDENCE, STRONG_EVIDENCE = math.log(20), math.log(150)
 FIRM_LOG_ODDS = math.log(19)  # That a firm condition is real: a probability of 0.95.
 MOST_IF_DOUBTED = 0.5  # The highest probability of a condition that fails any test of firmness.
 PEOPLE_AGREE_Z, SIDE_BIAS_Z = 1.645, 3.0
-# These were set on the noise and the halves of `benchmark_findings`, with seeds from 900: what a
-# coefficient pays in a Bayes factor, and what a condition must gain to be picked in a resample.
+# What a coefficient pays in a Bayes factor, and what a condition must gain to be picked in a
+# resample.
 COEFFICIENT_PRICE, LEAST_NATS_TO_PICK = 1.0, 2.0
 # The accuracy that a condition must gain to replace one of those most often picked, where a
-# taste is diffuse. It was set on those halves too.
+# taste is diffuse.
 MARGIN_TO_REPLACE = 0.01
 # Its conditions are those picked most often with the posterior's variance widened by this factor.
+# It was chosen from 1, 4 and 10 on the halves of `benchmark_findings`, with seeds from 900.
 BAGGING_WIDTH = 4.0
 MOST_LOSS_FOR_STABILITY = 0.05  # In accuracy. Beyond it, one forward pass leads instead.
 # A rival replaces a condition in this share of resamples more than it joins it, and correlates with
