@@ -8,15 +8,17 @@ import numpy as np
 from scipy.stats import rankdata, spearmanr
 
 from dvae.concepts.concept import Concept, measured_concept
-from dvae.concepts.cuts import Space
+from dvae.concepts.cuts import Reading, Space
 from dvae.errors import DvaeError
 from dvae.models.code import Code
+from dvae.tables.items import CHECKED
 
-CHECKED = "checked"  # The origin of a name that people have checked.
-LEAST_IMAGES = 12
+LEAST_IMAGES, USUAL_IMAGES = 12, 24
 # The prior variance of a rating that comes from the concept's own score, from the features, and
 # from noise. Other values did no better on `rocks`, with seeds from 100.
 _OWN, _FEATURES, _NOISE = 1.0, 1.0, 0.2
+# Ratings that a refit follows less than this may be careless, so the scale stays as it was.
+_LEAST_REFIT = 0.25
 _Z95 = 1.96
 
 
@@ -24,7 +26,7 @@ class Check(NamedTuple):
     """How well a concept follows people's mean ratings, as Spearman's correlation.
 
     Attributes:
-        concept: The concept as it now is. A scale has been refitted to the ratings.
+        concept: The concept as it now is. A scale is refitted, if it can then predict the ratings.
         images: How many were rated.
         correlation: That of the concept before the check.
         interval: Its 95% confidence interval.
@@ -50,14 +52,33 @@ class Check(NamedTuple):
         return text
 
 
+def obstacle_to_check(concept: Concept) -> str | None:
+    """Why ratings cannot test this concept's name, if they cannot."""
+    if not concept.name:
+        return f"{concept.id} has no name to check. Give it one with --name."
+    if len(concept.shares) > 2 and concept.kind != "levels":
+        return f"{concept.title!r} has classes without an order. Name it with --labels."
+    return None
+
+
+def images_to_rate(reading: Reading, random: np.random.Generator) -> np.ndarray:
+    """The rows of two dozen images in a random order, equally many of each class if there are."""
+    rows = random.permutation(len(reading.classes))
+    turns = np.zeros(len(rows))
+    for value in np.unique(reading.classes):
+        members = reading.classes[rows] == value
+        turns[members] = np.arange(members.sum())
+    return random.permutation(rows[np.argsort(turns, kind="stable")[:USUAL_IMAGES]])
+
+
 def check(concept: Concept, code: Code, rows: np.ndarray, ratings: np.ndarray) -> Check:
     """`ratings` are of the images in `rows`, one each. A higher rating means more of the name."""
-    if not concept.name:
-        raise DvaeError(f"{concept.id} has no name to check. Give it one with --name.")
+    if obstacle := obstacle_to_check(concept):
+        raise DvaeError(obstacle)
     if len(rows) < LEAST_IMAGES:
-        raise DvaeError(f"Only {len(rows)} images are rated. Rate {LEAST_IMAGES}, or better 24.")
-    if len(concept.shares) > 2 and concept.kind != "levels":
-        raise DvaeError(f"{concept.title!r} has classes without an order. Name it with --labels.")
+        raise DvaeError(
+            f"Only {len(rows)} images are rated. Rate {LEAST_IMAGES}, or better {USUAL_IMAGES}."
+        )
     scores = concept.read(code).scores
     if concept.values in (("yes", "no"), ("high", "low")):  # Its classes fall as the quality rises.
         scores = -scores
@@ -69,9 +90,11 @@ def check(concept: Concept, code: Code, rows: np.ndarray, ratings: np.ndarray) -
         space = Space(code, rescale=False)
         own = concept.cut.weights[:-1, 0] / scores.std()
         direction, left_out = refit(space.points, own, rows, ratings)
-        improved = float(spearmanr(left_out, ratings).statistic)
-        new = measured_concept(code, space.quantiles(direction, len(concept.shares)))
-        concept = replace(concept, cut=new.cut, shares=new.shares, information=new.information)
+        refitted = float(spearmanr(left_out, ratings).statistic)
+        if refitted >= _LEAST_REFIT:
+            improved = refitted
+            new = measured_concept(code, space.even_steps(direction, len(concept.shares)))
+            concept = replace(concept, cut=new.cut, shares=new.shares, information=new.information)
     fit = round(max(0.0, correlation if improved is None else improved), 3)
     concept = replace(concept, origin=CHECKED, fit=fit)
     return Check(concept, len(rows), correlation, interval(correlation, len(rows)), improved)

@@ -30,7 +30,7 @@ class Concept:
         values: What its classes are called, if anything.
         hidden: Whether it is kept out of the item table.
         origin: Where the name came from: "words", "measure", "description", "labels" or "user".
-            It is "checked" once people's ratings have tested it.
+            It is "suggested" for a word in reserve, and "checked" once ratings have tested it.
         fit: How well the name fits the images, from 0 to 1, if that was measured.
         phrases: What to say of each class or, for levels, of the two ends.
         cut: How it is read. None stands for the latent's own class.
@@ -110,6 +110,8 @@ class Concept:
             parts.append("hidden")
         if self.fit is not None:
             parts.append(f"fit {self.fit:.2f}")
+        if standing := self.wording.standing:
+            parts.append(standing)
         return "; ".join(parts)
 
     def read(self, code: Code) -> Reading:

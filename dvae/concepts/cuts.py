@@ -14,6 +14,7 @@ from dvae.concepts import tuning
 from dvae.models.code import Code, Features, features_of
 
 _TINY = 1e-9
+_END_SHARE, _END_IMAGES = 0.04, 4
 
 
 class Reading(NamedTuple):
@@ -136,6 +137,18 @@ class Space:
         wanted = np.arange(1, levels) * len(scores) / levels
         at = np.unique(steps[np.abs(steps[:, None] - wanted).argmin(0)])
         return self.thresholds(direction, (scores[at - 1] + scores[at]) / 2)
+
+    def even_steps(self, direction: np.ndarray, levels: int) -> Cut:
+        """Levels of equal width, between two ends that each hold a few of the images.
+
+        With equal shares, most steps of a rare quality would lie among the images that lack it.
+        """
+        scores = self.points @ direction
+        share = min(max(_END_SHARE, _END_IMAGES / len(scores)), 1 / levels)
+        low, high = np.quantile(scores, [share, 1 - share])
+        if min(low - scores.min(), scores.max() - high) <= 1e-4 * scores.std():
+            return self.quantiles(direction, levels)  # An end would cut through equal scores.
+        return self.thresholds(direction, np.linspace(low, high, levels - 1).tolist())
 
     def k_means(self, direction: np.ndarray, categories: int) -> Cut:
         """Classes by k-means along one direction. Those that no image needs come last."""

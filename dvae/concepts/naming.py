@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dvae.concepts import tuning
-from dvae.concepts.checking import CHECKED, Check, check
+from dvae.concepts.checking import Check, check
 from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.encode import Encoded
 from dvae.concepts.matching import Candidate, named_by_candidates, named_by_labels
@@ -30,6 +30,7 @@ from dvae.models.words.encoder import DEFAULT, Encoder, run_encoder
 from dvae.models.words.features import describe
 from dvae.networks.precision import fastest_precision
 from dvae.supervision.label_table import gather_factors
+from dvae.tables.items import CHECKED
 from dvae.tables.read_judgements import read_judgements
 
 NO_ENCODER = "none"

@@ -51,7 +51,9 @@ def measure(images: Images) -> Float[np.ndarray, "image measure"]:
 def usable(values: Float[np.ndarray, "image measure"]) -> list[int]:
     """The measures that mean something for this set: they vary enough to be seen."""
     plain, spreads = np.mean(values[:, -1] > 0.8) > 0.8, values.std(0)
-    return [k for k, m in enumerate(MEASURES) if spreads[k] > 0.02 and (plain or not m.of_object)]
+    # Against a plain background, a picture's contrast is only how dark or how large its object is.
+    apt = [m.name != "contrast" if plain else not m.of_object for m in MEASURES]
+    return [k for k, spread in enumerate(spreads[:-1]) if spread > 0.02 and apt[k]]
 
 
 def _small(images: Images) -> np.ndarray:

@@ -13,6 +13,7 @@ from dvae.present.curves import Curve, curves
 from dvae.present.tiles import SMALL, Gallery, Row, Tile, drawn_tile, share_text
 from dvae.runs.metrics import read_metrics
 from dvae.supervision.stored import read_supervision
+from dvae.tables.items import CHECKED
 
 _EXAMPLES = 5
 _RECONSTRUCTED = 12
@@ -22,6 +23,7 @@ _ORIGINS = {
     "words": "Named by a phrase",
     "measure": "Named by a measure of the pixels",
     "description": "No name fits, so it is described by what lies at its ends",
+    "suggested": "Named by a phrase that is held in reserve",
     "checked": "Checked against people's ratings",
     "labels": "Named from labels",
     "user": "Named by a person",
@@ -96,7 +98,10 @@ def run_view(encoded: Encoded, in_rules: Collection[str], gallery: Gallery) -> R
 
 def _origin(concept: Concept) -> str:
     said = _ORIGINS.get(concept.wording.origin, "It has no name yet, so judge it by its pictures")
-    return said + ("" if concept.fit is None else f", with a fit of {concept.fit:.2f} out of 1")
+    if concept.fit is not None:
+        said += f", with a fit of {concept.fit:.2f} out of 1"
+    unchecked = concept.wording.origin not in ("", CHECKED)
+    return f"{said}. People have not checked it" if unchecked else said
 
 
 def _values(concept: Concept) -> dict[int, str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from dvae.learning.accuracy import MODEL_NAMES, CrossValidation
 from dvae.learning.result import Result
-from dvae.present.view import People, View
+from dvae.present.view import Condition, People, View
 
 _SHOWN, _SHARED_SHOWN = 3, 10
 Blocks = Sequence[Sequence[str]]
@@ -67,11 +67,11 @@ def _conditions(view: View) -> list[str]:
     known = [(one, one.figures) for one in view.conditions if one.figures]
     if view.verdict and view.judgements == "labels":
         judged = (one for one, _ in known if one.probability is not None)
-        lines = [f"  {one.probability:11.2f}  {one.words.phrase}" for one in judged]
+        lines = [f"  {one.probability:11.2f}  {_with_standing(one)}" for one in judged]
         return _section("  probability  rule", lines)
     if view.verdict:
         lines = [
-            f"  {one.probability:11.2f}  {figures.effect:6.0%}  {one.words.phrase}"
+            f"  {one.probability:11.2f}  {figures.effect:6.0%}  {_with_standing(one)}"
             for one, figures in known
         ]
         return _section("  probability  effect  condition", lines)
@@ -81,6 +81,11 @@ def _conditions(view: View) -> list[str]:
         if figures.stability is not None
     ]
     return _section("Learnt again in this share of bootstrap samples:", lines)
+
+
+def _with_standing(condition: Condition) -> str:
+    phrase = condition.words.phrase
+    return f"{phrase} [{condition.standing}]" if condition.standing else phrase
 
 
 def _held_out(cv: CrossValidation | None, over: str = "") -> list[str]:

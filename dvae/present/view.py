@@ -9,6 +9,7 @@ from dvae.learning.result import Difference, Result, RuleFigures, Rules, Shared
 from dvae.learning.tuning import STRONG_EVIDENCE
 from dvae.present.caveats import caveats
 from dvae.symbolic.deadline import STOPS
+from dvae.symbolic.language.columns import Column
 from dvae.symbolic.language.english import counted, listed
 from dvae.symbolic.language.rule_set import Statement
 
@@ -39,6 +40,7 @@ class Condition(NamedTuple):
         agree: The share of people who go its way, if there are several.
         agreeing: The same in words, as a count where some were shown nothing that it decides.
         columns: The names of the columns that it mentions.
+        standing: Whether people have checked the names of its concepts, if it has any.
     """
 
     words: Statement
@@ -48,6 +50,7 @@ class Condition(NamedTuple):
     agree: float | None
     agreeing: str
     columns: list[str]
+    standing: str
 
 
 class People(NamedTuple):
@@ -128,7 +131,10 @@ class View:
             else:
                 thin = figures is not None and figures.right - figures.wrong < _LEAST_LEAD
                 guess, probability = thin and bool(words.verb), None
-            found.append(Condition(words, guess, probability, figures, agree, agreeing, columns))
+            standing = _standing([rules.by_name[name] for name in columns])
+            found.append(
+                Condition(words, guess, probability, figures, agree, agreeing, columns, standing)
+            )
         return found
 
     @property
@@ -287,6 +293,13 @@ class View:
                 rest = f" and {more:,} more" if more > 0 else ""
                 lines.append(f"Read as {kind}: {', '.join(names[:_MOST_COLUMNS])}{rest}.")
         return lines
+
+
+def _standing(columns: Sequence[Column]) -> str:
+    said = {c.name: c.wording.standing for c in columns if c.wording and c.wording.standing}
+    if len(set(said.values())) == 1 and len(said) == len(columns):
+        return next(iter(said.values()))
+    return "; ".join(f"{name}: {standing}" for name, standing in said.items())
 
 
 def _joined(statements: Sequence[Statement], in_turn: bool, prefer: str) -> str:

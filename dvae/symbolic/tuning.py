@@ -16,6 +16,9 @@ NEARLY_THE_SAME = 0.7
 # were set on the crowds and the fashion tastes of `benchmark_words`, with seeds from 100.
 UNNAMED_PRICE, MEASURE_PRICE, SCALE_PRICE = 5.0, 2.0, 2.0
 DESCRIPTION_PRICE = 3.5  # Halfway between a measure and a feature without any words.
+# A word in reserve is one pick from the whole dictionary, which has about 50 times as many entries
+# as a set has usual concepts.
+SUGGESTED_PRICE = math.log(50)
 CONJUNCTION_PRICE = math.log(10)  # Beyond the prices of its parts.
 # An ordered column's prior weight for all its thresholds, and for all its single values, where
 # its use as a scale has 1.

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")  # 007 is a code.
 
+# The origins of names that rules and views treat apart from the others.
+CHECKED = "checked"  # People's ratings of the quality have tested it.
+DESCRIPTION = "description"  # It only says what lies at the two ends.
+SUGGESTED = "suggested"  # It is in reserve, and only judgements can bring it into a rule.
+# The least fit of a description that is not loose, and of a name that ratings have borne out.
+_CLOSE_DESCRIPTION, _BORNE_OUT = 0.65, 0.4
+
 
 class Wording(NamedTuple):
     """How to speak of a column that holds a concept. Each phrase fits after the word "prefer".
@@ -23,8 +30,8 @@ class Wording(NamedTuple):
         phrases: For classes and presence, a phrase for each cell, such as "a tall back".
         low: For levels, a phrase for the low end. Empty if it is only the lack of `high`.
         high: For levels, a phrase for the high end, such as "a large photograph".
-        origin: Where the name came from: "words", "measure", "labels" or "user". Empty for a
-            concept without a name, which only its pictures can explain.
+        origin: Where the name came from: "words", "measure", "labels", "user" or one of those
+            above. Empty for a concept without a name, which only its pictures can explain.
         fit: How well the name fits the images, from 0 to 1, if that was measured.
         id: The concept's id, by which rules know it whatever it is called.
         values: What its classes are called, in their order. Empty if they go by their numbers.
@@ -40,6 +47,27 @@ class Wording(NamedTuple):
     id: str = ""
     values: tuple[str, ...] = ()
     levels: int = 0
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether it is a description that tells only a small part of what the concept follows."""
+        return self.origin == DESCRIPTION and self.fit is not None and self.fit < _CLOSE_DESCRIPTION
+
+    @property
+    def standing(self) -> str:
+        """What there is to say for a concept's name, and above all whether people checked it."""
+        if self.origin == CHECKED:
+            borne_out = (self.fit or 0) >= _BORNE_OUT
+            return "checked by people" if borne_out else "not borne out by people's ratings"
+        if not self.id or not self.origin:
+            return ""
+        source = {
+            "labels": "named from labels",
+            "measure": "measured from the pixels",
+            DESCRIPTION: "a loose description" if self.is_loose else "a description",
+            SUGGESTED: "a word from the reserve",
+        }.get(self.origin)
+        return f"{source}, not checked by people" if source else "not checked by people"
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import rankdata, spearmanr
 from sklearn.linear_model import Ridge
 
 from dvae.concepts import checking
 from dvae.concepts.concept import measured_concept
-from dvae.concepts.cuts import Space
+from dvae.concepts.cuts import Reading, Space
 from dvae.errors import DvaeError
 from dvae.models.code import only_features
 
@@ -17,7 +19,11 @@ def world(seed):
     features = np.random.default_rng(seed).normal(size=(400, 8))
     code = only_features(features)
     cut = Space(code, rescale=False).quantiles(np.eye(8)[0], 10)
-    return code, replace(measured_concept(code, cut), name="glossy"), features[:, :2].sum(1)
+    return (
+        code,
+        replace(measured_concept(code, cut), id="c00", name="glossy"),
+        features[:, :2].sum(1),
+    )
 
 
 def test_the_refit_is_a_ridge_regression_and_its_left_out_predictions_are_exact():
@@ -62,3 +68,26 @@ def test_what_cannot_be_checked_is_refused(name, ratings, message):
     code, concept, _ = world(0)
     with pytest.raises(DvaeError, match=message):
         checking.check(replace(concept, name=name), code, np.arange(len(ratings)), ratings)
+
+
+def test_careless_ratings_seldom_change_a_concept_or_vouch_for_it():
+    spoilt = vouched = 0
+    for seed in range(40):
+        code, concept, quality = world(seed)
+        ratings = np.random.default_rng(1000 + seed).integers(1, 6, 24)
+        found = checking.check(concept, code, np.arange(24), ratings).concept
+        spoilt += found.cut != concept.cut
+        vouched += "not borne out" not in found.wording.standing
+    assert vouched <= 2
+    assert spoilt <= 6
+    found = checking.check(concept, code, np.arange(24), quality[:24]).concept
+    assert found.wording.standing == "checked by people"
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=200))
+def test_the_images_to_rate_are_distinct_and_spread_over_the_classes(classes):
+    classes = np.array(classes)
+    rows = checking.images_to_rate(Reading(classes, classes, None), np.random.default_rng(0))
+    assert len(set(rows)) == len(rows) == min(24, len(classes))
+    taken, there = (np.bincount(own, minlength=10) for own in (classes[rows], classes))
+    assert (taken >= np.minimum(there, taken.max() - 1)).all()

@@ -104,3 +104,22 @@ def test_levels_rise_with_the_score_and_never_part_equal_images(numbers, levels)
     assert len(set(zip(numbers, reading.classes, strict=True))) == len(set(numbers))
     assert (len(set(reading.classes)) > 1) == (len(set(numbers)) > 1)
     np.testing.assert_allclose(reading.probabilities.sum(1), 1)
+
+
+def test_even_steps_follow_a_rare_quality_better_than_equal_shares():
+    random = np.random.default_rng(0)
+    quality = (random.random(500) < 0.12) * random.uniform(3, 8, 500)
+    features = (quality + random.normal(0, 0.5, 500))[:, None]
+    space = Space(only_features(features))
+    even, equal = (cut(np.ones(1), 10) for cut in (space.even_steps, space.quantiles))
+    assert np.corrcoef(even.read(features).classes, quality)[0, 1] > 0.9
+    assert np.corrcoef(equal.read(features).classes, quality)[0, 1] < 0.6
+
+
+@given(st.lists(st.integers(-50, 50), min_size=2, max_size=80, unique=False), st.integers(3, 10))
+def test_even_steps_keep_the_order_and_leave_neither_end_empty(scores, levels):
+    features = np.array(scores, float)[:, None]
+    reading = Space(only_features(features)).even_steps(np.ones(1), levels).read(features)
+    assert (np.diff(reading.classes[np.argsort(scores)]) >= 0).all()
+    assert reading.shares[0] > 0
+    assert reading.shares[-1] > 0 or len(set(scores)) == 1

@@ -1,6 +1,7 @@
 """A made-up world, in which each phrase has a direction and only some of them vary."""
 
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ import pytest
 from dvae.concepts.concept import Concepts
 from dvae.concepts.matching import concordance
 from dvae.concepts.words.choice import named_concepts
+from dvae.concepts.words.descriptions import described
 from dvae.concepts.words.dictionary import CAPTION
-from dvae.concepts.words.discovery import described, uncovered, with_words, word_concepts
+from dvae.concepts.words.discovery import uncovered, with_words, word_concepts
 from dvae.concepts.words.grounding import LEAST_FIT, Grounding
 from dvae.concepts.words.lists import parse_words, read_words
 from dvae.concepts.words.read_back import ReadBack
@@ -206,3 +208,50 @@ def test_a_bad_file_of_words_names_the_line(tmp_path, text, message):
     (tmp_path / "w.txt").write_text(text)
     with pytest.raises(DvaeError, match=message):
         read_words(tmp_path / "w.txt")
+
+
+def test_a_word_that_only_sounds_like_what_varies_is_not_specific_to_it():
+    def zoological(phrases):
+        """Here one word in five sounds like an animal, and "spotted" is among them."""
+        alike = [zlib.crc32(p.encode()) % 5 == 0 or "spotted" in p for p in phrases]
+        vectors = embed(phrases) + np.outer(alike, embed(["of animals"]))
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def specificity(*shown):
+        grounding = Grounding(made_up("?", dict.fromkeys(shown, DEGREE / 20)), zoological)
+        direction = np.diff(zoological(["something bare", "something spotted"]), axis=0)[0]
+        assert np.corrcoef(grounding.centred @ direction, DEGREE)[0, 1] > 0.75
+        return ReadBack(grounding).specificity(direction, DEGREE)
+
+    assert specificity("of animals") < 0.3
+    assert specificity("of animals", "something spotted") > 0.8
+
+
+def test_a_low_end_belongs_to_one_scale():
+    other = np.random.default_rng(3).uniform(-1, 1, COUNT)
+    parts = {"something patterned": DEGREE / 4, "something striped": other / 4}
+    found = names(made_up("?", parts | {"something plain": -(DEGREE + other) / 5}))
+    assert found["something patterned"].phrases[0] == "something plain"
+    assert found["something striped"].phrases[0] == ""
+
+
+def test_a_true_word_of_an_unusual_topic_waits_in_reserve():
+    other = np.random.default_rng(3).uniform(-1, 1, COUNT)
+    parts = ends(DEGREE, "something dry | something wet") | ends(other, "daytime | night")
+    found = names(made_up("?", parts))
+    assert {name: c.origin for name, c in found.items()} == {
+        "night": "words",
+        "something wet": "suggested",
+    }
+
+
+def test_a_description_says_when_its_words_tell_little():
+    def wording(said, unsaid):
+        parts = {"coal": said * DEGREE, "granite": -said * DEGREE, "?": unsaid * DEGREE}
+        grounding = Grounding(made_up("a rock", parts), embed)
+        subject = Subject("rock", "none")
+        concept = described(grounding.axes[:, -1], grounding, ReadBack(grounding), subject)
+        return replace(concept, id="c00").wording
+
+    assert wording(0.2, 0).standing == "a description, not checked by people"
+    assert wording(0, 0.05).standing == "a loose description, not checked by people"

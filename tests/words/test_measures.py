@@ -49,3 +49,11 @@ def test_an_objects_measures_need_a_plain_background_and_none_is_offered_if_cons
     assert not any(
         MEASURES[k].of_object for k in usable(measure(np.stack([NOISE, NOISE // 2, box()])))
     )
+
+
+def test_on_a_plain_background_darkness_is_not_called_contrast():
+    images = np.full((20, 32, 32, 3), 255, np.uint8)
+    images[:, 8:24, 8:24] = np.arange(0, 200, 10)[:, None, None, None]
+    names = {MEASURES[k].name for k in usable(measure(images))}
+    assert "brightness" in names
+    assert "contrast" not in names

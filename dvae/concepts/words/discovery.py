@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from dvae.concepts.checking import CHECKED
 from dvae.concepts.concept import Concept, Concepts
-from dvae.concepts.words.choice import named_concepts
+from dvae.concepts.words.choice import beside, named_concepts
+from dvae.concepts.words.descriptions import described
 from dvae.concepts.words.dictionary import Embed
-from dvae.concepts.words.grounding import LEAST_FIT, Grounding, end_rows
+from dvae.concepts.words.grounding import LEAST_FIT, Grounding
 from dvae.concepts.words.lists import Words
 from dvae.concepts.words.read_back import ReadBack
-from dvae.concepts.words.subject import MIXED, Subject, find_subject
+from dvae.concepts.words.subject import MIXED, find_subject
 from dvae.errors import DvaeError
 from dvae.models.code import Code
-from dvae.tables.names import MAX_LENGTH
+from dvae.tables.items import CHECKED, SUGGESTED
 
 _COMPONENTS = 12
 _LEAST_VARIANCE = 5.0  # Times the mean over all directions.
@@ -34,57 +34,36 @@ def word_concepts(code: Code, embed: Embed) -> tuple[str, list[Concept]]:
     subject, reader = find_subject(grounding.vectors, embed), ReadBack(grounding)
     worded = named_concepts(grounding, reader, subject)
     named = list({c.name: c for c in (*worded, *grounding.measured())}.values())
-    rest: dict[str, Concept] = {}
-    for feature in uncovered(grounding, named):
-        concept = described(feature, grounding, reader, subject)
-        rest.setdefault(concept.name, concept)
+    usual = [concept for concept in named if concept.origin != SUGGESTED]
+    features = uncovered(grounding, usual)
+    rest = beside(grounding, usual, (described(f, grounding, reader, subject) for f in features))
+    reserve = [concept for concept in named if concept.origin == SUGGESTED]
     logger.info(
-        "%s %d names and measures are true of them, and %d more features have a description.",
+        "%s %d names and measures are true of them, and %d more features have a description. "
+        "The judgements may suggest %d further words.",
         "The images have no one subject."
         if subject == MIXED
         else f"The subject is: {subject.noun}.",
-        len(named),
+        len(usual),
         len(rest),
+        len(reserve),
     )
-    return subject.noun, [*named, *rest.values()]
+    return subject.noun, [*usual, *rest, *reserve]
 
 
-def described(
-    concept: Concept, grounding: Grounding, reader: ReadBack, subject: Subject
-) -> Concept:
-    """Calls a feature by what lies at its ends, as in "more like coal, less like granite"."""
-    things = (thing for kind, own in subject.things().items() for thing in (kind, *own))
-    allowed = [thing for thing in things if thing != subject.phrase]
-    ends = end_rows(concept.read(grounding.code).scores)
-    low, high = reader.likenesses(*ends, allowed), reader.likenesses(*ends[::-1], allowed)
-    wordings = _likenesses(high, low)
-    name = next(wording for wording in wordings if len(wording) <= MAX_LENGTH)
-    phrases = (f"something {_likenesses(low, high)[0]}", f"something {wordings[0]}")
-    return replace(concept, name=name, phrases=phrases, origin="description")
-
-
-def _likenesses(more: Sequence[str], less: Sequence[str]) -> list[str]:
-    """The full wording, and then shorter ones, since a column's name has little room."""
-    return [
-        f"more like {more[0]} and {more[1]}, less like {less[0]}",
-        f"more like {more[0]}, less like {less[0]}",
-        f"more like {more[0]}",
-    ]
-
-
-def uncovered(grounding: Grounding, named: Sequence[Concept]) -> list[Concept]:
+def uncovered(grounding: Grounding, named: Sequence[Concept]) -> list[np.ndarray]:
     """The leading principal components that no few named concepts explain."""
     points, count = grounding.centred, min(_COMPONENTS, len(grounding.centred) // 10)
     above_noise = grounding.variances > _LEAST_VARIANCE * grounding.variances.mean()
     axes = grounding.axes.T[above_noise][::-1][:count]
     known = np.reshape([c.read(grounding.code).scores for c in named], (-1, len(points))).T
-    concepts = []
+    found = []
     for axis in axes:
         axis = axis if np.mean((points @ axis) ** 3) > 0 else -axis  # A thing is in the long tail.
         scores = points @ axis
         if _explained(known - known.mean(0), scores) < _COVERED:
-            concepts.append(grounding.levels(axis))
-    return concepts
+            found.append(axis)
+    return found
 
 
 def _explained(columns: np.ndarray, target: np.ndarray) -> float:

@@ -21,7 +21,9 @@ from dvae.models.words.features import vectors_and_measures
 
 LEVELS = 10
 _ANYTHING = "a picture"  # The other end of a lone phrase.
-_KEPT_COMPONENTS = 10  # A component with the variance of this one is shrunk by half.
+# A component with the variance of this one is shrunk by half. With 10, unlike words drift to the
+# same few components and replace each other in rules. With 60, few choices find no rule.
+_KEPT_COMPONENTS = 30
 # The spread of unit vectors along a scale, under which its ends were seldom true of the images.
 _LEAST_SPREAD = 0.025
 LEAST_FIT = 0.7
@@ -64,7 +66,7 @@ class Grounding:
         for k in usable(self.measures):
             direction = np.eye(1, self.space.points.shape[1], self.vectors.shape[1] + k)[0]
             name, low, high, _ = MEASURES[k]
-            concept = measured_concept(self.code, self.space.quantiles(direction, self._levels()))
+            concept = measured_concept(self.code, self.space.even_steps(direction, self._levels()))
             concepts.append(
                 replace(concept, name=name, phrases=(low, high), origin="measure", fit=1)
             )
@@ -73,7 +75,7 @@ class Grounding:
     def levels(self, direction: np.ndarray) -> Concept:
         """An unnamed concept along a direction among the images' vectors."""
         return measured_concept(
-            self.code, self.space.quantiles(self._whole(direction), self._levels())
+            self.code, self.space.even_steps(self._whole(direction), self._levels())
         )
 
     def grounded(self, raw: np.ndarray) -> np.ndarray:

@@ -41,6 +41,23 @@ class ReadBack:
         self._words = np.vstack([centred(self.captions), centred(np.unique(ends, axis=0))])
         spreads = (grounding.centred @ unit(ends[1::2] - ends[::2]).T).std(0)
         self.usual_spread = float(np.median(spreads))
+        ridge = tuning.WHITENING_RIDGE * np.eye(self._words.shape[1])
+        self._whitening = np.linalg.inv(self._words.T @ self._words + ridge)
+
+    def specificity(self, direction: np.ndarray, scores: np.ndarray) -> float:
+        """How well the scores follow what sets a direction apart from the dictionary's other words.
+
+        "Speckled" shares much with the words for animals, so it finds animals among scenes.
+        Whitened by the covariance of all the words, it keeps only its own part, which does not.
+        """
+        own = self._grounding.centred @ (self._whitening @ direction)
+        return float(np.corrcoef(own, scores)[0, 1]) if own.std() else 0.0
+
+    def share_seen(self, phrase: np.ndarray, peers: np.ndarray, rows: np.ndarray) -> float:
+        """The share of these images for which a phrase is among the nearest few of its peers."""
+        images = self._grounding.evened[rows]
+        nearer = images @ peers.T > (images @ phrase)[:, None] + 1e-6
+        return float(np.mean(nearer.mean(1) < tuning.SEEN_SHARE))
 
     def share_of_best(self, word: np.ndarray, rows: np.ndarray) -> float:
         """A centred word's account of these images, as a share of the best in the dictionary."""

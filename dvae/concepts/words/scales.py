@@ -40,10 +40,12 @@ class Candidate(NamedTuple):
     Attributes:
         forms: The wordings that its ends must bear out. The first would name it.
         narrowness: From 0 for a broad word, to 1.
+        usual: Whether its topic is one that is usually spoken of for this subject.
     """
 
     forms: tuple[Form, ...]
     narrowness: float
+    usual: bool
 
     @property
     def form(self) -> Form:
@@ -69,10 +71,15 @@ class Reading(NamedTuple):
     share_of_best: float
 
 
-def true_scales(
-    grounding: Grounding, reader: ReadBack, subject: Subject
-) -> Iterator[tuple[Concept, float]]:
-    """Each scale that passes its reading, the broad first, and the most it may follow another."""
+class Passed(NamedTuple):
+    """A concept whose name is true. It is a usual one unless it follows another beyond `same`."""
+
+    concept: Concept
+    same: float
+
+
+def true_scales(grounding: Grounding, reader: ReadBack, subject: Subject) -> Iterator[Passed]:
+    """Each scale that passes its reading, the broad first."""
     own = _forms(grounding.embed, subject.words().scales, subject.noun)
     candidates = sorted(_candidates(grounding, subject), key=lambda one: one.narrowness)
     directions = np.array([form.direction for form in (*own, *(c.form for c in candidates))])
@@ -89,13 +96,23 @@ def true_scales(
     for form in own:  # These were written for the subject, so they have less to prove.
         if (found := read(form)) and found.share_of_best >= tuning.NEARLY_BEST_OWN_SCALE:
             shares = map(reader.share_of_best, form.words, found.ends)
-            if max(shares) >= tuning.HIGH_END.share_of_best:
-                yield found.concept, tuning.SAME_SCALE[0]
+            specific = reader.specificity(form.direction, found.concept.read(grounding.code).scores)
+            if max(shares) >= tuning.END.share_of_best and specific >= tuning.LEAST_OWN_SPECIFICITY:
+                yield Passed(found.concept, tuning.SAME_SCALE[0])
     for candidate in candidates:
         spread = (grounding.centred @ candidate.form.direction).std() / reader.usual_spread
         found = read(candidate.form) if spread >= candidate.bar(tuning.LEAST_SPREAD) else None
-        if found and (concept := _named(reader, candidate, found)):
-            yield concept, candidate.bar(tuning.SAME_SCALE)
+        if found is None or _support(grounding, reader, candidate, found) < tuning.LEAST_SUPPORT:
+            continue
+        if concept := _named(reader, candidate, found):
+            yield Passed(concept, candidate.bar(tuning.SAME_SCALE) if candidate.usual else -1)
+
+
+def _support(grounding: Grounding, reader: ReadBack, candidate: Candidate, found: Reading) -> float:
+    """A word must be specific to its scores, and the more so if it is seen in few of the images."""
+    scores, plain = found.concept.read(grounding.code).scores, candidate.forms[-1]
+    seen = reader.share_seen(plain.ends[1], plain.peers, found.ends[1])
+    return reader.specificity(candidate.form.direction, scores) + tuning.SEEN_WEIGHT * seen
 
 
 def _named(reader: ReadBack, candidate: Candidate, found: Reading) -> Concept | None:
@@ -110,13 +127,11 @@ def _named(reader: ReadBack, candidate: Candidate, found: Reading) -> Concept | 
     concept, good = found.concept, candidate.bar(tuning.GOOD_ACCOUNT)
     if found.account < good or found.share_of_best < tuning.NEARLY_BEST_SCALE:
         return None
-    if is_true(1, tuning.HIGH_END):
-        return (
-            concept if is_true(0, tuning.LOW_END) else replace(concept, phrases=("", concept.name))
-        )
+    if is_true(1, tuning.END):
+        return concept if is_true(0, tuning.END) else replace(concept, phrases=("", concept.name))
     # Where a broad word is true of most images, only its opposite stands out from them.
     is_broad = candidate.narrowness <= tuning.BROAD
-    stands = is_broad and is_true(0, tuning.HIGH_END) and is_true(1, tuning.USUAL_END)
+    stands = is_broad and is_true(0, tuning.END) and is_true(1, tuning.USUAL_END)
     return concept if stands else None
 
 
@@ -124,7 +139,7 @@ def _candidates(grounding: Grounding, subject: Subject) -> Iterator[Candidate]:
     """Only the most promising of the dictionary's scales are embedded with the subject's noun."""
     templates, rewordable = subject.scales(), {}
     for template, form in zip(templates, _forms(grounding.embed, [*templates], ANY), strict=True):
-        candidate = Candidate((form,), templates[template])
+        candidate = Candidate((form,), *templates[template])
         if "{}" in template.high and subject != MIXED:
             rewordable[template] = candidate
         else:
@@ -136,7 +151,7 @@ def _candidates(grounding: Grounding, subject: Subject) -> Iterator[Candidate]:
 
     chosen = sorted(rewordable, key=shortfall)[: tuning.REWORDED_SCALES]
     for template, form in zip(chosen, _forms(grounding.embed, chosen, subject.noun), strict=True):
-        yield Candidate((form, rewordable[template].form), templates[template])
+        yield Candidate((form, rewordable[template].form), *templates[template])
 
 
 def _forms(embed: Embed, templates: Sequence[Scale], noun: str) -> list[Form]:

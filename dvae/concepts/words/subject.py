@@ -17,22 +17,15 @@ _KINDS_FOR_PEOPLE = ("a face", "hair", "clothing", "an accessory", "jewellery", 
 _TOPICS = {
     _PEOPLE: ("light", "layout", "expression"),
     # What is drawn or laid out has no material, condition or setting of its own.
-    "art": ("pattern", "shape", "colour", "light", "layout", "mood", "style"),
+    "art": ("pattern", "colour", "light", "layout", "mood", "style"),
     "graphics": ("colour", "layout", "style"),
     "screens": ("colour", "layout", "style"),
     # A scene has no one shape, material or expression.
-    "scenes": (
-        "surface",
-        "pattern",
-        "colour",
-        "light",
-        "layout",
-        "mood",
-        "condition",
-        "style",
-        "setting",
-    ),
+    "scenes": ("colour", "light", "layout", "mood", "condition", "style", "setting"),
 }
+# These go only to the reserve. Among mixed images, a word for a surface mostly tells one kind of
+# thing from another. In art, a word for a shape may mean the canvas or what is on it.
+_UNUSUAL_TOPICS = {"scenes": ("surface", "pattern"), "art": ("shape",)}
 
 
 class Subject(NamedTuple):
@@ -54,14 +47,17 @@ class Subject(NamedTuple):
         """Those that were written for this subject."""
         return Words() if self.file == NO_FILE else shipped_words(self.file, self.noun)
 
-    def scales(self) -> dict[Scale, float]:
-        """The dictionary's scales that suit it, and how narrow each is, from 0 to 1.
+    def scales(self) -> dict[Scale, tuple[float, bool]]:
+        """The dictionary's scales that suit it: how narrow each is, and whether it is usual.
 
-        That is its place in its topic, where the broad words come first.
+        Narrowness, from 0 to 1, is its place in its topic, where the broad words come first.
         """
-        topics = dictionary().scales
-        suited = [topics[topic] for topic in _TOPICS.get(self.file, topics)]
-        return {scale: k / len(own) for own in suited for k, scale in enumerate(own)}
+        topics, unusual = dictionary().scales, _UNUSUAL_TOPICS.get(self.file, ())
+        return {
+            scale: (k / len(topics[topic]), topic not in unusual)
+            for topic in (*_TOPICS.get(self.file, topics), *unusual)
+            for k, scale in enumerate(topics[topic])
+        }
 
     def things(self) -> dict[str, list[str]]:
         """The dictionary's things that may be said of it, by kind."""

@@ -15,7 +15,7 @@ from dvae.symbolic.language.columns import Column, Literal, numbers, with_decima
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
 from dvae.symbolic.ranking.selection import About, Selection, Shortlist
 from dvae.symbolic.ranking.terms import Body, Rule, Size, Terms
-from dvae.tables.items import ItemTable, Wording
+from dvae.tables.items import DESCRIPTION, SUGGESTED, ItemTable, Wording
 
 _THRESHOLDS = 9  # For each ordered column, or fewer if the table is very large.
 _CELLS = 12_000_000  # Conditions times items, beyond which thresholds are thinned.
@@ -27,8 +27,9 @@ _OPPOSITE = 0.98  # Conditions that correlate so far against each other only can
 _ALL = slice(None)
 _ORIGIN_PRICES = {
     "": tuning.UNNAMED_PRICE,
-    "description": tuning.DESCRIPTION_PRICE,
+    DESCRIPTION: tuning.DESCRIPTION_PRICE,
     "measure": tuning.MEASURE_PRICE,
+    SUGGESTED: tuning.SUGGESTED_PRICE,
 }
 
 
@@ -291,7 +292,9 @@ class Conditions:
 
 def favour(column: Column) -> float:
     """A column's prior weight among named concepts: people think in words more than in measures."""
-    return math.exp(-_ORIGIN_PRICES.get(column.wording.origin, 0)) if column.wording else 1.0
+    if (wording := column.wording) is None:
+        return 1.0
+    return math.exp(-_ORIGIN_PRICES.get("" if wording.is_loose else wording.origin, 0))
 
 
 def _ends(pulls: Mapping[str, int], wordings: Mapping[str, Wording]) -> set[tuple[str, int]]:
