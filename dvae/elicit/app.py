@@ -14,7 +14,7 @@ from dvae.concepts.names import Naming
 from dvae.elicit.answers import Answer, Item, file_stem
 from dvae.elicit.desk import Desk
 from dvae.elicit.export import everyones_choices, export
-from dvae.elicit.views import concepts_view, results_view, state_view
+from dvae.elicit.views import check_view, concepts_view, results_view, state_view
 from dvae.errors import DvaeError
 from dvae.tables.names import MAX_LENGTH
 
@@ -26,6 +26,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _MAX_REQUEST_BYTES = 1 << 16
+_RATINGS = range(1, 6)
 
 
 def create_app(desk: Desk, port: int) -> flask.Flask:
@@ -103,6 +104,21 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
         added = desk.add_phrase(_field("phrase", str))  # Slow, so it takes the lock itself.
         with desk.lock:
             return state_view(desk, person()) | {"added": added}
+
+    @app.get("/api/check/<concept>")
+    def images_to_check(concept: str) -> Any:
+        with desk.lock:
+            return check_view(desk, concept)
+
+    @app.post("/api/check/<concept>")
+    def check(concept: str) -> Any:
+        ratings = _field("ratings", dict)
+        with _reading():
+            if not all(type(rating) is int and rating in _RATINGS for rating in ratings.values()):
+                raise ValueError("a rating is a whole number from 1 to 5")
+        with desk.lock:
+            found = desk.check(concept, person(), ratings)
+            return state_view(desk, person()) | {"check": str(found)}
 
     @app.post("/api/leave_out")
     def leave_out() -> Any:

@@ -2,16 +2,18 @@
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import cast
 
+from dvae.concepts.checking import Check
+from dvae.concepts.concept import Concept
 from dvae.concepts.names import Naming, latest, namings, rename
 from dvae.concepts.stored import FILE_NAME, read_concepts
 from dvae.concepts.words.lists import parse_words
-from dvae.elicit.answers import Answer
+from dvae.elicit.answers import Answer, Item
 from dvae.elicit.catalogue import MAX_VALUES, Catalogue, Prepared
 from dvae.elicit.crowd import Answers, advisers, prior_from
 from dvae.elicit.interview import Interview
@@ -19,8 +21,9 @@ from dvae.elicit.roster import Roster
 from dvae.errors import DvaeError
 from dvae.learning.crowd import CrowdPrior
 from dvae.tables.names import clean_name
+from dvae.tables.write import write_table
 
-ANSWERS_FOLDER = "answers"
+ANSWERS_FOLDER, CHECKS_FOLDER = "answers", "checks"
 _LEVELS = 10  # The most values that a phrase's concept has.
 
 Advice = tuple[tuple[str, Sequence[Answer]], ...]
@@ -109,9 +112,7 @@ class Desk:
         return [concept for concept in self.catalogue.concepts if self._lasting(concept) in own]
 
     def leave_out(self, person: str, concept: str, out: bool = True) -> None:
-        if concept not in self.catalogue.concepts:
-            raise DvaeError(f"This run has no concept {concept!r}. Reload the page.")
-        person, key = self.roster.log(person).person, self._lasting(concept)
+        person, key = self.roster.log(person).person, self._lasting(self.concept(concept).id)
         others = [other for other in self.roster.left_out(person) if other != key]
         self.roster.leave_out(person, others + [key] * out)
 
@@ -143,6 +144,29 @@ class Desk:
                 self.refresh()
         return sorted(self.catalogue.concepts.keys() - {concept.id for concept in before})
 
+    def concept(self, key: str) -> Concept:
+        for concept in self.concepts.concepts:
+            if concept.id == key:
+                return concept
+        raise DvaeError(f"This run has no concept {key!r}. Reload the page.")
+
+    def check(self, key: str, person: str, ratings: Mapping[str, int]) -> Check:
+        """Saves a person's ratings of a quality as a table, and checks its name against them."""
+        from dvae.concepts.naming import check_by_ratings  # Imports JAX.
+
+        concept, person = self.concept(key), self.roster.log(person).person
+        if not all(self.catalogue.knows(Item(item)) for item in ratings):
+            raise DvaeError("These images are not of the run that is now served. Reload the page.")
+        table = (
+            self._folder / CHECKS_FOLDER / f"{concept.id}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.csv"
+        )
+        rows = [[item, str(rating), person] for item, rating in ratings.items()]
+        write_table(table, ["id", "rating", "person"], rows)
+        encoded = replace(self.catalogue.encoded, folder=self._folder).described_by(self.concepts)
+        found = check_by_ratings(encoded, concept, table)
+        self.refresh()
+        return found
+
     def refresh(self) -> None:
         """Takes in the names and the words on disk, which `dvae name` may have changed."""
         stat = (self._folder / FILE_NAME).stat()
@@ -150,7 +174,8 @@ class Desk:
             return
         self._stamp = stamp
         now = latest(read_concepts(self._folder), self.concepts)
-        if self.takes_phrases and len(now.concepts) > len(self.catalogue.concepts):
+        cuts = {concept.id: concept.cut for concept in now.concepts}
+        if self.takes_phrases and cuts != {k: c.cut for k, c in self.catalogue.concepts.items()}:
             self.catalogue = Catalogue(self.catalogue.encoded.described_by(now))
         self._interview.cache_clear()
         self._prior.cache_clear()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dvae.concepts.checking import images_to_rate, obstacle_to_check
 from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.pictures import examples
 from dvae.concepts.words.grounding import LEAST_FIT
@@ -12,6 +13,7 @@ from dvae.elicit.answers import Answer, Item
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview
+from dvae.errors import DvaeError
 from dvae.learning.fit import EvidenceFit
 from dvae.learning.result import Result
 from dvae.present.view import Condition, View
@@ -78,8 +80,24 @@ def concepts_view(desk: Desk) -> list[dict[str, Any]]:
         ]
         doubtful = scale and concept.origin == "words" and (concept.fit or 0) < LEAST_FIT
         about = {"title": concept.title, "doubtful": doubtful, "pictures": pictures}
-        cards.append({"id": key, **names[key]._asdict(), **about})
+        standing = {"standing": wording.standing, "checkable": not obstacle_to_check(concept)}
+        cards.append({"id": key, **names[key]._asdict(), **about, **standing})
     return cards
+
+
+def check_view(desk: Desk, key: str) -> dict[str, Any]:
+    """Fresh images to rate for a concept's quality, and words for the two ends of the rating."""
+    concept = desk.concept(key)
+    if obstacle := obstacle_to_check(concept):
+        raise DvaeError(obstacle)
+    rows = images_to_rate(desk.catalogue.readings[key], np.random.default_rng())
+    wording = concept.wording
+    low, high = wording.low, wording.high
+    if concept.kind != "levels":
+        cells = sorted(concept.cells) if concept.kind == "presence" else concept.cells
+        cells = ("low", "high") if set(cells) == {"low", "high"} else cells
+        low, high = (wording.phrases.get(cell) or f"{concept.name}: {cell}" for cell in cells)
+    return {"low": low or "not at all", "high": high, "items": _real(desk.catalogue, rows)}
 
 
 def results_view(desk: Desk) -> dict[str, Any]:
@@ -130,7 +148,12 @@ def _clear(
 
 def _words(condition: Condition) -> dict[str, Any]:
     words = condition.words
-    return {"english": words.english, "phrase": words.phrase, "tentative": condition.guess}
+    return {
+        "english": words.english,
+        "phrase": words.phrase,
+        "tentative": condition.guess,
+        "standing": condition.standing,
+    }
 
 
 def _conditions(
@@ -154,6 +177,7 @@ def _conditions(
                 "agreeing": condition.agreeing,
                 "concepts": used,
                 "titles": [by_id[concept].title for concept in used],
+                "checkable": [c for c in used if not obstacle_to_check(by_id[c])],
                 "liked": _real(catalogue, liked),
                 "disliked": _real(catalogue, disliked),
                 "invitation": _invitation(by_id[used[0]], *ends) if len(used) == 1 else None,

@@ -109,3 +109,26 @@ def test_the_script_is_served_as_one_whatever_the_system_calls_it(desk):
     mimetypes.add_type("text/plain", ".js")
     script = create_app(desk, 8123).test_client().get(f"{HOME}/static/page.js", buffered=True)
     assert script.mimetype == "text/javascript"
+
+
+def test_ratings_check_a_name_and_are_kept_as_a_table(client, catalogue, run):
+    assert "no name" in client.get("/api/check/c01").json["error"]
+    client.post("/api/concepts", json={"id": "c01", "name": "tall", "values": {}})
+
+    def standing():
+        return next(c["standing"] for c in client.get("/api/concepts").json if c["id"] == "c01")
+
+    assert standing() == "not checked by people"
+    ids = [item["id"] for item in client.get("/api/check/c01").json["items"]]
+    classes = catalogue.readings["c01"].classes
+    ratings = {item: 1 + 4 * int(classes[catalogue.ids.index(item)] > 0) for item in ids}
+    for bad in (ratings | {ids[0]: 9}, ratings | {"elsewhere": 1}, [1]):
+        assert client.post("/api/check/c01", json={"ratings": bad}).status_code == 400
+    assert not (run / "checks").exists()
+    said = client.post("/api/check/c01?person=Ada", json={"ratings": ratings}).json["check"]
+    assert "ratings of 24 images" in said
+    assert standing() == "checked by people"
+    (saved,) = (run / "checks").iterdir()
+    assert saved.read_text().splitlines()[1:] == [
+        f"{k},{v},Ada" for k, v in sorted(ratings.items())
+    ]

@@ -376,3 +376,26 @@ def test_photographs_are_prepared_and_a_killed_server_loses_nothing(
         page.click("#tie")
         settled(page, 2)
         expect(page.locator("#error")).to_be_hidden()
+
+
+def test_a_name_is_checked_by_keyboard_and_a_closed_dialog_loses_no_rating(page, address, desk):
+    desk.rename("c01", lambda old: old._replace(name=NAME))
+    page.goto(f"{address}#concepts")
+    card = page.locator("#concept-c01")
+    expect(card).to_contain_text("Not checked by people.")
+    card.get_by_text("Check this name").click()
+    expect(page.locator("#check-question")).to_contain_text(NAME)
+    sound(page)
+    for count in range(1, 25):
+        if count == 10:
+            page.keyboard.press("Escape")
+            card.get_by_text("Check this name").click()
+        expect(page.locator("#check-count")).to_have_text(f"{count} of 24")
+        expect(page.locator("#check-count")).to_be_visible()
+        source = page.locator("#check-image img").get_attribute("src")
+        row = desk.catalogue.ids.index(dict(parse_qsl(urlsplit(source).query))["id"])
+        page.keyboard.press("5" if desk.catalogue.readings["c01"].classes[row] else "1")
+    expect(page.locator("#check-result")).to_contain_text("follows the ratings of 24 images")
+    page.keyboard.press("Escape")
+    expect(card).to_contain_text("Checked by people.")
+    assert desk.people() == {}

@@ -1,9 +1,12 @@
 // The concepts view: examples, redrawings, names and hiding.
 
+import { standing } from "./check.js";
 import { byId, form, make, nameField, percent, picture } from "./elements.js";
 import { reported } from "./server.js";
 
-function card({ id, title, name, values, hidden, doubtful, pictures }, save) {
+function card(concept, change) {
+  const { id, title, name, values, hidden, doubtful, checkable, pictures } = concept;
+  const save = (edit) => change("/api/concepts", edit);
   const tiles = (items, className) =>
     make("div", { className }, ...items.map((item) => picture(item, { lazy: true })));
   const field = (value, unnamed, placeholder, ariaLabel) =>
@@ -44,6 +47,7 @@ function card({ id, title, name, values, hidden, doubtful, pictures }, save) {
       send,
       "Save",
       make("div", { className: "line" }, own, ...marks),
+      standing(concept.standing, checkable ? [[id, title]] : [], change),
       ...(doubtful ? [make("p", { className: "fault" }, warning)] : []),
       ...rows,
     ),
@@ -57,11 +61,11 @@ export function markUsed(used) {
 }
 
 // The concept that was asked for comes first, and then those of the rule.
-export function showConcepts(concepts, wanted, used, save) {
+export function showConcepts(concepts, wanted, used, change) {
   const first = [wanted, ...used];
   const place = ({ id }) => (first.includes(id) ? first.indexOf(id) : first.length);
   const sorted = [...concepts].sort((a, b) => place(a) - place(b));
-  byId("cards").replaceChildren(...sorted.map((concept) => card(concept, save)));
+  byId("cards").replaceChildren(...sorted.map((concept) => card(concept, change)));
   byId("dashed").hidden = !concepts.some(({ pictures }) => pictures[0].redrawn.length);
   markUsed(used);
 }

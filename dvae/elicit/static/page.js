@@ -1,5 +1,6 @@
 // Asks, saves and shows. The server holds all state; the page moves on only once it has replied.
 
+import { isChecking } from "./check.js";
 import { markUsed, showConcepts } from "./concepts.js";
 import { byId, counted, form, make, picture } from "./elements.js";
 import { showPanels } from "./panels.js";
@@ -69,6 +70,7 @@ function change(path, body, doing) {
     const response = await call(path, body, { slow: Boolean(doing) });
     tabs.postMessage(null);
     await show(response);
+    return state;
   }, doing);
 }
 
@@ -98,7 +100,7 @@ function route() {
   const load = async () => {
     const content = await (await call(`/api/${view}`, null, { slow: true })).json();
     if (view === "results") return showResults(content);
-    showConcepts(content, concept, used(), (edit) => change("/api/concepts", edit));
+    showConcepts(content, concept, used(), change);
     byId(`concept-${concept}`)?.querySelector("input").focus();
   };
   reported(inTurn(load));
@@ -137,7 +139,8 @@ offerDownload("export", "/export");
 offerDownload("export-all", "/export/everyone");
 
 addEventListener("keydown", (event) => {
-  if (event.target.closest?.("input") || isAsking() || byId("choose-view").hidden) return;
+  const elsewhere = isAsking() || isChecking() || byId("choose-view").hidden;
+  if (elsewhere || event.target.closest?.("input")) return;
   const pressed = event.key.toLowerCase();
   const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
   if (KEYS[pressed] && !modified && pairInSight()) {
@@ -148,6 +151,7 @@ addEventListener("keydown", (event) => {
   }
 });
 addEventListener("hashchange", route);
+byId("check").onclose = route;
 tabs.onmessage = refresh;
 if (await refresh()) {
   route();

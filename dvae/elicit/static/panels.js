@@ -1,5 +1,6 @@
 // What stands beside the pair: the rule, its accuracy, the best items and the misses.
 
+import { standing } from "./check.js";
 import { button, byId, counted, form, make, nameField, picture, sentence } from "./elements.js";
 import { reported } from "./server.js";
 
@@ -44,7 +45,8 @@ function rule(one, change) {
   );
   const heading = make("div", { className: "line" }, make("h3", {}, link, " ", firmness(one)), ...refusals);
   const name = one.invitation ? [invitation(concepts[0], one.invitation, change)] : [];
-  return make("li", {}, heading, ...strips(one), ...name);
+  const checkable = one.checkable.map((id) => [id, titles[concepts.indexOf(id)]]);
+  return make("li", {}, heading, standing(one.standing, checkable, change), ...strips(one), ...name);
 }
 
 function miss({ items, tie, verdict }) {

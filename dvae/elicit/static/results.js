@@ -1,17 +1,20 @@
 // The results view: one rule for everybody, and each person's own.
 
+import { standing } from "./check.js";
 import { byId, counted, make, picture, sentence } from "./elements.js";
 import { firmness, strips, VERDICTS } from "./panels.js";
 
 function condition(rule) {
   const words = make("h3", {}, `${sentence(rule.phrase)} `, firmness(rule));
   const agree = make("p", { className: "note" }, `${rule.agreeing} go this way.`);
-  return make("li", {}, words, agree, ...strips(rule));
+  return make("li", {}, words, standing(rule.standing, []), agree, ...strips(rule));
 }
 
 function individual({ person, count, accuracy, rules, best }) {
   const right = accuracy ? `, right about ${Math.round(100 * accuracy)} times in 100` : "";
-  const lines = rules.map((rule) => make("li", {}, `${sentence(rule.phrase)} `, firmness(rule)));
+  const lines = rules.map((rule) =>
+    make("li", {}, `${sentence(rule.phrase)} `, firmness(rule), standing(rule.standing, [])),
+  );
   return make(
     "section",
     { className: "card individual" },
