@@ -14,7 +14,7 @@ from dvae.errors import DvaeError
 from experiments._command import Command
 
 _USUAL = ("crowd", "people", "pairs", "fashion", "ads", "leads", "phrases", "names")
-_PARTS = (*_USUAL, "blind", "discovery", "speed")
+_PARTS = (*_USUAL, "further", "blind", "discovery", "speed")
 _RATED = ("oasis_beauty", "paintings_abstract")
 
 command = Command(__doc__)
@@ -22,6 +22,12 @@ WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/words", "Holds on
 PHOTOGRAPHS = command.define(flags.DEFINE_string, "photographs", "data", "Holds the sets' folders.")
 PARTS = command.define(flags.DEFINE_list, "parts", ",".join(_USUAL), f"Of {', '.join(_PARTS)}.")
 ENCODER = command.define(flags.DEFINE_string, "encoder", None, "Another SigLIP.")
+FURTHER = command.define(
+    flags.DEFINE_list,
+    "further",
+    "",
+    "For further, names and blind: sets that had no part in tuning.",
+)
 FIRST_SEED = command.define(flags.DEFINE_integer, "first_seed", 0, "The first split's seed.", 0)
 SEEDS = command.define(flags.DEFINE_integer, "seeds", 5, "How many splits.", 1)
 COUNT = command.define(flags.DEFINE_integer, "count", 500, "For speed: how many photographs.", 2)
@@ -34,7 +40,8 @@ def main() -> None:
 
     if unknown := set(PARTS.value) - set(_PARTS):
         raise DvaeError(f"--parts: no part {min(unknown)!r}. Use {', '.join(_PARTS)}.")
-    sets = taste.Sets(Path(PHOTOGRAPHS.value).expanduser(), Path(WORKDIR.value), ENCODER.value)
+    root = Path(PHOTOGRAPHS.value).expanduser()
+    sets = taste.Sets(root, Path(WORKDIR.value), ENCODER.value, FURTHER.value)
     seeds, scored = (
         range(FIRST_SEED.value, FIRST_SEED.value + SEEDS.value),
         ["", "rule", "black box"],
@@ -45,7 +52,8 @@ def main() -> None:
         "people": (scored, (r for n in _RATED for r in taste.one_rater(sets, n, seeds))),
         "pairs": (scored, (r for n, e in real for r in taste.real_pairs(sets, n, seeds, each=e))),
         "fashion": (["seed", f"right, of {fashion.TASTES}"], fashion.recovered_tastes(sets, seeds)),
-        "ads": (["", "held-out accuracy", "rule"], names.held_out(sets, "ads", seeds)),
+        "ads": ([*scored, "it says"], names.held_out(sets, ["ads"], seeds)),
+        "further": ([*scored, "it says"], names.held_out(sets, sets.further, seeds)),
         "leads": (["quality", "its rule begins", "its word"], qualities.leads(sets)),
         "phrases": (
             ["quality", "no ratings", f"{qualities.RATED} ratings"],

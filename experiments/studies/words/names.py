@@ -1,24 +1,27 @@
 """Do the firm conditions have words, and can a labeller tell those words from the pictures?"""
 
+import io
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 import dvae
 from dvae.concepts.concept import Concept
 from dvae.concepts.encode import Encoded
+from dvae.concepts.words.grounding import end_rows
 from dvae.learning.result import Result
 from dvae.tables.write import write_table
 from experiments.studies.words import qualities
 from experiments.studies.words.taste import Row, Sets, row
 
 JUDGED = ("oasis_beauty", "paintings_abstract", "ads", "websites_pairs", "food_choices")
+_FEWEST_NAMES = 8  # That are tested in each set.
 LEAST_TRIALS, OPTIONS = 100, 4
-_EACH_END, _SIDE, _TEXT, _GAP, _A_SHEET = 6, 100, 20, 40, 6
+_EACH_END, _SIDE, _TEXT, _GAP, _A_SHEET = 6, 120, 18, 40, 4
 
 
 class Trial(NamedTuple):
@@ -29,24 +32,27 @@ class Trial(NamedTuple):
     answer: int
     high: str
     rows: np.ndarray
+    is_firm: bool
 
     @property
     def key(self) -> str:
         return f"{self.answer + 1}{self.high}"
 
 
-def held_out(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
-    """What `explain` prints from a set's own file: its cross-validated accuracy, and its rule."""
-    items = sets.run(name).items
-    results = [dvae.learn_preferences(items, sets.judged(name, items), seed=k) for k in seeds]
-    accuracies = row(f"`{name}`", [[result.cv_accuracy] for result in results])
-    yield [*accuracies, " ".join(results[0].rules.english())]
+def held_out(sets: Sets, names: Sequence[str], seeds: Sequence[int]) -> Iterator[Row]:
+    """What `explain` prints from a set's own file: cross-validated accuracies, and the rule."""
+    for name in names:
+        items = sets.run(name).items
+        results = [dvae.learn_preferences(items, sets.judged(name, items), seed=k) for k in seeds]
+        models = [result.cv.models for result in results if result.cv]
+        scores = [[own[key].accuracy for key in ("rules", "bradley_terry")] for own in models]
+        yield [*row(f"`{name}`", scores), " ".join(results[0].rules.english())]
 
 
 def firm_concepts(sets: Sets) -> dict[str, list[Concept]]:
     """For each set, the concept of each firm condition in the rules from all its judgements."""
     found = {}
-    for name in (*JUDGED, qualities.NAME):
+    for name in (*JUDGED, qualities.NAME, *sets.further):
         encoded = sets.run(name)
         items, results = encoded.items, list[Result]()
         if name == qualities.NAME:
@@ -73,21 +79,30 @@ def worded(sets: Sets) -> Iterator[Row]:
 
 
 def trials(sets: Sets, seed: int) -> list[Trial]:
-    """Equally many for each firm concept, in a random order."""
+    """Equally many for each tested name, in a random order.
+
+    Random names of the set are tested beside the firm ones, and the wrong options come from both.
+    So a name's recurrence says nothing about whether it is the answer.
+    """
     random, found = np.random.default_rng(seed), []
-    firm = {name: list(dict.fromkeys(own)) for name, own in firm_concepts(sets).items()}
+    firm = {name: list(dict.fromkeys(own)) for name, own in firm_concepts(sets).items() if own}
     repeats = -(-LEAST_TRIALS // sum(map(len, firm.values())))
     for name, concepts in firm.items():
         encoded = sets.run(name)
-        for concept in concepts * repeats:
-            others = [other for other in encoded.concepts.shown if other != concept]
+        rest = [other for other in encoded.concepts.shown if other not in concepts]
+        more = random.permutation(len(rest))[: max(0, _FEWEST_NAMES - len(concepts))]
+        tested = [*concepts, *(rest[k] for k in more)]
+        for concept in tested * repeats:
+            others = [other for other in tested if other != concept]
             options = [others[k] for k in random.permutation(len(others))[: OPTIONS - 1]]
             options.insert(answer := int(random.integers(OPTIONS)), concept)
-            classes, high = encoded.classes(concept), str(random.choice(["L", "R"]))
-            ends = sorted({classes.min(), classes.max()}, reverse=high == "L")
-            rows = [random.permutation(np.flatnonzero(classes == end)) for end in ends]
+            reading, high = encoded.read(concept), str(random.choice(["L", "R"]))
+            ends = end_rows(reading.scores)
+            if concept.kind == "presence":
+                ends = np.flatnonzero(reading.classes == 0), np.flatnonzero(reading.classes == 1)
+            rows = map(random.permutation, ends[::-1] if high == "L" else ends)
             shown = np.concatenate([np.resize(own, _EACH_END) for own in rows])
-            found.append(Trial(name, options, answer, high, shown))
+            found.append(Trial(name, options, answer, high, shown, concept in concepts))
     return [found[k] for k in random.permutation(len(found))]
 
 
@@ -108,11 +123,15 @@ def blind_test(sets: Sets, seed: int) -> Iterator[Row]:
         yield [f"Look at the sheets in {folder}, fill in {file.name}, and run this again.", "", ""]
         return
     marks: dict[str, list[bool]] = {}
+    totals: dict[str, list[bool]] = {"all firm names": [], "the other names": []}
     for trial, answer in zip(asked, answers, strict=True):
-        marks.setdefault(f"`{trial.name}`: {trial.options[trial.answer].name}", []).append(
-            answer.upper() == trial.key
-        )
-    for label, own in (*sorted(marks.items()), ("all", list(itertools.chain(*marks.values())))):
+        right = answer.upper() == trial.key
+        totals["all firm names" if trial.is_firm else "the other names"].append(right)
+        if trial.is_firm:
+            marks.setdefault(f"`{trial.name}`: {trial.options[trial.answer].name}", []).append(
+                right
+            )
+    for label, own in (*sorted(marks.items()), *totals.items()):
         yield [label, str(len(own)), str(sum(own))]
 
 
@@ -127,6 +146,10 @@ def _draw(path: Path, first: int, asked: Sequence[Trial], runs: dict[str, Encode
             text = f"trial {first + place}, name {k + 1}: {high}{against}"
             ImageDraw.Draw(sheet).text((0, top + k * _TEXT), text, "black", font_size=_TEXT - 3)
         for k, item in enumerate(trial.rows):
-            picture = Image.fromarray(runs[trial.name].images.images[item]).resize((_SIDE, _SIDE))
+            run = runs[trial.name]
+            original = Image.open(
+                io.BytesIO(run.originals.one(run.items.ids[item], 2 * _SIDE) or b"")
+            )
+            picture = ImageOps.pad(original, (_SIDE - 2, _SIDE), color="white")
             sheet.paste(picture, (k * _SIDE + _GAP * (k >= _EACH_END), top + OPTIONS * _TEXT))
     sheet.save(path)

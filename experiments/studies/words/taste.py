@@ -25,11 +25,12 @@ Row = list[str]
 
 @dataclass
 class Sets:
-    """The words runs of the public sets."""
+    """The words runs of the public sets, and the names of any `further` sets laid out as they."""
 
     root: Path
     folder: Path
     encoder: str | None = None
+    further: Sequence[str] = ()
 
     def run(self, name: str) -> Encoded:
         if not (self.folder / name / "concepts.json").exists():
