@@ -18,7 +18,7 @@ CHECKED = "checked"  # People's ratings of the quality have tested it.
 DESCRIPTION = "description"  # It only says what lies at the two ends.
 SUGGESTED = "suggested"  # It is in reserve, and only judgements can bring it into a rule.
 # The least fit of a description that is not loose, and of a name that ratings have borne out.
-_CLOSE_DESCRIPTION, _BORNE_OUT = 0.65, 0.4
+_CLOSE_DESCRIPTION, _BORNE_OUT = 0.65, 0.5
 
 
 class Wording(NamedTuple):
