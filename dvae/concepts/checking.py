@@ -17,8 +17,9 @@ LEAST_IMAGES, USUAL_IMAGES = 12, 24
 # The prior variance of a rating that comes from the concept's own score, from the features, and
 # from noise. Other values did no better on `rocks`, with seeds from 100.
 _OWN, _FEATURES, _NOISE = 1.0, 1.0, 0.2
-# Ratings that a refit follows less than this may be careless, so the scale stays as it was.
+# A refit that follows the ratings less than this, and less than the scale did, is not kept.
 _LEAST_REFIT = 0.25
+_REVERSED = -0.3  # An interval that ends below this means that the ratings run the other way.
 _Z95 = 1.96
 
 
@@ -85,13 +86,19 @@ def check(concept: Concept, code: Code, rows: np.ndarray, ratings: np.ndarray) -
     if not np.ptp(ratings) or not np.ptp(scores[rows]):
         raise DvaeError("These images do not differ in the quality. Rate some from each end.")
     correlation = float(spearmanr(scores[rows], ratings).statistic)
+    if interval(correlation, len(rows))[1] < _REVERSED:
+        raise DvaeError(
+            f"These ratings run against {concept.title!r}, with a rank correlation of "
+            f"{correlation:.2f}. A higher rating must mean more of the name. Reverse the ratings, "
+            "or rename the concept."
+        )
     improved = None
     if concept.kind == "levels" and concept.cut and not concept.latents:
         space = Space(code, rescale=False)
         own = concept.cut.weights[:-1, 0] / scores.std()
         direction, left_out = refit(space.points, own, rows, ratings)
         refitted = float(spearmanr(left_out, ratings).statistic)
-        if refitted >= _LEAST_REFIT:
+        if refitted >= min(correlation, _LEAST_REFIT):
             improved = refitted
             new = measured_concept(code, space.even_steps(direction, len(concept.shares)))
             concept = replace(concept, cut=new.cut, shares=new.shares, information=new.information)

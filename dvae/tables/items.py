@@ -54,11 +54,15 @@ class Wording(NamedTuple):
         return self.origin == DESCRIPTION and self.fit is not None and self.fit < _CLOSE_DESCRIPTION
 
     @property
+    def is_borne_out(self) -> bool:
+        """Whether people's ratings have checked the name, and the concept follows them."""
+        return self.origin == CHECKED and (self.fit or 0) >= _BORNE_OUT
+
+    @property
     def standing(self) -> str:
         """What there is to say for a concept's name, and above all whether people checked it."""
         if self.origin == CHECKED:
-            borne_out = (self.fit or 0) >= _BORNE_OUT
-            return "checked by people" if borne_out else "not borne out by people's ratings"
+            return "checked by people" if self.is_borne_out else "not borne out by people's ratings"
         if not self.id or not self.origin:
             return ""
         source = {

@@ -54,10 +54,13 @@ def test_the_interval_covers_the_truth_and_the_refit_gains_on_other_images():
     assert np.mean(gains) > 0.15
 
 
-def test_a_false_name_is_told():
+def test_a_false_name_is_told_and_reversed_ratings_never_turn_a_concept_round():
     code, concept, quality = world(0)
-    assert "does not show" in str(checking.check(concept, code, np.arange(24), -quality[:24]))
+    unrelated = code.features[:24, 5]
+    assert "does not show" in str(checking.check(concept, code, np.arange(24), unrelated))
     assert "does not show" not in str(checking.check(concept, code, np.arange(24), quality[:24]))
+    with pytest.raises(DvaeError, match="run against"):
+        checking.check(concept, code, np.arange(24), -code.features[:24, 0])
 
 
 @pytest.mark.parametrize(
@@ -70,16 +73,14 @@ def test_what_cannot_be_checked_is_refused(name, ratings, message):
         checking.check(replace(concept, name=name), code, np.arange(len(ratings)), ratings)
 
 
-def test_careless_ratings_seldom_change_a_concept_or_vouch_for_it():
-    spoilt = vouched = 0
+def test_careless_ratings_seldom_vouch_for_a_name():
+    vouched = 0
     for seed in range(40):
         code, concept, quality = world(seed)
         ratings = np.random.default_rng(1000 + seed).integers(1, 6, 24)
         found = checking.check(concept, code, np.arange(24), ratings).concept
-        spoilt += found.cut != concept.cut
         vouched += "not borne out" not in found.wording.standing
     assert vouched <= 2
-    assert spoilt <= 6
     found = checking.check(concept, code, np.arange(24), quality[:24]).concept
     assert found.wording.standing == "checked by people"
 

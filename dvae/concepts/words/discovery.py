@@ -16,7 +16,7 @@ from dvae.concepts.words.read_back import ReadBack
 from dvae.concepts.words.subject import MIXED, find_subject
 from dvae.errors import DvaeError
 from dvae.models.code import Code
-from dvae.tables.items import CHECKED, SUGGESTED
+from dvae.tables.items import SUGGESTED
 
 _COMPONENTS = 12
 _LEAST_VARIANCE = 5.0  # Times the mean over all directions.
@@ -94,7 +94,11 @@ def with_words(concepts: Concepts, grounding: Grounding, words: Words) -> Concep
     if words.alone and not found:
         raise DvaeError("None of these words describes the images. Add others, or remove [only].")
     for old in concepts.concepts:  # What people have checked is not undone by its own phrases.
-        if old.origin == CHECKED and old.name in found and found[old.name].phrases == old.phrases:
+        if (
+            old.wording.is_borne_out
+            and old.name in found
+            and found[old.name].phrases == old.phrases
+        ):
             found[old.name] = replace(old, hidden=False)
     kept = [
         replace(found.pop(old.name), id=old.id)

@@ -1,5 +1,6 @@
 """Names against people: do the words for `rocks` follow what people rated in them?"""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ import dvae
 from dvae.concepts.checking import check
 from dvae.concepts.words.grounding import Grounding
 from dvae.concepts.words.lists import parse_words
+from dvae.errors import DvaeError
 from dvae.learning.result import Result
 from dvae.models.words.encoder import run_encoder
 from dvae.tables.items import ItemTable
@@ -67,8 +69,9 @@ def phrases_against_people(sets: Sets, seeds: Sequence[int]) -> Iterator[Row]:
         (concept,), scores = grounding.concepts(parse_words([SCALES[quality]], "", "rock")), []
         for random in map(np.random.default_rng, seeds):
             rated, rest = np.split(random.permutation(len(ratings)), [RATED])
-            differ = np.ptp(ratings[rated]) > 0
-            checked = check(concept, code, rated, ratings[rated]).concept if differ else concept
+            checked = concept
+            with contextlib.suppress(DvaeError):  # Ratings that are refused leave it as it was.
+                checked = check(concept, code, rated, ratings[rated]).concept
             readings = (own.read(code).scores[rest] for own in (concept, checked))
             scores.append([spearmanr(own, ratings[rest]).statistic for own in readings])
         table.append(scores)
