@@ -64,6 +64,7 @@ setup(
             "pytest-xdist",
             "ruff",
             "setuptools>=70.1",
+            "statsmodels",
         ],
     },
     entry_points={"console_scripts": ["dvae = experiments.__main__:main"]},

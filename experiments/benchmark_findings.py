@@ -27,7 +27,7 @@ CUTS = command.define(flags.DEFINE_integer, "cuts", 30, "For halves: how many cu
 
 
 def main() -> None:
-    from dvae.present.markdown import markdown_lines
+    from dvae.present.markdown import print_tables
     from experiments.studies.machine import describe_machine
     from experiments.studies.words import findings, taste
 
@@ -50,10 +50,7 @@ def main() -> None:
         ),
     }
     print(describe_machine())
-    for part in PARTS.value:
-        for line in markdown_lines(*tables[part]):
-            print(line, flush=True)
-        print()
+    print_tables(tables[part] for part in PARTS.value)
 
 
 if __name__ == "__main__":

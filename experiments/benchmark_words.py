@@ -34,7 +34,7 @@ COUNT = command.define(flags.DEFINE_integer, "count", 500, "For speed: how many 
 
 
 def main() -> None:
-    from dvae.present.markdown import markdown_lines
+    from dvae.present.markdown import print_tables
     from experiments.studies.machine import describe_machine
     from experiments.studies.words import discovery, fashion, names, qualities, speed, taste
 
@@ -65,10 +65,7 @@ def main() -> None:
         "speed": (["", ""], speed.costs(sets, COUNT.value)),
     }
     print(describe_machine())
-    for part in PARTS.value:
-        for line in markdown_lines(*tables[part]):
-            print(line, flush=True)
-        print()
+    print_tables(tables[part] for part in PARTS.value)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def prior_from(prepared: Prepared, answers: Answers) -> CrowdPrior | None:
     if len(answers) < 2 or not judgements.decisive:
         return None
     assert isinstance(learner, EvidenceLearner)
-    return fit_crowd(learner.inputs.everything, judgements, Deadline())
+    return fit_crowd(learner.inputs.everything, judgements, Deadline(), with_kinds=True)
 
 
 def _team(person: str) -> int:

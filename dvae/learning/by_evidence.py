@@ -33,6 +33,7 @@ from dvae.tables.items import ItemTable, no_such_column
 from dvae.tables.judgements import Judgements
 from dvae.targets.likelihoods import Comparisons, Likelihood, Scores
 
+_LEAST_LEFT = 0.01  # The share of its variance that controls must leave a term.
 _CELLS = 4_000_000  # Terms times rows that a search takes. More terms are screened first.
 
 
@@ -89,8 +90,10 @@ class EvidenceLearner(Learner):
     ) -> EvidenceFit:
         """With no judgements, the rule is the prior's."""
         likelihood = judgements.likelihood
-        dense = self.dense(likelihood, prior, deadline)
+        dense = self.dense(judgements, prior, deadline)
         terms = self._terms(likelihood, self.settings.forbid)
+        if judgements.controls is not None:
+            terms = _held_fixed(terms, judgements)
         searched = self._screened(terms, len(likelihood), dense, deadline)
         some = terms if searched is None else terms.take(searched)
         models, form = {}, self.settings.form
@@ -132,11 +135,13 @@ class EvidenceLearner(Learner):
         scores = judgements.likelihood.values
         return contrasts_tell_more(terms.values[rows], terms.prices, scores, clusters)
 
-    def dense(self, likelihood: Likelihood, prior: CrowdPrior | None, deadline: Deadline) -> Dense:
+    def dense(self, judgements: Judgements, prior: CrowdPrior | None, deadline: Deadline) -> Dense:
         """The black box."""
+        inputs, likelihood = judgements.held_fixed(self.inputs.everything), judgements.likelihood
         if prior is None:
-            return fit_dense(self.inputs.everything, likelihood, deadline=deadline)
-        features, offset = prior.inputs(self.items.ids, self.inputs.everything)
+            return fit_dense(inputs, likelihood, deadline=deadline)
+        prior = prior.given(self.items.ids, likelihood)
+        features, offset = map(judgements.held_fixed, prior.inputs(self.items.ids, inputs))
         return fit_dense(
             features,
             likelihood,
@@ -195,6 +200,13 @@ class EvidenceLearner(Learner):
             return None
         projection = Projection(terms, self.population, dense.utilities, 0.0)
         return projection.screen(room, self.size.rules + 1)
+
+
+def _held_fixed(terms: Terms, judgements: Judgements) -> Terms:
+    """What the controls leave of each term (Frisch and Waugh, 1933), if they leave anything."""
+    values, rows = judgements.held_fixed(terms.values), judgements.judged
+    left = values[rows].var(axis=0) > _LEAST_LEFT * terms.values[rows].var(axis=0)
+    return replace(terms, values=values).take(np.flatnonzero(left))
 
 
 def _some_pairs(judgements: Judgements) -> Comparisons:

@@ -10,6 +10,7 @@ from dvae.learning.crowd import CrowdPrior, fit_crowd
 from dvae.learning.driver import prepare
 from dvae.learning.people import learn_for_each
 from dvae.learning.result import Result
+from dvae.learning.segments import with_segments
 from dvae.learning.settings import Settings, deadline_for
 from dvae.learning.vetting import vetted
 from dvae.symbolic.language.columns import column_kinds
@@ -29,18 +30,21 @@ def learn(
     """Learns rules for any target. With `by_group`, each group also gets rules of its own."""
     if settings.by_score and (prior is not None or compare is not None):
         raise DvaeError("A prior and a comparison need objective=evidence. Leave out the score.")
-    for_ranking = (settings.max_conditions, settings.background, settings.forbid, settings.require)
-    if judgements.target.task == "labels" and (settings.form != "auto" or any(for_ranking)):
-        raise DvaeError(
-            "form, max_conditions, background, require and forbid are for preferences, not labels."
-        )
+    if judgements.target.task == "labels":
+        if settings.background or settings.require:
+            raise DvaeError("background and require are for preferences, not labels.")
+        if settings.by_score and settings.forbid:
+            raise DvaeError("For labels, forbid needs objective=evidence. Use --ignore instead.")
+    if by_group and (settings.segments or 1) > 1:
+        raise DvaeError("--by gives each group a rule, and --segments finds groups. Give one.")
     if by_group and settings.hold_out == "groups":
         raise DvaeError("One person's rules cannot hold out people. Use --by or --groups.")
     with deadline_for(settings) as deadline:
         driver, judgements = prepare(judgements, settings, fingerprint)
         if by_group:
             return learn_for_each(driver, judgements, deadline, compare)
-        return driver.learn(judgements, deadline, priors=lambda fold: prior, compare=compare)
+        result = driver.learn(judgements, deadline, priors=lambda fold: prior, compare=compare)
+        return with_segments(result, driver, judgements, deadline)
 
 
 def learn_preferences(
@@ -119,4 +123,6 @@ def crowd_prior(items: ItemTable, choices: Given, **options: Any) -> CrowdPrior:
     items = judgements.items
     columns, _ = vetted(items, column_kinds(items, settings.ordered, settings.nominal))
     with deadline_for(settings) as deadline:
-        return fit_crowd(DenseInputs(items, columns).everything, judgements, deadline)
+        return fit_crowd(
+            DenseInputs(items, columns).everything, judgements, deadline, with_kinds=True
+        )

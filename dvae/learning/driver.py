@@ -16,11 +16,13 @@ from dvae.learning.accuracy import CrossValidation
 from dvae.learning.baselines import checked_features
 from dvae.learning.by_evidence import EvidenceLearner
 from dvae.learning.by_score import ScoreLearner
+from dvae.learning.controls import control_matrix, with_controls
 from dvae.learning.crowd import CrowdPrior
 from dvae.learning.differences import compare_groups
 from dvae.learning.duplicates import duplicate_distance, duplicate_groups, joined
+from dvae.learning.effects import effects, tested_columns
 from dvae.learning.fit import EvidenceFit
-from dvae.learning.labels_by_evidence import LabelEvidenceLearner
+from dvae.learning.labels_by_points import LabelLearner
 from dvae.learning.labels_by_score import LabelScoreLearner
 from dvae.learning.learner import Fit, Learner
 from dvae.learning.record import training_record
@@ -34,6 +36,7 @@ from dvae.symbolic.language.columns import column_kinds
 from dvae.tables.items import ItemTable, take_items
 from dvae.tables.judgements import MAX_TOTAL_WEIGHT, Judgements
 from dvae.targets.folds import Fold, TooFewToSplit
+from dvae.targets.rates import Rates
 
 logger = logging.getLogger(__name__)
 
@@ -70,8 +73,15 @@ class Driver:
         real: int | None = None,
     ) -> None:
         self.settings, self._fingerprint = settings, fingerprint
+        items = with_controls(items, settings.control)
         self._columns = column_kinds(items, settings.ordered, settings.nominal)
-        usable, self._notes = vetted(items, self._columns)
+        self._controls = [column for column in self._columns if column.name in settings.control]
+        self._tested = tested_columns(items, self._columns, settings.test)
+        usable, self._notes = vetted(items, [c for c in self._columns if c not in self._controls])
+        if settings.control and task == "preferences":
+            if settings.form == "priorities":
+                raise DvaeError("--control needs rules of points. Leave out --form=priorities.")
+            settings = replace(settings, form="points")
         sample = np.random.default_rng(0).permutation(real or len(items.ids))[: tuning.POPULATION]
         by_evidence = task == "preferences" and not settings.by_score
         self.rows = np.union1d(needed, sample) if by_evidence else needed
@@ -84,7 +94,7 @@ class Driver:
             population = np.searchsorted(self.rows, sample)
             self.learner = EvidenceLearner(kept, usable, settings, population)
         elif task == "labels":
-            kind = LabelScoreLearner if settings.by_score else LabelEvidenceLearner
+            kind = LabelScoreLearner if settings.by_score else LabelLearner
             self.learner = kind(kept, usable, settings)
         else:  # The thesis's space has every column.
             self.learner, self._notes = ScoreLearner(kept, self._columns, settings), []
@@ -98,13 +108,15 @@ class Driver:
         return other
 
     def clustered(self, judgements: Judgements) -> Judgements:
-        """The judgements with their near duplicates, and with their groups if those are held out.
+        """The judgements with their controls, near duplicates and any groups that are held out.
 
         Groups of whole items count as clusters do, and any other groups as people do.
         """
         items, rows = judgements.items, judgements.judged
         if not len(rows) or self.settings.by_score:
             return judgements
+        if self._controls:
+            judgements = replace(judgements, controls=control_matrix(items, self._controls, rows))
         own = np.arange(len(rows))
         if items.features is not None and self._duplicate_distance:
             own = duplicate_groups(items.features[rows], self._duplicate_distance)
@@ -179,8 +191,13 @@ class Driver:
             rules=rules,
             figures=[*figures, *result.figures[len(figures) :]],
             cv=cv,
+            effects=effects(judgements, self._tested, rules) if self._tested else (),
             stopped=deadline.reason or fit.stopped,
         )
+
+    def describe_fit(self, judgements: Judgements, deadline: Deadline) -> Result:
+        """The result of these judgements, without folds."""
+        return self.describe(self.learner.fit(judgements, deadline), judgements)
 
     def describe(self, fit: Fit, judgements: Judgements) -> Result:
         """The result of one fit, without folds."""
@@ -202,6 +219,7 @@ class Driver:
             nouns=judgements.target.nouns,
             counts=Counts(len(judgements), items, people if named else None, independent),
             contrasted=judgements.contrasted,
+            controls=list(self.settings.control),
             agreement=judgements.target.agreement(judgements),
             columns=self._columns,
             notes=[*self._notes, *self.learner.notes],
@@ -258,11 +276,14 @@ def prepare(
 ) -> tuple[Driver, Judgements]:
     """Checks the judgements, and gives a driver for them and the same over its learner's items."""
     target = judgements.target
+    if settings.by_score and isinstance(target, Rates):
+        raise DvaeError("Rates need objective=evidence. Leave out the score.")
     if settings.by_score and target.task == "preferences":
         judgements = judgements.as_choices()
     if not judgements.decisive:
         raise DvaeError(target.undecided)
-    if judgements.weights.sum() * settings.example_cost > MAX_TOTAL_WEIGHT:
+    are_penalties = not isinstance(judgements.target, Rates)  # Those are trials.
+    if are_penalties and judgements.weights.sum() * settings.example_cost > MAX_TOTAL_WEIGHT:
         raise DvaeError(
             f"The penalties add up to more than {MAX_TOTAL_WEIGHT:,}, which is as much as clingo "
             "can count. Scale the weights down, or lower --penalty."

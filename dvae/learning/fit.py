@@ -16,7 +16,7 @@ from dvae.learning.dense import Dense, fit_dense
 from dvae.learning.differences import variation
 from dvae.learning.learner import Findings, Fit, preference_predictions
 from dvae.learning.posterior import Posterior
-from dvae.learning.rank import rating_model
+from dvae.learning.ranges import outcome_model
 from dvae.learning.regression import Regression
 from dvae.learning.result import Rival
 from dvae.learning.verdict import Evidence, judged, weigh
@@ -29,7 +29,6 @@ from dvae.symbolic.ranking.terms import Rule
 from dvae.tables.judgements import Judgements
 from dvae.targets.likelihoods import cluster_means
 from dvae.targets.orderings import first_verdict
-from dvae.targets.ratings import Ratings
 
 if TYPE_CHECKING:
     from dvae.learning.by_evidence import EvidenceLearner
@@ -86,15 +85,15 @@ class EvidenceFit(Fit):
         if self.learner.items.features is None and self.prior is None:
             return self.posterior.dense
         inputs, likelihood = self.learner.inputs, self.judgements.likelihood
-        return fit_dense(inputs.of_columns, likelihood, deadline=self.deadline)
+        columns = self.judgements.held_fixed(inputs.of_columns)
+        return fit_dense(columns, likelihood, deadline=self.deadline)
 
     def findings(self) -> Findings:
         learner, posterior, size = self.learner, self.posterior, self.learner.size
         rules, evidence, rivals = self._judged(self._written(self.rule))
         second = learner.inputs.tie_breaker(self.tie_breaker.weights)
         rules = replace(rules, tie_breaker=second.to_json())
-        if isinstance(self.judgements.target, Ratings):
-            rules = replace(rules, rating=rating_model(rules, self.judgements))
+        rules = replace(rules, rating=outcome_model(rules, posterior, learner.population))
         if self.selection is not None:
             signed = zip(
                 self.selection.shortlist.terms, self.selection.shortlist.signs, strict=True
@@ -301,7 +300,9 @@ class EvidenceFit(Fit):
         repeated = regression.paired or regression.count < len(regression.weights)
         if evidence > 0 and repeated:
             # A black box can learn the own appeal of what it sees often, but not from one mean.
-            inputs, means = regression.one_row_a_cluster(self.learner.inputs.everything)
+            inputs, means = regression.one_row_a_cluster(
+                judgements.held_fixed(self.learner.inputs.everything)
+            )
             evidence = min(evidence, fit_dense(inputs, means).evidence)
         if evidence > 0:
             evidence = evidence / dispersion - math.log(dispersion)

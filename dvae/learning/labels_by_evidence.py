@@ -6,6 +6,7 @@ of such labels is integrated out, and each condition pays for being picked from 
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -119,6 +120,11 @@ class RuleListFit(Fit):
         self._stages = self._lists[0]
         self.stopped = deadline.reason
 
+    @property
+    def log_posterior(self) -> float:
+        """Of the list, over that of random labels."""
+        return self._log_posterior(self._stages, self._totals)
+
     def findings(self) -> Findings:
         stages, totals = self._stages, self._totals
         own = self._log_posterior(stages, totals)
@@ -134,7 +140,13 @@ class RuleListFit(Fit):
         again = self._stability() if over_chance > 0 else np.full(len(odds), 0.5)
         size = {"max_literals": self._width, "max_rules": self._search.max_rules}
         return Findings(
-            rules=judged(self._written(stages), evidence, odds, again.tolist(), holds=True),
+            rules=judged(
+                self._with_records(self._written(stages)),
+                evidence,
+                odds,
+                again.tolist(),
+                holds=True,
+            ),
             space=size | self._learner.limits,
             alternatives=self._alternatives(),
             evidence=evidence._asdict(),
@@ -243,6 +255,20 @@ class RuleListFit(Fit):
         others = {self._search.predict(own).tobytes(): own for own in distinct.values()}
         others.pop(self._search.predict(self._stages).tobytes(), None)
         return list(map(self._written, list(others.values())[:_ALTERNATIVES]))
+
+    def _with_records(self, rules: LabelRules) -> LabelRules:
+        """Each condition was picked to fit, so it costs its rule two right labels."""
+        items, count = self._learner.items, len(rules.rules) + 1
+        deciding = rules.deciding_rules(items)[self._rows]
+        is_right = np.array(rules.predict(items), object)[self._rows] == np.array(
+            self._labels, object
+        )
+        right, wrong = (
+            np.bincount(deciding, self._worth * own, count) for own in (is_right, ~is_right)
+        )
+        picked = np.minimum(right, [*(2 * len(rule.literals) for rule in rules.rules), 0])
+        records = np.column_stack([right - picked, wrong + picked]).round(2)
+        return replace(rules, records=tuple(map(tuple, records.tolist())))
 
     def _written(self, stages: Stages) -> LabelRules:
         return self._search.written(stages, self._learner.columns, self._subject)

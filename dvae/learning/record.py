@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.learning.result import LabelMiss, PairMiss, RuleFigures, Rules
+from dvae.symbolic.language.label_points import LabelPoints
 from dvae.symbolic.language.label_rules import LabelRules
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.choices import Choice
@@ -35,15 +36,20 @@ def _of_labels(rules: LabelRules, judgements: Judgements) -> Record:
     """A rule answers for the items that it decides. The default comes last."""
     assert isinstance(judgements.target, Classes)
     rows, truth = judgements.shown[0], judgements.target.labels(judgements)
-    deciding = rules.deciding_rules(judgements.items)[rows]
-    labels = [*(rule.label for rule in rules.rules), rules.default]
-    right = np.array(labels, object)[deciding] == np.array(truth, object)
-    figures = [
-        RuleFigures(int(right[deciding == k].sum()), int((~right[deciding == k]).sum()))
-        for k in range(len(labels))
-    ]
+    said = np.array(rules.predict(judgements.items), object)[rows]
+    right = said == np.array(truth, object)
+    if isinstance(rules, LabelPoints):  # Its conditions decide together.
+        spreads = rules.rule_values(judgements.items)[:, rows].std(axis=1)
+        figures = [RuleFigures(0, 0, effect=float(own / (spreads.sum() or 1))) for own in spreads]
+        figures.append(RuleFigures(int(right.sum()), int((~right).sum())))
+    else:
+        deciding = rules.deciding_rules(judgements.items)[rows]
+        figures = [
+            RuleFigures(int(right[deciding == k].sum()), int((~right[deciding == k]).sum()))
+            for k in range(len(rules.rules) + 1)
+        ]
     misses = [
-        LabelMiss(judgements.items.ids[rows[k]], truth[k], labels[deciding[k]])
+        LabelMiss(judgements.items.ids[rows[k]], truth[k], said[k])
         for k in np.flatnonzero(~right).tolist()
     ]
     return Record(figures, misses, len(misses), 1 - len(misses) / len(truth), None)

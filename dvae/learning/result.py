@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from dvae.learning.accuracy import CrossValidation, mean_over_people
+from dvae.learning.figures import Effect, Segmentation
 from dvae.learning.migration import upgraded
 from dvae.learning.tuning import WORTH_MORE
 from dvae.symbolic.language.columns import Column
@@ -139,6 +140,21 @@ class Shared(NamedTuple):
     first: int
 
 
+class Segment(NamedTuple):
+    """People with one kind of taste.
+
+    `apart` are the places in their rule of the conditions that other people follow far less.
+    """
+
+    members: list[str]
+    result: "Result[PreferenceRules]"
+    apart: list[int]
+
+    @property
+    def sets_apart(self) -> list[str]:
+        return [self.result.rules.phrases()[place] for place in self.apart]
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Result(Generic[R]):
     """Rules with their figures. `to_json` gives the fields that docs/rules.md lists.
@@ -159,6 +175,10 @@ class Result(Generic[R]):
         unfinished: The people who were not reached in time.
         hard_pairs: Whether the choosing page picked the pairs.
         contrasted: Whether accuracy is on pairs within groups of near duplicates.
+        controls: The columns that were held fixed.
+        effects: Of the concepts that the user asked about.
+        segments: The kinds of taste, the largest first. It is empty if there is one taste.
+        segmentation: How they were tested, if they were looked for.
     """
 
     rules: R
@@ -188,6 +208,10 @@ class Result(Generic[R]):
     unfinished: Sequence[str] = ()
     hard_pairs: bool = False
     contrasted: bool = False
+    controls: Sequence[str] = ()
+    effects: Sequence[Effect] = ()
+    segments: Sequence[Segment] = ()
+    segmentation: Segmentation | None = None
 
     @staticmethod
     def of_parts(parts: Mapping[str, "Result"], crowd: "Result | None") -> "Result":
@@ -270,6 +294,7 @@ class Result(Generic[R]):
             alternatives=list(map(change, self.alternatives)),
             rivals=[rival._replace(rule=change(rival.rule)) for rival in self.rivals],
             comparison=comparison,
+            segments=[s._replace(result=s.result.with_rules(change)) for s in self.segments],
             parts={name: part.with_rules(change) for name, part in self.parts.items()},
         )
 
@@ -328,6 +353,10 @@ class Result(Generic[R]):
             "comparison": comparison,
             "hard_pairs": self.hard_pairs,
             "contrasted": self.contrasted,
+            "controls": list(self.controls),
+            "effects": [effect._asdict() for effect in self.effects],
+            "segments": list(map(_segment_to_json, self.segments)),
+            "segmentation": self.segmentation and self.segmentation._asdict(),
             "rivals": [
                 {"place": k, "phrase": rule.phrases()[0], "record": _record(rule)}
                 for k, rule in self.rivals
@@ -385,6 +414,13 @@ class Result(Generic[R]):
             comparison=test
             and Comparison(test["column"], test["groups"], test["p_value"], differences),
             reading=record["reading"] and Reading(**record["reading"]),
+            controls=record.get("controls", ()),
+            effects=list(map(Effect.from_json, record.get("effects", ()))),
+            segments=[
+                Segment(own["members"], Result.from_json(own["result"], wordings), own["apart"])
+                for own in record.get("segments", ())
+            ],
+            segmentation=(tested := record.get("segmentation")) and Segmentation.from_json(tested),
             **{name: record[name] for name in _PLAIN_FIELDS},
         )
         return replace(result, notes=[n for n in record["notes"] if n not in result.advice])
@@ -425,6 +461,7 @@ class Result(Generic[R]):
             **together._figures_to_json(),
             "shared": [shared._asdict() for shared in self.shared()],
             "people": people,
+            "effects": [effect._asdict() for effect in self.effects],
             "crowd": replace(self, parts={}).to_json() if self.pooled else None,
             "unfinished": list(self.unfinished),
         }
@@ -450,6 +487,11 @@ def _record(rules: Rules) -> dict[str, Any]:
 
 def _rules_to_json(rules: Rules) -> dict[str, Any]:
     return {"rules": rules.asp(), "english": rules.english(), "record": _record(rules)}
+
+
+def _segment_to_json(segment: Segment) -> dict[str, Any]:
+    about = {"size": len(segment.members), "sets_apart": segment.sets_apart}
+    return {**segment._asdict(), **about, "result": segment.result.to_json()}
 
 
 def _difference_to_json(difference: Difference) -> dict[str, Any]:

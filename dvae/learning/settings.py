@@ -53,6 +53,15 @@ class Settings(Checked):
     require: str | os.PathLike[str] | None = declare(
         str, None, 'A file of ASP constraints on the rule, such as :- uses("a"), uses("b").'
     )
+    test: Sequence[str] = declare(
+        list, (), "Concepts or columns that each get an effect and an answer, in the rule or not."
+    )
+    control: Sequence[str] = declare(
+        list, (), "Columns to hold fixed, in the effects and the rule. `folder` is each image's."
+    )
+    segments: int | None = _whole(
+        None, 1, 20, "The number of kinds of taste. Default: what held-out answers favour."
+    )
     max_conditions: int | None = _whole(
         None,
         1,
@@ -115,6 +124,10 @@ class Settings(Checked):
                 "form=points, max_conditions, background and require need objective=evidence, but "
                 "the score was asked for, perhaps by prove, penalty or emit_task. Leave out one."
             )
+        if self.by_score and self.control:
+            raise DvaeError("control needs objective=evidence. Leave out the score.")
+        if both := set(self.test) & set(self.control):
+            raise DvaeError(f"{min(both)!r} is both tested and held fixed. Choose one.")
 
     @property
     def by_score(self) -> bool:

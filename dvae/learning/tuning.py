@@ -60,6 +60,18 @@ MISS_PRICES, MOST_LABEL_LITERALS, LOGISTIC_C = (5.0, 2.2, 0.85), 4, 30.0
 MANY_PEOPLE = 10  # From so many, intervals allow for answers that share a person.
 WORTH_MORE = 0.02  # The held-out accuracy for which more conditions are suggested.
 
+LEAD_OF_POINTS = 1.0  # In nats, that points need over a list of definite rules for labels.
+
+# Kinds of taste. One more class must gain this held-out correlation, and so many standard errors,
+# and the classes' rules must gain this accuracy over one rule. `benchmark_questions` set them, with
+# seeds from 900.
+LEAST_GAIN_OF_A_CLASS, MORE_SEGMENTS_Z, LEAST_GAIN_OF_SEGMENTS = 0.01, 2.0, 0.01
+FEWEST_TO_SEGMENT, FEWEST_MEMBERS, MOST_SEGMENTS = 6, 3, 6
+# The prior variance of a class's departure from the crowd, as a share of the answers' variance, and
+# the spread of how strongly people follow their class.
+CLASS_VARIANCE, STRENGTH_SPREAD = 0.5, 0.4
+SET_APART = 0.5  # Other people follow a condition that sets a segment apart less than this share.
+
 # A crowd's prior: its main ways of differing, the people who are fitted to find them, and how far
 # one person's liking for what the crowd likes may be weaker or stronger.
 CROWD_DIRECTIONS, CROWD_PEOPLE, CROWD_STRENGTH = 10, 120, 0.5

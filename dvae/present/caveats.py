@@ -21,6 +21,11 @@ def caveats(result: Result, noun: str) -> list[str]:
     """Sentences for the first screen. `noun` is what to call the items."""
     evidence, lines = result.evidence or {}, _clusters(result, noun)
     doubt = evidence.get("doubt")
+    if result.controls:
+        lines.append(f"The rule and its accuracy hold {listed(result.controls)} fixed.")
+    several = result.segmentation is not None and result.segmentation.is_better
+    if several:
+        lines.append(f"One rule hides {len(result.segments)} kinds of taste, which follow below.")
     if result.verdict != "none":
         lines += _rivals(result) + _unseen_by_the_rule(result)
     elif result.cv and result.cv.beats_chance and not doubt:
@@ -31,6 +36,8 @@ def caveats(result: Result, noun: str) -> list[str]:
     if result.verdict != "clear" and doubt:
         lines.append(_DOUBTS[doubt])
     opposed = result.verdict == "none" and result.variation and result.variation.differ
+    if several:
+        return lines
     if opposed and not doubt:
         lines.append("These people differ in taste, which one rule for all of them may hide.")
     elif result.verdict != "clear" and "needs" in evidence and doubt != "side":

@@ -4,6 +4,7 @@ import numpy as np
 
 from dvae.concepts.encode import Encoded
 from dvae.present.tiles import LARGE, MEDIUM, Gallery, Row, Tile
+from dvae.symbolic.language.label_points import LabelPoints
 from dvae.symbolic.language.label_rules import LabelRules
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.tables.items import ItemTable
@@ -21,9 +22,12 @@ def condition_examples(
         return []
     names = [list(dict.fromkeys(one.attribute for one in rule.literals)) for rule in rules.shown]
     examples = _Examples(rules.completed(items), gallery, encoded)
+    captions = "More liked", "Less liked"
+    if isinstance(rules, LabelPoints):
+        captions, rules = (f"Towards {rules.label}", f"Towards {rules.default}"), rules.points
     if isinstance(rules, LabelRules):
         return examples.of_labels(rules, [*names, []])
-    ends = zip(examples.of_preferences(rules, names), rules.statements(), strict=True)
+    ends = zip(examples.of_preferences(rules, names, captions), rules.statements(), strict=True)
     # A caption that only repeats the heading is left out.
     return [[r._replace(note="") if r.note == own.thing else r for r in rows] for rows, own in ends]
 
@@ -49,7 +53,9 @@ class _Examples:
             found.append([Row(label, f"{len(members):,} in all", self._tiles(shown, names[k]))])
         return found
 
-    def of_preferences(self, rules: PreferenceRules, names: list[list[str]]) -> list[list[Row]]:
+    def of_preferences(
+        self, rules: PreferenceRules, names: list[list[str]], captions: tuple[str, str]
+    ) -> list[list[Row]]:
         costs, count = rules.rule_costs(self._items), 5 if len(rules.rules) == 1 else 3
         standard = costs / (costs.std(axis=1, keepdims=True) + 1e-9)
         # A scale can only be matched roughly, and an exact match would cost the clearest examples.
@@ -68,9 +74,7 @@ class _Examples:
             found.append(
                 [
                     Row(label, self._said(names[k], own, other), self._tiles(own, names[k]))
-                    for label, own, other in zip(
-                        ("More liked", "Less liked"), shown, shown[::-1], strict=True
-                    )
+                    for label, own, other in zip(captions, shown, shown[::-1], strict=True)
                 ]
             )
         return found

@@ -22,3 +22,11 @@ def spread(values: Sequence[float], digits: int = 3) -> str:
         return "-"
     low, middle, high = (f"{f(values):.{digits}f}" for f in (min, statistics.median, max))
     return middle if low == high else f"{middle} ({low} to {high})"
+
+
+def print_tables(tables: Iterable[tuple[Sequence[str], Iterable[Sequence[str]]]]) -> None:
+    """Prints each header and its rows as they come, with a blank line after each table."""
+    for header, rows in tables:
+        for line in markdown_lines(header, rows):
+            print(line, flush=True)
+        print()

@@ -14,7 +14,12 @@ from dvae.tables.items import ItemTable, take_items
 from dvae.targets.orderings import dense_ranks
 
 _EXTREMES = 6
-_MOST_PREDICTED = 12
+_MOST_PREDICTED = 60
+_OUTCOMES = {
+    "rating": ("Predicted rating", "{:.3g}"),
+    "rate": ("Predicted rate", "{:.2%}"),
+    "chance": ("Chosen over an average one", "{:.0%}"),
+}
 _MOST_MISSES = 8
 
 
@@ -23,6 +28,7 @@ class Prediction(NamedTuple):
     verdict: str
     rating: str
     reasons: list[str]
+    change: str
 
 
 class Miss(NamedTuple):
@@ -84,28 +90,33 @@ def extremes(rules: PreferenceRules, items: ItemTable, gallery: Gallery) -> list
 def predictions(
     rules: PreferenceRules | LabelRules, new: ItemTable, known: ItemTable, gallery: Gallery
 ) -> list[Prediction]:
-    """For preferences, a few evenly spaced from the best to the worst, placed among `known`."""
+    """The best of the new items first, each placed among the `known`; or each with its label."""
     count = min(_MOST_PREDICTED, len(new.ids))
     if isinstance(rules, LabelRules):
         shown = take_items(new, np.arange(count))
-        verdicts, ratings = list(rules.predict(shown)), [""] * count
+        verdicts = list(rules.predict(shown))
+        ranges = _ranges("Right with a chance of", rules.chances(shown), "{:.0%}", count)
     else:
-        spaced = np.linspace(0, len(new.ids) - 1, count).round().astype(int)
-        shown = take_items(new, np.argsort(rules.ranks(new), kind="stable")[spaced])
+        shown = take_items(new, np.argsort(rules.ranks(new), kind="stable")[:count])
         names = new.columns.keys() & known.columns.keys()
         both = {name: (*shown.columns[name], *known.columns[name]) for name in sorted(names)}
         ids = tuple(map(str, range(count + len(known.ids))))
         ranks = dense_ranks(rules.costs(ItemTable(ids, both)))
         verdicts = [_place(rank, ranks[count:]) for rank in ranks[:count]]
-        ratings = [""] * count
-        if rules.rating:
-            said = "Predicted rating {:.3g} ({:.3g} to {:.3g})".format
-            ratings = [said(*own) for own in rules.ratings(shown).T]
-    rows = zip(shown.ids, verdicts, ratings, rules.reasons(shown), strict=True)
+        opening, form = _OUTCOMES[rules.rating.outcome] if rules.rating else ("", "")
+        ranges = _ranges(opening, rules.predictions(shown) if rules.rating else None, form, count)
+    changes = rules.best_changes(shown) if rules.verdict in ("clear", "weak") else [""] * count
+    rows = zip(shown.ids, verdicts, ranges, rules.reasons(shown), changes, strict=True)
     return [
-        Prediction(gallery.tile(item), verdict, rating, reason.split("; "))
-        for item, verdict, rating, reason in rows
+        Prediction(gallery.tile(item), verdict, figures, reason.split("; "), change)
+        for item, verdict, figures, reason, change in rows
     ]
+
+
+def _ranges(opening: str, figures: np.ndarray | None, form: str, count: int) -> list[str]:
+    if figures is None:
+        return [""] * count
+    return [f"{opening} {form} ({form} to {form})".format(*own) for own in figures.T]
 
 
 def _place(rank: int, known: np.ndarray) -> str:

@@ -13,6 +13,8 @@ import jinja2
 from dvae.concepts.encode import Encoded
 from dvae.learning.accuracy import MODEL_NAMES
 from dvae.present.examples import condition_examples
+from dvae.present.forest import forest_plot
+from dvae.present.methods import methods
 from dvae.present.ranked import extremes, misses, predictions
 from dvae.present.run_pictures import run_view
 from dvae.present.tiles import Gallery, share_text
@@ -57,6 +59,16 @@ def render(
         conditions=conditions,
         ends=condition_examples(rules, items, gallery, encoded) if rules and items else [],
         misses=misses(view.result, gallery) if view.result else [],
+        forest=forest_plot(view.result) if view.result and view.result.effects else "",
+        segments=[
+            (
+                own,
+                View.of(own.result, view.noun),
+                extremes(own.result.rules, items, gallery) if items else [],
+            )
+            for own in (view.result.segments if view.result else ())
+        ],
+        methods=methods(view, encoded),
         model_names=MODEL_NAMES,
         renamed=renamed,
         gallery=gallery,

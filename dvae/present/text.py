@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dvae.learning.accuracy import MODEL_NAMES, CrossValidation
 from dvae.learning.result import Result
+from dvae.present.questions import effects_key
 from dvae.present.view import Condition, People, View
 
 _SHOWN, _SHARED_SHOWN = 3, 10
@@ -56,7 +57,9 @@ def _figures(view: View, result: Result) -> Blocks:
     return [
         _conditions(view),
         [*_held_out(result.cv), *view.agreement, *result.advice],
+        _effects(view, result),
         _differences(view, result),
+        *_segments(view, result),
         [*fit, *view.stop, *view.column_kinds, *result.notes],
         _section(f"Other rules {alike}:", others, _SHOWN),
         _section("Left unexplained:", missed, _SHOWN),
@@ -81,6 +84,30 @@ def _conditions(view: View) -> list[str]:
         if figures.stability is not None
     ]
     return _section("Learnt again in this share of bootstrap samples:", lines)
+
+
+def _effects(view: View, result: Result) -> list[str]:
+    if not result.effects:
+        return []
+    lines = ["What you asked about:"]
+    for name, effect, alone, adjusted in view.effects:
+        standing = f" [{effect.standing}]" if effect.standing else ""
+        lines.append(f"  {name}{standing}: {effect.answer}")
+        lines.append(f"    for {effect.per}: {alone} alone, {adjusted} adjusted")
+    return [*lines, effects_key(result)]
+
+
+def _segments(view: View, result: Result) -> Blocks:
+    blocks = [[view.segments_summary] if view.segments_summary else []]
+    for number, segment in enumerate(result.segments, 1):
+        own, members = View.of(segment.result), segment.members
+        more = f" and {len(members) - _SHOWN:,} more" if len(members) > _SHOWN else ""
+        lines = [f"Kind {number}, {len(members):,} people: {', '.join(members[:_SHOWN])}{more}."]
+        lines += [f"  {line}" for line in (own.summary, *segment.result.rules.english())]
+        if segment.apart:
+            lines.append(f"  What sets them apart: {'; '.join(segment.sets_apart)}.")
+        blocks.append(lines)
+    return blocks
 
 
 def _with_standing(condition: Condition) -> str:
@@ -121,7 +148,7 @@ def _of_people(view: View, result: Result, people: People) -> Blocks:
     if result.pooled:
         crowd = [f"One rule for everybody. {view.summary}", *view.caveats]
         crowd += result.rules.english()
-        crowd += _differences(view, result)
+        crowd += [*_effects(view, result), *_differences(view, result)]
     else:
         proved = f"Proved optimal for {sum(part.optimal for part in parts)} of {len(parts)}. "
     training = sum(part.train_accuracy for part in parts) / len(parts)

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dvae.learning.accuracy import CrossValidation, mean_over_people
+from dvae.learning.figures import Effect
 from dvae.learning.result import Difference, Result, RuleFigures, Rules, Shared
 from dvae.learning.tuning import STRONG_EVIDENCE
 from dvae.present.caveats import caveats
+from dvae.present.questions import effect_title, segments_summary, with_interval
 from dvae.symbolic.deadline import STOPS
 from dvae.symbolic.language.columns import Column
 from dvae.symbolic.language.english import counted, listed
+from dvae.symbolic.language.label_points import LabelPoints
 from dvae.symbolic.language.rule_set import Statement
 
 BADGES = {"clear": "Clear pattern", "weak": "Weak pattern", "none": "No clear pattern"}
@@ -210,6 +213,10 @@ class View:
         """What is liked, in one line."""
         result, kind = self.result, self.judgements
         if self.verdict == "none":
+            if result and result.segments and result.segmentation and result.segmentation.is_better:
+                return (
+                    f"These people have {len(result.segments)} kinds of taste, and none in common"
+                )
             if result and (result.parts or (result.variation and result.variation.differ)):
                 return "These people have no clear taste in common"
             return f"No clear pattern in these {kind}"
@@ -223,6 +230,8 @@ class View:
         assert self.rules is not None
         firm = [condition for condition in phrased if not condition.guess]
         crowd = result is not None and (result.counts.people or 0) > 1
+        if isinstance(self.rules, LabelPoints):
+            return _set_apart(self.rules.label, firm, phrased)
         subject = ("People" if crowd else f"These {kind}") + ("" if firm else " may")
         in_turn = self.rules.form == "priorities" and self.rules.leading < len(phrased)
         if not firm and not in_turn:
@@ -274,6 +283,24 @@ class View:
         return People(each, summary, shared, mean_over_people(tested), len(tested))
 
     @property
+    def effects(self) -> list[tuple[str, Effect, str, str]]:
+        """Each with its title, and its figures alone and adjusted."""
+        every = self.result.effects if self.result else ()
+        return [
+            (
+                effect_title(own, every),
+                own,
+                with_interval(own.estimate, own.interval),
+                with_interval(own.adjusted_estimate, own.adjusted_interval),
+            )
+            for own in every
+        ]
+
+    @property
+    def segments_summary(self) -> str | None:
+        return segments_summary(self.result) if self.result else None
+
+    @property
     def stop(self) -> list[str]:
         if self.result is None or self.result.stopped is None:
             return []
@@ -293,6 +320,15 @@ class View:
                 rest = f" and {more:,} more" if more > 0 else ""
                 lines.append(f"Read as {kind}: {', '.join(names[:_MOST_COLUMNS])}{rest}.")
         return lines
+
+
+def _set_apart(label: str, firm: Sequence[Condition], every: Sequence[Condition]) -> str:
+    opening = f"What {'sets' if firm else 'may set'} “{label}” apart"
+    for count in range(_MOST_IN_A_HEADLINE, 0, -1):
+        words = f"{opening}: {listed([own.words.phrase for own in (firm or every)[:count]])}"
+        if len(words) <= _LONGEST_HEADLINE:
+            return words
+    return opening
 
 
 def _standing(columns: Sequence[Column]) -> str:

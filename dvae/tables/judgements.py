@@ -16,6 +16,7 @@ from dvae.tables.sheet import Sheet, listed
 from dvae.targets.choices import TIE, WIN, Choices
 from dvae.targets.classes import Classes
 from dvae.targets.folds import number_groups
+from dvae.targets.least_squares import held_fixed
 from dvae.targets.likelihoods import Likelihood, Scores
 from dvae.targets.orderings import Orderings
 from dvae.targets.ratings import Ratings
@@ -77,6 +78,7 @@ class Judgements:
         ranked: Whether the choices come from rankings, so that they imply one another.
         clusters: int [item], or None. Near duplicates are numbered alike, and count as one.
         contrasted: Whether the question is about differences within those clusters.
+        controls: [item, control], or None: what is held fixed.
         batches: Whether `groups` of whole people are what is sampled, and not the people.
         reading: How the file was read, if there was one.
         sheet: The rows that were read, for `column`.
@@ -96,6 +98,7 @@ class Judgements:
     ranked: bool = False
     clusters: np.ndarray | None = None
     contrasted: bool = False
+    controls: np.ndarray | None = None
     batches: bool = False
     reading: Reading | None = None
     sheet: Sheet | None = None
@@ -201,7 +204,24 @@ class Judgements:
 
     @cached_property
     def responses(self) -> np.ndarray:
-        return self.target.responses(self)
+        responses = self.target.responses(self)
+        if self.controls is None or len(self.shown) == 2 or not len(self):
+            return responses
+        return held_fixed(responses, self.controls[self.shown[0]], weights=self.likelihood_weights)
+
+    @property
+    def likelihood_weights(self) -> np.ndarray:
+        """[judgement]: how much each counts in a least-squares fit."""
+        return self.target.in_own_units(self)[0].weights
+
+    def held_fixed(self, values: np.ndarray) -> np.ndarray:
+        """Values [item, ...], without what the controls explain of them."""
+        if self.controls is None:
+            return values
+        weights = np.zeros(len(values))
+        for side in self.shown:
+            weights += np.bincount(side, self.likelihood_weights, len(values))
+        return held_fixed(values, self.controls, weights)
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -241,7 +261,9 @@ class Judgements:
             return self
         shown = np.searchsorted(rows, self.shown)
         clusters = None if self.clusters is None else self.clusters[rows]
-        return replace(self, items=take_items(self.items, rows), shown=shown, clusters=clusters)
+        controls = None if self.controls is None else self.controls[rows]
+        items = take_items(self.items, rows)
+        return replace(self, items=items, shown=shown, clusters=clusters, controls=controls)
 
     def over(self, items: ItemTable) -> Self:
         """The same judgements, of the items with the same ids in another table."""
@@ -252,7 +274,7 @@ class Judgements:
         if (shown < 0).any():
             item = self.items.ids[self.shown[shown < 0][0]]
             raise DvaeError(f"{self.source}: {item!r} is not an id in {items.source}. Add it.")
-        return replace(self, items=items, shown=shown, clusters=None)
+        return replace(self, items=items, shown=shown, clusters=None, controls=None)
 
     def column(self, name: str, flag: str) -> list[str]:
         """Each judgement's cell in a column of the file, which the user named with `flag`."""

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from dvae.targets.folds import Fold, item_folds, pair_groups
+from dvae.targets.least_squares import Outcomes
 from dvae.targets.likelihoods import Comparisons
 from dvae.targets.orderings import Orderings
 from dvae.targets.target import Nouns, Scored, Target, within_person_products
@@ -33,6 +34,10 @@ class Choices(Target):
         answers = (forward & ~ties, ~forward & ~ties, ties)
         counts = (np.bincount(pair, judgements.weights * own, len(first)) for own in answers)
         return Comparisons(first, second, *counts)
+
+    def in_own_units(self, judgements: "Judgements") -> list[Outcomes]:
+        unit = "percentage points of the chance to be chosen"
+        return [Outcomes(100 * (judgements.outcomes - TIE), 1.0 * judgements.weights, unit)]
 
     def design(self, judgements: "Judgements", values: np.ndarray) -> np.ndarray:
         return values[judgements.shown[0]] - values[judgements.shown[1]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.targets.folds import Fold, group_folds
+from dvae.targets.least_squares import Outcomes
 from dvae.targets.likelihoods import Likelihood
 from dvae.targets.target import Nouns, Scored, Target
 
@@ -38,6 +39,15 @@ class Classes(Target):
 
     def likelihood(self, judgements: "Judgements") -> Likelihood:
         raise DvaeError("Labels put no item above another. Learn them with `learn_labels`.")
+
+    def in_own_units(self, judgements: "Judgements") -> list[Outcomes]:
+        """Of two classes, the rarer says all."""
+        weights, unit = 1.0 * judgements.weights, "percentage points of the class's share"
+        return [
+            Outcomes(100.0 * (judgements.outcomes == code), weights, unit, name)
+            for code, name in enumerate(self.names)
+            if len(self.names) > 2 or name != self.commonest
+        ]
 
     def decides(self, judgements: "Judgements") -> bool:
         return len(np.unique(judgements.outcomes)) > 1

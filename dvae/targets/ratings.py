@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
+from dvae.targets.least_squares import Outcomes
 from dvae.targets.likelihoods import Scores
 from dvae.targets.target import Nouns, Target, within_person_products
 from dvae.targets.tuning import ITEM_SHARE, LOGITS_A_DEVIATION, MOST_KURTOSIS, MOST_SKEW
@@ -13,6 +14,7 @@ from dvae.targets.tuning import ITEM_SHARE, LOGITS_A_DEVIATION, MOST_KURTOSIS, M
 if TYPE_CHECKING:
     from dvae.tables.judgements import Judgements
 
+_LONG_TAIL, _MOST_STARS = 2.0, 11  # A skew, and the most values of a scale with fixed ends.
 _FEWEST_PAIRS = 10  # That both halves of the people must order, for agreement to be stated.
 
 
@@ -44,6 +46,15 @@ class Ratings(Target):
             scores = (values - (totals / (counts + within / between))[scope]) / spreads
             worth = (np.bincount(items, weights * scores)[items] - weights * scores) / (others + 2)
         return LOGITS_A_DEVIATION * scores
+
+    def in_own_units(self, judgements: "Judgements") -> list[Outcomes]:
+        """Counts such as likes are taken as logarithms, since a few would decide any mean."""
+        ratings, weights = judgements.outcomes, 1.0 * judgements.weights
+        scaled = ratings / (np.abs(ratings).max() or 1)
+        skew = np.mean(((scaled - scaled.mean()) / (scaled.std() or 1)) ** 3)
+        if ratings.min() >= 0 and skew > _LONG_TAIL and len(np.unique(ratings)) > _MOST_STARS:
+            return [Outcomes(np.log1p(ratings), weights, "units of log(1 + rating)")]
+        return [Outcomes(ratings, weights, "rating points")]
 
     def likelihood(self, judgements: "Judgements") -> Scores:
         counts = np.bincount(judgements.shown[0], judgements.weights)[judgements.judged]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 import numpy as np
 
 from dvae.targets.folds import Fold, TooFewToSplit, group_folds
+from dvae.targets.least_squares import Outcomes
 from dvae.targets.likelihoods import Likelihood
 from dvae.targets.orderings import Orderings
 
@@ -66,6 +67,10 @@ class Target(ABC):
     def responses(self, judgements: "Judgements") -> np.ndarray:
         """[judgement]: the outcomes on the scale that the likelihood works on."""
         return judgements.outcomes
+
+    def in_own_units(self, judgements: "Judgements") -> list[Outcomes]:
+        """The outcomes as effects are stated: once, or once for each class."""
+        return [Outcomes(judgements.outcomes, 1.0 * judgements.weights, self.nouns.judgements)]
 
     def design(self, judgements: "Judgements", values: np.ndarray) -> np.ndarray:
         """From [item, ...] to [judgement, ...]."""

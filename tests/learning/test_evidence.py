@@ -188,8 +188,8 @@ def test_ratings_allow_for_each_raters_scale_and_are_predicted(random, tmp_path)
 
     learnt.rules.save(tmp_path / "r.lp")
     header, rows = rank(load_rules(tmp_path / "r.lp"), items)
-    assert header[-3:] == ("rating", "rating_low", "rating_high")
-    truth = [(7 + worth[int(row[0])], *row[-3:]) for row in rows]
+    assert header[-4:-1] == ("rating", "rating_low", "rating_high")
+    truth = [(7 + worth[int(row[0])], *row[-4:-1]) for row in rows]
     assert np.mean([abs(true - rating) for true, rating, _, _ in truth]) < 0.5
     assert np.mean([low <= true <= high for true, _, low, high in truth]) > 0.9
 

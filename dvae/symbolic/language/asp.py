@@ -47,6 +47,35 @@ def weak_constraint(
 
     The cost is the weight times `rate`; for a scale, that much for each unit of its value.
     """
+    cost = _cost(literals, weight, columns, rate)
+    return str(ast.Minimize(HERE, cost, term(level), [term(name)], _body(literals, columns)))
+
+
+def cost_rule(
+    literals: Sequence[Literal],
+    weight: int,
+    name: int,
+    columns: Mapping[str, Column],
+    rate: Fraction,
+) -> str:
+    """The same cost as an atom, `cost(name,Cost)`."""
+    head = atom("cost", term(name), _cost(literals, weight, columns, rate))
+    return str(ast.Rule(HERE, head, _body(literals, columns)))
+
+
+def threshold_rule(label: str, most_cost: int) -> str:
+    """Gives the label where the `cost/2` atoms add up to no more than this."""
+    name, cost = ast.Variable(HERE, "R"), ast.Variable(HERE, "C")
+    element = ast.BodyAggregateElement([cost, name], [atom("cost", name, cost)])
+    limit = ast.Guard(ast.ComparisonOperator.GreaterEqual, term(most_cost))
+    total = ast.BodyAggregate(HERE, limit, ast.AggregateFunction.Sum, [element], None)
+    body = [ast.Literal(HERE, ast.Sign.NoSign, total)]
+    return str(ast.Rule(HERE, atom("label", term(label)), body))
+
+
+def _cost(
+    literals: Sequence[Literal], weight: int, columns: Mapping[str, Column], rate: Fraction
+) -> ast.AST:
     cost = term(weight * rate.numerator)
     if literals[0].graded:
         # An unknown value has no fact and so costs 0, which the offset makes the median's cost.
@@ -59,7 +88,7 @@ def weak_constraint(
             cost = ast.BinaryOperation(HERE, ast.BinaryOperator.Division, cost, divisor)
         if (factor := -weight * rate.numerator) != 1:
             cost = ast.BinaryOperation(HERE, ast.BinaryOperator.Multiplication, term(factor), cost)
-    return str(ast.Minimize(HERE, cost, term(level), [term(name)], _body(literals, columns)))
+    return cost
 
 
 def normal_rule(

@@ -1,9 +1,10 @@
 """Label rules: normal rules that give each item exactly one class."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from dvae.symbolic.language import asp, english
 from dvae.symbolic.language.columns import Literal, number
@@ -28,14 +29,16 @@ class LabelRules(RuleSet):
         rules: In the order in which they are tried.
         default: The class of an item that satisfies none.
         subject: What the labels are of, such as their column's name, if it is known.
+        records: For each rule and then the default, the labels that it gave rightly and wrongly.
     """
 
     task = "labels"
-    form = None
+    form: ClassVar[str | None] = None
     _shown = ("item", "label")
     rules: tuple[LabelRule, ...]
     default: str
     subject: str = ""
+    records: tuple[tuple[float, float], ...] = field(default=(), repr=False, compare=False)
 
     @property
     def length(self) -> int:
@@ -82,9 +85,14 @@ class LabelRules(RuleSet):
     def english(self) -> list[str]:
         return [statement.english for statement in self.statements()]
 
+    def _is_coded(self) -> bool:
+        return any(number(c) is not None or c.lower() in _ANSWERS for c in self._order())
+
+    def _opening(self) -> str:
+        return f"{self.subject or 'The label'} is" if self._is_coded() else "An item is"
+
     def _sentences(self) -> list[str]:
-        coded = any(number(c) is not None or c.lower() in _ANSWERS for c in self._order())
-        subject = (self.subject or "The label") if coded else "An item"
+        coded, subject = self._is_coded(), self._opening().removesuffix(" is")
         sentences = []
         for place, (literals, label) in enumerate(self.shown):
             if place and label == self.rules[place - 1].label:
@@ -114,9 +122,24 @@ class LabelRules(RuleSet):
 
     def deciding_rules(self, items: ItemTable) -> np.ndarray:
         """For each item, the place of the first rule that it satisfies; the default comes last."""
+        return np.argmax([*self.rule_values(items), np.ones(len(items.ids))], axis=0)
+
+    def rule_values(self, items: ItemTable) -> np.ndarray:
+        """[rule, item]: 1 where the rule's conditions hold."""
         cells = self._cells(items)
         holds = [body_holds(rule.literals, cells) for rule in self.shown]
-        return np.argmax([*holds, np.ones(len(items.ids), bool)], axis=0)
+        return 1.0 * np.reshape(holds, (len(holds), len(items.ids)))
+
+    def chances(self, items: ItemTable) -> np.ndarray | None:
+        """[3, item]: the chance that its label is right, and a 90% range, by Laplace's rule."""
+        if not self.records:
+            return None
+        right, wrong = np.array(self.records)[self.deciding_rules(items)].T + 1
+        return np.array([right / (right + wrong), *betaincinv(right, wrong, [[0.05], [0.95]])])
+
+    def best_changes(self, items: ItemTable) -> list[str]:
+        """Definite rules have no class that is better than another."""
+        return [""] * len(items.ids)
 
     def predict(self, items: ItemTable) -> list[str]:
         labels = [*(rule.label for rule in self.rules), self.default]

@@ -20,7 +20,7 @@ from dvae.tables.items import ItemTable, Wording
 from dvae.targets.orderings import dense_ranks
 
 _FINEST = 100  # A scale earns its points in hundredths of a step, or in its own units if larger.
-_Z90 = 1.645
+Z90 = 1.645
 _TASK_PREFIX = "% The task on which dvae had clingo choose a rule, format version "
 _TASK_HEADER = f"""{_TASK_PREFIX}1.
 % `python -m clingo` on this file gives that rule as its last answer. Add a constraint, such as
@@ -49,6 +49,8 @@ class RatingModel:
     """A regression of ratings on each rule's cost, with its spread and the scale's ends.
 
     If the ratings were fitted as normal scores, `knots` holds some scores and the rating of each.
+    The `outcome` may also be a "rate", or the "chance" to be chosen over an average item. Those
+    are fitted as log odds, which the knots turn back.
     """
 
     intercept: float
@@ -57,6 +59,20 @@ class RatingModel:
     lowest: float
     highest: float
     knots: Sequence[Sequence[float]] = ()
+    outcome: str = "rating"
+
+    @property
+    def digits(self) -> int:
+        """The decimals that are worth giving."""
+        if self.outcome == "chance":
+            return 2
+        if self.outcome == "rate":
+            return 2 - math.floor(
+                math.log10(np.interp(self.intercept, self.knots[0], self.knots[1]))
+            )
+        # Heavy tails make the whole range no guide to how finely the ratings are told apart.
+        reach = np.subtract(*np.quantile(self.knots[1], [0.75, 0.25])) if self.knots else 0
+        return 2 - math.floor(math.log10(reach or self.highest - self.lowest))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +82,7 @@ class PreferenceRules(RuleSet):
     Attributes:
         rules: The most important first.
         form: "points" if the rules add up on one level, and else "priorities".
-        rating: How to predict a rating, if the rules were learnt from ratings.
+        rating: How to predict a rating, a rate or a chance, if that is known.
         person: Whose they are, if they were saved with other people's; empty for the crowd's.
         tie_breaker: The record of a second model, which is no part of the rules. It is kept in
             their file so that ranking can break ties on request.
@@ -215,15 +231,20 @@ class PreferenceRules(RuleSet):
 
     def points(self, items: ItemTable) -> np.ndarray:
         """The points [rule, item] of rules in that form. A scale gives 0 at its median."""
-        return 0 - self.asp_costs(items) / self._resolution()
+        return 0 - self.asp_costs(items) / self.resolution
 
     def ratings(self, items: ItemTable) -> np.ndarray:
         """[3, item]: the predicted rating, and the ends of its 90% range."""
-        if self.rating is None:
+        if self.rating is None or self.rating.outcome != "rating":
             raise DvaeError("These rules were not learnt from ratings, so they predict none.")
-        model = self.rating
+        return self.predictions(items)
+
+    def predictions(self, items: ItemTable) -> np.ndarray:
+        """[3, item]: the predicted rating, rate or chance, and the ends of its 90% range."""
+        if (model := self.rating) is None:
+            raise DvaeError("These rules only order items. Learn them again to get predictions.")
         middle = model.intercept + np.array(model.slopes) @ self.asp_costs(items)
-        reach = _Z90 * model.spread * np.array([[0], [-1], [1]])
+        reach = Z90 * model.spread * np.array([[0], [-1], [1]])
         if model.knots:
             return np.interp(middle + reach, model.knots[0], model.knots[1])
         middle = np.clip(middle, model.lowest, model.highest)
@@ -250,6 +271,48 @@ class PreferenceRules(RuleSet):
                 elif gain:
                     said.append(f"{what} ({note}{mark})")
         return ["; ".join(dict.fromkeys(said)) or "no rule applies" for said in parts]
+
+    def best_changes(self, items: ItemTable) -> list[str]:
+        """For each item, the one change that would gain most, or nothing if none would.
+
+        A guess counts only if no condition is firm. A concept may move to its better end, and any
+        other scale by one step.
+        """
+        items, found = self.completed(items), []
+        firm = ~np.array(self.guesses, bool) | all(self.guesses)
+        for gains in (self._room(items) * firm[:, None]).T:
+            if not (gains > 0).any():
+                found.append("")
+                continue
+            best = gains.argmax() if self.form == "points" else (gains > 0).argmax()
+            verb, thing = self.verb_and_thing(self.shown[best])
+            worth = f" ({english.signed(gains[best])})" if self.form == "points" else ""
+            found.append(f"{'towards' if verb == 'prefer' else 'away from'} {thing}{worth}")
+        return found
+
+    def _room(self, items: ItemTable) -> np.ndarray:
+        """The points [rule, item] that each rule could still give."""
+        cells, room = self._cells(items), self.asp_costs(items) / self.resolution
+        for row, (literals, weight, _) in zip(room, self.shown, strict=True):
+            first, column = literals[0], self.by_name[literals[0].attribute]
+            levels = len(column.order) or (column.wording.levels if column.wording else 0)
+            if not first.graded:
+                row -= min(0, weight)
+            elif levels:
+                median = asp.scaled(column, first.value) - bool(column.order)
+                beyond = levels - 1 - median if first.operator == "more" else median
+                row[:] = -weight * (beyond - _excess(first, cells[column.name]))
+            else:
+                row[:] = -weight
+        return room
+
+    def cost_rules(self) -> list[str]:
+        """For each rule, a normal rule that derives `cost(Rule,Cost)` in its place."""
+        pairs = enumerate(zip(self.shown, self._rates(), strict=True), 1)
+        return [
+            asp.cost_rule(literals, weight, number, self.by_name, rate)
+            for number, ((literals, weight, _), rate) in pairs
+        ]
 
     def facts(self, items: ItemTable) -> str:
         if self.form == "points" and np.abs(self.asp_costs(items)).sum(axis=0).max() >= 2**31:
@@ -310,12 +373,13 @@ class PreferenceRules(RuleSet):
             steps.append(max(1, asp.scaled(column, column.step)) if counted else 1)
         return steps
 
-    def _resolution(self) -> int:
+    @property
+    def resolution(self) -> int:
         """What one point costs in ASP, which has no fractions for a part of a step."""
         return math.gcd(_FINEST, math.lcm(*self._steps()))
 
     def _rates(self) -> list[Fraction]:
-        return [Fraction(self._resolution(), step) for step in self._steps()]
+        return [Fraction(self.resolution, step) for step in self._steps()]
 
     def _program_lines(self) -> list[str]:
         lines = []
@@ -328,9 +392,7 @@ class PreferenceRules(RuleSet):
     def _notes(self) -> list[str]:
         notes = super()._notes()
         if self.form == "points":
-            notes.append(
-                f"The most points win. In ASP, a point is a cost of -{self._resolution()}."
-            )
+            notes.append(f"The most points win. In ASP, a point is a cost of -{self.resolution}.")
         return notes
 
     def _answers(self, items: ItemTable) -> list[Any]:

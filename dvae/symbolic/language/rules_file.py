@@ -12,6 +12,7 @@ from typing import Any
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.symbolic.language.columns import Column, Literal
+from dvae.symbolic.language.label_points import LabelPoint, LabelPoints
 from dvae.symbolic.language.label_rules import LabelRule, LabelRules
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules, RatingModel
 from dvae.symbolic.language.rule_set import FORMAT_VERSION, RECORD_PREFIX
@@ -94,6 +95,10 @@ def from_record(record: dict[str, Any]) -> PreferenceRules | LabelRules:
     fields.setdefault("firm_from", FIRM_BEFORE_VERSION_3)
     rules = [(tuple(Literal(*test) for test in body), *rest) for body, *rest in record["rules"]]
     if record["task"] == LabelRules.task:
+        fields["records"] = tuple(map(tuple, record.get("records", ())))
+        if "most_cost" in record:
+            fields["rules"] = tuple(map(LabelPoint._make, rules))
+            return LabelPoints(**fields)
         fields["rules"] = tuple(map(LabelRule._make, rules))
         return LabelRules(**fields)
     fields["rules"] = tuple(map(Preference._make, rules))

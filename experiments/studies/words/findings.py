@@ -230,22 +230,24 @@ def coming_back(sets: Sets, name: str, seeds: Sequence[int]) -> Row:
     for seed in tqdm(seeds, name, leave=False, disable=None):
         first = np.random.default_rng(seed).permutation(len(items.ids))[: len(items.ids) // 2]
         half = np.isin(ratings.shown[0], first)
-        halves = [dvae.learn_preferences(items, ratings.take(own)) for own in (half, ~half)]
+        halves = [
+            dvae.learn_preferences(items, ratings.take(own), segments=1) for own in (half, ~half)
+        ]
         for own, other in (halves, halves[::-1]):
             counts.append(len(firm(own)))
             again += [one in set().union(*conditions(other)) for one in firm(own)]
     share = f"{np.mean(again):.2f}" if again else "-"
-    return [f"`{name}`", f"{np.mean(counts):.1f}", share, *_invariance(sets, name, ratings, seeds)]
+    return [f"`{name}`", f"{np.mean(counts):.2f}", share, *_invariance(sets, name, ratings, seeds)]
 
 
 def _invariance(sets: Sets, name: str, ratings: Judgements, seeds: Sequence[int]) -> list[str]:
     """Whether the firm conditions of all the ratings survive an unused column, and their means."""
     items, unchanged = ratings.items, 0
-    whole = firm(dvae.learn_preferences(items, ratings))
+    whole = firm(dvae.learn_preferences(items, ratings, segments=1))
     for seed in seeds[:10]:
         unused = tuple(map(str, np.random.default_rng(seed).integers(10, size=len(items.ids))))
         wider = replace(items, columns={**items.columns, "unused": unused})
-        unchanged += firm(dvae.learn_preferences(wider, ratings)) == whole
+        unchanged += firm(dvae.learn_preferences(wider, ratings, segments=1)) == whole
     means = Judgements.of_ratings(items, items.ids, mean_ratings(sets, name, items))
     kept = whole & set().union(*conditions(dvae.learn_preferences(items, means)))
     return [f"{unchanged} of {len(seeds[:10])}", f"{len(kept)} of {len(whole)}"]

@@ -43,7 +43,10 @@ def held_out(sets: Sets, names: Sequence[str], seeds: Sequence[int]) -> Iterator
     """What `explain` prints from a set's own file: cross-validated accuracies, and the rule."""
     for name in names:
         items = sets.run(name).items
-        results = [dvae.learn_preferences(items, sets.judged(name, items), seed=k) for k in seeds]
+        results = [
+            dvae.learn_preferences(items, sets.judged(name, items), seed=k, segments=1)
+            for k in seeds
+        ]
         models = [result.cv.models for result in results if result.cv]
         scores = [[own[key].accuracy for key in ("rules", "bradley_terry")] for own in models]
         yield [*row(f"`{name}`", scores), " ".join(results[0].rules.english())]

@@ -1,0 +1,1 @@
+"""The studies behind docs/results/questions.md."""
