@@ -7,7 +7,9 @@ used, so that `import dvae` is quick and rules on tables never load JAX.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+from dvae.version import VERSION
+
+__version__ = VERSION
 
 _HOMES = {
     "Choice": "dvae.tables.choices",

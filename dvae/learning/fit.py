@@ -1,6 +1,5 @@
-"""From the default learner's posterior to one short rule, and how far to trust it."""
+"""From the default learner's posterior to one short rule."""
 
-import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -14,12 +13,10 @@ from dvae.learning import replication, tuning
 from dvae.learning.crowd import CrowdPrior
 from dvae.learning.dense import Dense, fit_dense
 from dvae.learning.differences import variation
+from dvae.learning.firmness import judge
 from dvae.learning.learner import Findings, Fit, preference_predictions
 from dvae.learning.posterior import Posterior
 from dvae.learning.ranges import outcome_model
-from dvae.learning.regression import Regression
-from dvae.learning.result import Rival
-from dvae.learning.verdict import Evidence, judged, weigh
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.symbolic.ranking import priorities
@@ -90,7 +87,7 @@ class EvidenceFit(Fit):
 
     def findings(self) -> Findings:
         learner, posterior, size = self.learner, self.posterior, self.learner.size
-        rules, evidence, rivals = self._judged(self._written(self.rule))
+        rules, evidence, rivals = judge(self)
         second = learner.inputs.tie_breaker(self.tie_breaker.weights)
         rules = replace(rules, tie_breaker=second.to_json())
         rules = replace(rules, rating=outcome_model(rules, posterior, learner.population))
@@ -122,7 +119,7 @@ class EvidenceFit(Fit):
         found = preference_predictions(self.costs, self.tie_breaker, self.posterior.dense)
         most = self.learner.size.conditions + tuning.FURTHER_CONDITIONS
         for size, sum_ in enumerate(
-            self._projection.greedy(most) if self.posterior.models else (), 1
+            self.projection.greedy(most) if self.posterior.models else (), 1
         ):
             values = self.posterior.terms.values[:, list(sum_.terms)].astype(np.float64)
             found[size] = -(values @ sum_.weights).round(9)[None]
@@ -130,7 +127,7 @@ class EvidenceFit(Fit):
 
     def meanings(self) -> list[Hashable]:
         """For each rule, its columns and their directions, wherever it cuts them."""
-        return list(map(self._meaning, self.rule.terms, self.rule.weights))
+        return list(map(self.meaning, self.rule.terms, self.rule.weights))
 
     def resampled(self, counts: np.ndarray) -> list[Hashable]:
         drawn = self.judgements.resampled(counts)
@@ -157,17 +154,17 @@ class EvidenceFit(Fit):
     def _points(self) -> Shortlist | None:
         """Around the best sums of the sizes that are about the most accurate."""
         posterior, learner = self.posterior, self.learner
-        if self._diffuse:
+        if self.diffuse:
             path, margin = self._stable_path(), tuning.MARGIN_TO_REPLACE
         else:
             start = [model.terms for _, model, _ in posterior.members[:2]]
-            path, margin = self._projection.path(learner.size, start, self.deadline), 0.0
+            path, margin = self.projection.path(learner.size, start, self.deadline), 0.0
         if learner.settings.form == "priorities" or not path or path[0][0].explained < 1e-6:
             return None
         gains = [self._least_gains(own[0].terms, np.sign(own[0].weights)).sum() for own in path]
         worths = [own[0].accuracy - gain for own, gain in zip(path, gains, strict=True)]
         near = [k for k, worth in enumerate(worths) if worth > max(worths) - tuning.NEAR_ACCURACY]
-        rounded = {k: self._projection.rounded(path[k][0], posterior.shares["dense"]) for k in near}
+        rounded = {k: self.projection.rounded(path[k][0], posterior.shares["dense"]) for k in near}
         best = min(near, key=lambda k: rounded[k].loss + gains[k])
         leaders = len(path[best][0].terms)
 
@@ -176,16 +173,16 @@ class EvidenceFit(Fit):
             return np.append(self._least_gains(terms[:leaders], np.array(signs[:leaders])), others)
 
         rivals: list[Projected] = path[best]
-        return self._projection.shortlist(
+        return self.projection.shortlist(
             rounded[best], rivals, least_gains, self._required_terms(), margin
         )
 
     def _stable_path(self) -> list[list[Projected]]:
         """The conditions that are most often picked: the first, the first two, and so on."""
         terms, size, rows = self.posterior.terms, self.learner.size, self.learner.population
-        if not (stepwise := self._projection.stepwise(size)) or self.judgements.contrasted:
+        if not (stepwise := self.projection.stepwise(size)) or self.judgements.contrasted:
             return stepwise
-        design, most = self._projection.centred, min(size.rules, size.conditions)
+        design, most = self.projection.centred, min(size.rules, size.conditions)
         counts = replication.most_often_picked(
             self.posterior.dense,
             rows,
@@ -202,14 +199,14 @@ class EvidenceFit(Fit):
             if len(longer) > size.rules or terms.lengths[list(longer)].sum() > size.conditions:
                 continue
             # With few judgements, the draws may favour a term that the mean has no use for.
-            if (fitted := self._projection.fit(longer)).explained > explained + 1e-6:
+            if (fitted := self.projection.fit(longer)).explained > explained + 1e-6:
                 path.append([fitted])
                 chosen, explained = longer, fitted.explained
         floor = stepwise[-1][0].accuracy - tuning.MOST_LOSS_FOR_STABILITY
         return path if path and path[-1][0].accuracy > floor else stepwise
 
     @property
-    def _diffuse(self) -> bool:
+    def diffuse(self) -> bool:
         """Whether the taste has many small parts, so that no short rule is the true one.
 
         Many rules then fit about equally. Stability selection picks among them as accurately as a
@@ -237,81 +234,12 @@ class EvidenceFit(Fit):
         for place, column in enumerate(columns):
             if column.name in self.learner.requirements.columns:
                 own = [k for k, used in enumerate(terms.columns) if used == {place}]
-                best = max(own, key=lambda k: self._projection.fit((k,)).explained, default=None)
+                best = max(own, key=lambda k: self.projection.fit((k,)).explained, default=None)
                 found += [] if best is None else [(best, 1), (best, -1)]
         return found
 
-    def _judged(self, rules: PreferenceRules) -> tuple[PreferenceRules, Evidence, list[Rival]]:
-        posterior, rule, terms = self.posterior, self.rule, self.posterior.terms
-        diffuse = posterior.dense.evidence + math.log(posterior.dense_prior)
-        over_chance = float(np.logaddexp(posterior.sparse_evidence(), diffuse))
-        if not rule.terms or not len(self.judgements):
-            nothing = Evidence(over_chance, min(0.0, over_chance))
-            odds = np.full(len(rule.terms), -np.inf)
-            return judged(rules, nothing, odds, [0.0] * len(odds), False), nothing, []
-        regression, count = Regression(self.judgements), len(rule.terms)
-        which = np.array([*rule.terms, *np.setdiff1d(posterior.searched, rule.terms)], int)
-        # A conjunction takes the room of two conditions.
-        room = self.learner.size.conditions - terms.lengths[which[:count]].sum() + count
-        candidates = replication.Candidates(
-            regression.design(terms.values[:, which]),
-            terms.prices[which],
-            int(min(room, self.learner.size.rules)),
-        )
-        own = candidates.design[:, :count].astype(np.float64) * np.sign(rule.weights)
-        black_box = self._black_box_evidence(regression)
-        evidence, odds = weigh(regression, own, candidates.prices[:count], over_chance, black_box)
-        # Nothing could be firm, or there is no time left to find out.
-        if evidence.over_items < 0 or self.deadline.passed():
-            return judged(rules, evidence, odds, [0.5] * count, False), evidence, []
-        if self._diffuse and not self.judgements.contrasted:
-            rows, centred = self.learner.population, self._projection.centred
-            everywhere = candidates._replace(design=centred.take(which, axis=1))
-            dense, dispersion = posterior.dense, posterior.dispersion
-            samples = replication.reproject(dense, rows, dispersion, everywhere, range(count))
-        else:
-            samples = [replication.replicate(regression, candidates, range(count))]
-        picks = set().union(*(own.picks for own in samples))
-        meanings = {pick: self._meaning(which[pick[0]], pick[1]) for pick in picks}
-        wanted = list(map(self._meaning, rule.terms, rule.weights))
-        by_sample = zip(*(own.stability(wanted, meanings) for own in samples), strict=True)
-        again = [min(own, key=lambda found: found[0]) for own in by_sample]
-        strong = odds.max() >= tuning.FIRM_LOG_ODDS
-        holds = strong and replication.beats_chance(regression, candidates)
-
-        def stands_in(place: int, other: int, sign: int) -> bool:
-            both = terms.values[self.learner.population[:, None], which[[place, other]]]
-            alike = np.corrcoef(both.T)[0, 1] if both.std(axis=0).all() else 0
-            return bool(alike * sign * np.sign(rule.weights[place]) >= tuning.RIVAL_LIKENESS)
-
-        rivals = [
-            Rival(place, self._written(Rule("priorities", (int(which[rival[0]]),), (rival[1],))))
-            for place, (_, rival) in enumerate(again)
-            if rival and odds[place] > 0 and stands_in(place, *rival)
-        ]
-        return judged(rules, evidence, odds, [share for share, _ in again], holds), evidence, rivals
-
-    def _black_box_evidence(self, regression: Regression) -> float:
-        """Tempered by the design effect of people."""
-        posterior, judgements = self.posterior, self.judgements
-        evidence, dispersion = posterior.dense.evidence, 1 + posterior.dispersions[1]
-        if judgements.contrasted:
-            return -math.inf
-        repeated = regression.paired or regression.count < len(regression.weights)
-        if evidence > 0 and repeated:
-            # A black box can learn the own appeal of what it sees often, but not from one mean.
-            inputs, means = regression.one_row_a_cluster(
-                judgements.held_fixed(self.learner.inputs.everything)
-            )
-            evidence = min(evidence, fit_dense(inputs, means).evidence)
-        if evidence > 0:
-            evidence = evidence / dispersion - math.log(dispersion)
-        # Where a few outcomes carry all the variance, they are all the evidence that there is.
-        squares = regression.weights * np.square(regression.response)
-        informative = squares.sum() ** 2 / (squares @ squares + 1e-30)
-        return float(min(evidence + math.log(posterior.dense_prior), informative / 2))
-
-    def _meaning(self, term: int, weight: int) -> frozenset[Hashable]:
+    def meaning(self, term: int, weight: int) -> frozenset[Hashable]:
+        """A term's columns and their directions, wherever it cuts them."""
         body, sign = self.posterior.terms.bodies[term], 1 if weight > 0 else -1
         pulls = self.learner.conditions.pulls(body, sign).items()
         if len(pulls) < len(body):
@@ -322,40 +250,42 @@ class EvidenceFit(Fit):
             for atom, (column, direction) in zip(body, pulls, strict=True)
         )
 
-    def _written(self, rule: Rule) -> PreferenceRules:
+    def written(self, rule: Rule) -> PreferenceRules:
+        """A rule over the posterior's terms, in the columns' names."""
         return self.learner.completed(self.learner.conditions.rules(self.posterior.terms, rule))
 
     def _alternatives(self) -> list[PreferenceRules]:
         """Sparse rules that the judgements favour about as much, and that order items otherwise."""
-        if self._diffuse:
+        if self.diffuse:
             return self._best_of_a_full_search()
         members, distinct = self.posterior.members, {self._order(self.rule): self.rule}
         for form, model, weight in members[: 2 * _ALTERNATIVES]:
             if self.posterior.shares["dense"] >= 0.5 or weight < members[0][2] / 3:
                 break
             if form == "points" and len(model.terms) > 1:
-                rule = self._projection.rounded(self._projection.fit(model.terms)).rule
+                rule = self.projection.rounded(self.projection.fit(model.terms)).rule
             else:
                 signs = tuple(np.sign(model.weights).astype(int).tolist())
                 rule = Rule("priorities", model.terms, signs)
             if not self.learner.conditions.pulls_both_ways(self.posterior.terms, rule):
                 distinct.setdefault(self._order(rule), rule)
-        return list(map(self._written, list(distinct.values())[1 : _ALTERNATIVES + 1]))
+        return list(map(self.written, list(distinct.values())[1 : _ALTERNATIVES + 1]))
 
     def _best_of_a_full_search(self) -> list[PreferenceRules]:
         """If it has other conditions than the rule, which stability selection picked."""
-        rule, projection = self.rule, self._projection
+        rule, projection = self.rule, self.projection
         path = projection.path(self.learner.size, [], self.deadline)[: len(rule.terms)]
         if not path:
             return []
         other, own = projection.rounded(path[-1][0]).rule, projection.fit(rule.terms)
         as_good = path[-1][0].accuracy > own.accuracy - tuning.LEAST_GAIN_OF_POINTS
-        is_new = not set(map(self._meaning, other.terms, other.weights)) <= set(self.meanings())
+        is_new = not set(map(self.meaning, other.terms, other.weights)) <= set(self.meanings())
         well_formed = not self.learner.conditions.pulls_both_ways(self.posterior.terms, other)
-        return [self._written(other)] if as_good and is_new and well_formed else []
+        return [self.written(other)] if as_good and is_new and well_formed else []
 
     @cached_property
-    def _projection(self) -> Projection:
+    def projection(self) -> Projection:
+        """Least squares of the posterior's mean utilities on the terms."""
         terms, rows, clusters = (
             self.posterior.terms,
             self.learner.population,

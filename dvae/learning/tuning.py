@@ -27,7 +27,10 @@ COMMITTEE = 128  # The sparse models that stand for the posterior.
 SOME_EVIDENCE, STRONG_EVIDENCE = math.log(20), math.log(150)
 FIRM_LOG_ODDS = math.log(19)  # That a firm condition is real: a probability of 0.95.
 MOST_IF_DOUBTED = 0.5  # The highest probability of a condition that fails any test of firmness.
-PEOPLE_AGREE_Z, SIDE_BIAS_Z = 1.645, 3.0
+PEOPLE_AGREE_Z = 1.645
+# A bias for one side rules out the sign test from the first of these, and from the second also the
+# black box's evidence, since neither of them allows for it.
+ONE_SIDED_Z, SIDE_BIAS_Z = 2.0, 3.0
 # What a coefficient pays in a Bayes factor, and what a condition must gain to be picked in a
 # resample.
 COEFFICIENT_PRICE, LEAST_NATS_TO_PICK = 1.0, 2.0

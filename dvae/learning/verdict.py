@@ -84,7 +84,9 @@ def _log_odds(
     were picked to fit the noise leave too little of it.
     """
 
-    one_sided = controls.size and abs(regression.test(controls[:, 0], design[:, :0]).z) > 2
+    one_sided = (
+        controls.size and abs(regression.test(controls[:, 0], design[:, :0]).z) > tuning.ONE_SIDED_Z
+    )
 
     @functools.cache
     def log_odds(k: int, others: tuple[int, ...]) -> float:

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-import dvae
 from dvae.concepts.encode import Encoded
 from dvae.learning.result import Result
 from dvae.present.view import View
 from dvae.symbolic.language.english import listed
+from dvae.version import VERSION
 
 
 def methods(view: View, encoded: Encoded | None) -> str:
     """It is empty for rules that were not judged."""
     if view.result is None or view.verdict is None:
         return ""
-    opening = f"We analysed {view.basis} with dvae {dvae.__version__}."
+    opening = f"We analysed {view.basis} with dvae {VERSION}."
     return " ".join([opening, *_concepts(view, encoded), *_rule(view), *_questions(view.result)])
 
 

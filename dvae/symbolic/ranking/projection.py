@@ -100,24 +100,22 @@ class Projection:
             beam = [projected.terms for projected in best]
         return path
 
-    def stepwise(self, size: Size) -> list[list[Projected]]:
-        """The same by forward selection, in which no choice is taken back."""
+    def stepwise(self, size: Size, single: bool = False) -> list[list[Projected]]:
+        """The same by forward selection, in which no choice is taken back.
+
+        With `single`, each step adds one condition, and never a conjunction.
+        """
         path: list[list[Projected]] = []
         while len(path) < min(size.rules, size.conditions):
-            if not (found := self._grow([path[-1][0].terms if path else ()], size, _WIDTH)):
+            room = size._replace(conditions=len(path) + 1) if single else size
+            if not (found := self._grow([path[-1][0].terms if path else ()], room, _WIDTH)):
                 break
             path.append(found)
         return path
 
     def greedy(self, most: int) -> list[Projected]:
         """Forward selection of single conditions: the best, the best to add to it, and so on."""
-        path: list[Projected] = []
-        while len(path) < most:
-            found = self._grow([path[-1].terms if path else ()], Size(len(path) + 1, most, most))
-            if not found:
-                break
-            path.append(found[0])
-        return path
+        return [found[0] for found in self.stepwise(Size(most, most, most), single=True)]
 
     def screen(self, count: int, steps: int) -> np.ndarray:
         """About so many terms: the best at each step of forward selection, and in place of each."""

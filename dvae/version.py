@@ -1,0 +1,3 @@
+"""The release number. CITATION.cff has it too."""
+
+VERSION = "0.2.0"
