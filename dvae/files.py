@@ -1,6 +1,7 @@
 """Atomic writes and versioned JSON: a reader sees the old file or the new one, never half."""
 
 import contextlib
+import errno
 import glob
 import io
 import json
@@ -50,7 +51,7 @@ def local_path(path: PathLike) -> Path:
 
 
 def refuse_overwrites(
-    inputs: Mapping[str, PathLike | None], outputs: Mapping[str, PathLike | None]
+    inputs: Mapping[str, PathLike | list[str] | None], outputs: Mapping[str, PathLike | None]
 ) -> None:
     """Refuses an output that is an input, another output or a run's own file, through links too.
 
@@ -59,8 +60,9 @@ def refuse_overwrites(
         outputs: The paths that it will write. In both, None stands for a flag not given.
     """
     taken = {
-        _identity(Path(re.sub(r"(?i)(\.(xls[xm]|npz|h5))#.+", r"\1", str(path))).expanduser()): flag
-        for flag, path in inputs.items()
+        identity(Path(re.sub(r"(?i)(\.(xls[xm]|npz|h5))#.+", r"\1", str(path))).expanduser()): flag
+        for flag, paths in inputs.items()
+        for path in (paths if isinstance(paths, list) else [paths])
         if isinstance(path, str | os.PathLike)
     }
     for flag, path in outputs.items():
@@ -69,7 +71,7 @@ def refuse_overwrites(
         target = local_path(path)
         if target.exists() and not (target.is_file() or target.is_dir()):
             continue  # Writing to a pipe or a device destroys nothing.
-        other = taken.setdefault(_identity(target), flag)
+        other = taken.setdefault(identity(target), flag)
         if other != flag and not target.is_dir():
             raise DvaeError(
                 f"{path}: --{flag} would write over the file of --{other}. Nothing was written. "
@@ -82,13 +84,21 @@ def refuse_overwrites(
             )
 
 
-def _identity(path: Path) -> object:
+def identity(path: Path) -> object:
     """Equal for all names of one file, whether or not it exists yet."""
-    try:
-        status = path.stat()
-    except OSError:
-        return os.path.normcase(os.path.realpath(path))
-    return status.st_dev, status.st_ino
+    with contextlib.suppress(OSError):
+        if (status := path.stat()).st_ino:  # Some drives on Windows give every file 0.
+            return status.st_dev, status.st_ino
+    return os.path.normcase(os.path.realpath(path))
+
+
+def write_remedy(error: OSError) -> str:
+    """What to do about a write that failed, as the start of a sentence."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "Free some space"
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return "It is read-only, so make it writable"
+    return "Check the path and the disk"
 
 
 def _owning_run(path: Path) -> Path | None:
@@ -133,7 +143,7 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
     except OSError as error:
         raise DvaeError(
             f"{path}: cannot write it ({error.strerror or error}). Any earlier version is "
-            "untouched. Free some space or choose another path."
+            f"untouched. {write_remedy(error)}, or choose another path."
         ) from error
 
 

@@ -1,8 +1,10 @@
 """What all commands share: their own flags, a short --help, and errors without tracebacks."""
 
+import codecs
 import io
 import logging
 import os
+import re
 import shlex
 import sys
 import textwrap
@@ -24,6 +26,9 @@ _DEFINE: dict[type, Any] = {
     bool: flags.DEFINE_bool,
     list: flags.DEFINE_list,
 }
+_PLAIN_SIGNS = str.maketrans(
+    {"−": "-", "–": "-", "≥": ">=", "≤": "<=", "×": "x", "±": "+-", "β": "beta", "→": "->"}
+)
 _OWN_CODE = "The module of the run's own {}. Code that only a run folder names is not imported."
 
 
@@ -47,7 +52,10 @@ class Command:
         self, kind: Callable[..., Any], name: str, default: Any, *args: Any, **options: Any
     ) -> Any:
         """Defines a flag with one of absl's `DEFINE_*` functions, and returns its holder."""
-        return kind(name, default, *args, flag_values=self.flags, **options)
+        holder = kind(name, default, *args, flag_values=self.flags, **options)
+        if not isinstance(self.flags[name], flags.MultiFlag):
+            _keep_every_value(self.flags[name])
+        return holder
 
     def define_option(self, name: str, option: Option, help: str | None = None) -> Any:
         """Defines the flag of an option. Its value is None unless it is given."""
@@ -62,8 +70,7 @@ class Command:
 
     def run(self, main: Callable[[], int | None], argv: Sequence[str] | None = None) -> NoReturn:
         """Parses the flags, calls `main` and exits."""
-        if isinstance(sys.stdout, io.TextIOWrapper):  # Names may not fit the terminal's encoding.
-            sys.stdout.reconfigure(errors="backslashreplace")
+        _prepare_output()
         arguments = list(sys.argv[1:] if argv is None else argv)
         if {"-h", "-help", "--help", "--helpfull", "--helpshort"} & set(arguments):
             print(self._help())
@@ -114,6 +121,48 @@ class Command:
         return "\n".join(lines)
 
 
+def _keep_every_value(flag: flags.Flag) -> None:
+    """absl keeps only a flag's last value. Lists now add up, and two single values are refused."""
+    parse = flag.parse
+
+    def parse_again(argument: Any) -> None:
+        earlier = flag.value
+        parse(argument)
+        if flag.present > 1 and isinstance(earlier, list):
+            flag.value = earlier + list(flag.value or ())
+        elif flag.present > 1 and earlier != flag.value:
+            raise flags.IllegalFlagValueError(
+                f"--{flag.name} is given twice, as {earlier} and as {flag.value}. Give it once"
+            )
+
+    flag.parse = parse_again  # type: ignore[method-assign]
+
+
+def _prepare_output() -> None:
+    """Windows writes redirected output in an old code page, and a terminal may lack a sign."""
+
+    def plainer(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        text = error.object[error.start : error.end].translate(_PLAIN_SIGNS)
+        return text.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("dvae", plainer)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            redirected = sys.platform == "win32" and not stream.isatty()
+            unicode = redirected and "PYTHONIOENCODING" not in os.environ
+            stream.reconfigure(encoding="utf-8" if unicode else None, errors="dvae")
+
+
+def _quoted(value: str) -> str:
+    """For the user's shell. Windows' cmd knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(value)
+    if re.fullmatch(r"[\w./\\:+-]+", value):
+        return value
+    return '"' + re.sub(r"\\+\Z", r"\g<0>\g<0>", value).replace('"', '""') + '"'
+
+
 def describe(option: Option) -> str:
     """An option's help, with its choices and its default."""
     parts = [option.help]
@@ -130,7 +179,7 @@ def suggest(name: str, **values: object) -> None:
     start = f"dvae {name}" if installed else f"python -m experiments.{name}"
     if name != "train" and "workdir" in values:
         values |= _own_modules(values["workdir"])
-    given = [f"--{k}={shlex.quote(str(v))}" for k, v in values.items() if v is not None]
+    given = [f"--{k}={_quoted(str(v))}" for k, v in values.items() if v is not None]
     sys.stdout.flush()
     print("Next:", start, *given, file=sys.stderr)
 

@@ -66,7 +66,11 @@ def _learn_from_tables() -> None:
 
     request, table = Request.of(**GIVEN(), keep_on_interrupt=True), ITEMS.value
     request.check(items=table)
-    if table and request.pairs and os.path.realpath(table) == os.path.realpath(request.pairs):
+    if (
+        table
+        and isinstance(request.pairs, str)
+        and os.path.realpath(table) == os.path.realpath(request.pairs)
+    ):
         table = None  # One sheet of attributes and answers.
     items = fingerprint = None
     if table or WORKDIR.value or DATA.value:
@@ -88,7 +92,7 @@ def _learn_from_tables() -> None:
         print(f"Add --out={saved.split('/')[0]} to save the rules.", file=sys.stderr)
     source = {flag.name: flag.value for flag in (WORKDIR, DATA, ITEMS)}
     if not (WORKDIR.value or ITEMS.value):
-        source["items"] = request.pairs
+        source["items"] = request.pairs if isinstance(request.pairs, str) else "items.csv"
     out = "labelled.csv" if request.labels else "ranking.csv"
     suggest("rank", rules=saved, **source, id=request.id, out=out)
 

@@ -27,6 +27,7 @@ from dvae.present.write import write_report
 from dvae.runs.config import FILE_NAME, read_config
 from dvae.tables.items import ItemTable
 from dvae.tables.read_judgements import read_with_roles
+from dvae.tables.several import table_paths
 from dvae.tables.write import write_table
 
 _ENOUGH_FOR_A_VAE = 10_000
@@ -119,7 +120,11 @@ def run_explain(
     ranking = None if predict is None else report.with_name("predictions.csv")
     out = request.out or folder / ("rules" if request.by else "rules.lp")
     request = dataclasses.replace(request, out=out, json=request.json or folder / "rules.json")
-    inputs = {"pairs": request.pairs, "labels": request.labels, "words": training.get("words")}
+    inputs = {
+        "pairs": table_paths(request.pairs),
+        "labels": request.labels,
+        "words": training.get("words"),
+    }
     outputs = {"out": request.out, "json": request.json, "report": report, "predict": ranking}
     refuse_overwrites(inputs, outputs)
     if judged:
@@ -202,9 +207,12 @@ def _check_inputs(folder: Path, training: dict[str, Any], request: Request, pred
         load_images(os.fspath(predict), preparation)
     if source is None or request.pairs is None or is_generated(source):
         return
-    items = ItemTable(tuple(load_images(source, preparation).ids), {}, f"the images of {source}")
+    images = load_images(source, preparation)
+    items = ItemTable(tuple(images.ids), {}, f"the images of {source}", skipped=images.skipped_ids)
     logging.disable(logging.WARNING)  # `learn` gives the same notes.
     try:
-        read_with_roles(request.pairs, items, request.roles, request.by or request.groups)
+        read_with_roles(
+            request.pairs, items, request.roles, request.by or request.groups, request.compare
+        )
     finally:
         logging.disable(logging.NOTSET)

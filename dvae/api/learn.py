@@ -56,7 +56,8 @@ def gather_items(
 def read(items: ItemTable | None, request: Request) -> Judgements:
     """The judgements or labels. Without items, the file of judgements holds the attributes too."""
     if request.labels is None:
-        judged = read_with_roles(request.pairs, items, request.roles, request.by or request.groups)
+        by = request.by or request.groups
+        judged = read_with_roles(request.pairs, items, request.roles, by, request.compare)
         return judged.over(_without_columns(judged.items, request.ignore))
     if items is None:
         raise DvaeError(_NO_ITEMS)

@@ -16,7 +16,12 @@ from dvae.tables.roles import Roles
 class Request(Checked):
     """Its flags are its own fields, and those of `roles` and `settings`."""
 
-    pairs: Any = declare(str, None, "A table of choices or ratings.")
+    pairs: Any = declare(
+        str,
+        None,
+        "A table of choices or ratings, or a folder, pattern or archive of them. Repeatable.",
+        repeated=True,
+    )
     labels: Any = declare(str, None, "A table of id and label, to learn a classification instead.")
     out: PathLike | None = declare(
         str, None, "Where to save the rules, such as rules.lp. With --by, a folder."
@@ -56,6 +61,9 @@ class Request(Checked):
                 )
             given["objective"] = "score"
 
+        if isinstance(pairs := given.get("pairs"), list) and len(pairs) == 1:
+            given["pairs"] = pairs[0]
+
         def own(names: Any) -> dict[str, Any]:
             return {name: value for name, value in given.items() if name in names}
 
@@ -63,7 +71,7 @@ class Request(Checked):
         roles = Roles.from_keywords(own(Roles.names()))
         return cls(**own(cls.declared()), settings=settings, roles=roles)
 
-    def check(self, **inputs: PathLike | None) -> None:
+    def check(self, **inputs: Any) -> None:
         """Refuses what cannot work, before any long work. `inputs` are further files to spare."""
         if (self.pairs is None) == (self.labels is None):
             raise DvaeError(
@@ -79,7 +87,9 @@ class Request(Checked):
         for name, value in (for_pairs | {"max_levels": self.settings.max_levels}).items():
             if value and self.labels is not None:
                 raise DvaeError(f"--{name} needs --pairs.")
-        inputs |= {"pairs": self.pairs, "labels": self.labels}
+        from dvae.tables.several import table_paths  # Slow for --help.
+
+        inputs |= {"pairs": table_paths(self.pairs), "labels": self.labels}
         outputs = {"out": self.out, "json": self.json, "emit_task": self.emit_task}
         refuse_overwrites(
             inputs | {"background": self.settings.background, "require": self.settings.require},

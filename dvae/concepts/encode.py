@@ -42,6 +42,7 @@ class Encoded:
         folder: The run folder.
         data: Where the images came from.
         described: Their ids, and what the model said of them.
+        skipped: The files among them that could not be used.
     """
 
     folder: Path
@@ -51,6 +52,7 @@ class Encoded:
     concepts: Concepts
     _images: Callable[[], ImageSet] = field(compare=False)
     _trained: Callable[[], "TrainedModel"] = field(compare=False)
+    skipped: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         counts = f"{len(self.described.ids):,} images, {len(self.concepts.shown)} concepts"
@@ -97,7 +99,7 @@ class Encoded:
         columns = {c.column: tuple(np.array(c.cells, object)[self.classes(c)]) for c in shown}
         wordings = {concept.column: concept.wording for concept in shown}
         source = f"the images of {self.data}"
-        return ItemTable(self.described.ids, columns, source, (), wordings, features)
+        return ItemTable(self.described.ids, columns, source, (), wordings, features, self.skipped)
 
     @functools.cached_property
     def code(self) -> Code:
@@ -193,7 +195,8 @@ def encode(
         described = Described(tuple(images().ids), trained().encode(images().images))
         if own:
             keep_features(folder, concepts.weights, *described)
-    return Encoded(folder, config, source, described, concepts, images, trained)
+    skipped = images().skipped_ids if images.cache_info().currsize else ()
+    return Encoded(folder, config, source, described, concepts, images, trained, skipped)
 
 
 def current(folder: Path, select: str | None = None, images: ImageSet | None = None) -> Concepts:

@@ -88,3 +88,8 @@ class ImageSet:
     fingerprint: str
     factors: ItemTable | None = None
     skipped: Sequence[tuple[str, str]] = ()
+
+    @property
+    def skipped_ids(self) -> tuple[str, ...]:
+        """The files that could not be used, and that no usable image shares its name with."""
+        return tuple(sorted({name for name, _ in self.skipped}.difference(self.ids)))

@@ -36,6 +36,8 @@ def learn(
         )
     if by_group and settings.hold_out == "groups":
         raise DvaeError("One person's rules cannot hold out people. Use --by or --groups.")
+    if compare and judgements.reading:
+        judgements = replace(judgements, reading=judgements.reading.with_role("compare", compare))
     with deadline_for(settings) as deadline:
         driver, judgements = prepare(judgements, settings, fingerprint)
         if by_group:

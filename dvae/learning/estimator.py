@@ -136,7 +136,8 @@ class RuleRanker(_RuleEstimator):
                 "RuleRanker requires y to be passed, but the target y is None. Give choices."
             )
         if isinstance(given, Mapping) or hasattr(given, "columns"):
-            grouped = self.hold_out == "groups" and "group" in given
+            # Beside a winner and a loser, `group` says who chose.
+            grouped = "group" in given and (self.hold_out == "groups" or "winner" in given)
             return read_judgements(given, items, by="group" if grouped else None)
         if isinstance(given, Judgements) or _are_choices(given):
             return as_judgements(items, given)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from dvae.files import PathLike
+from dvae.files import PathLike, identity
 from dvae.learning.result import Result
 from dvae.symbolic.language.preference_rules import remove_task, task_path
 from dvae.symbolic.language.rules_file import unedited_rules
@@ -34,8 +34,8 @@ def save_parts(result: Result, folder: PathLike) -> list[Path]:
         replace(result.rules, person="").save(folder / CROWD_FILE)
     else:
         earlier += folder.glob(CROWD_FILE)
-    fresh = {path.expanduser().stat().st_ino for path in paths}
-    for path in (p for p in earlier if p.is_file() and p.stat().st_ino not in fresh):
+    fresh = {identity(path.expanduser()) for path in paths}
+    for path in (p for p in earlier if p.is_file() and identity(p) not in fresh):
         if getattr(unedited_rules(path), "person", None) is not None:
             path.unlink()
             remove_task(task_path(path) if path.name == CROWD_FILE else _task_of(path))

@@ -1,12 +1,13 @@
 """What each cell of a column of answers means: one of the row's items, a tie, or no answer."""
 
-import re
+import functools
 from collections.abc import Sequence
 
 from dvae.errors import DvaeError
-from dvae.tables.cells import plain_number
-from dvae.tables.columns import BLANKS, Columns, code
+from dvae.tables.cells import BLANKS, plain_number
+from dvae.tables.columns import Columns, code
 from dvae.tables.ids import IdMatcher
+from dvae.tables.nested import unwrap
 from dvae.tables.sheet import listed, name_key
 
 TIE, SKIP = -1, -2  # Any other answer is the place of an item in its row.
@@ -16,12 +17,10 @@ _NO_PICK = {
     **dict.fromkeys(("none", "nopreference", "indifferent", "tie(bothbad)", "bothbad"), TIE),
     **dict.fromkeys(("skip", "skipped", "[]", *BLANKS), SKIP),
 }
-_SIDES = {
+SIDES = {
     **dict.fromkeys(("left", "l", "a", "first", ">", "arrowleft"), 0),
     **dict.fromkeys(("right", "r", "b", "second", "<", "arrowright"), 1),
 }
-# PsychoPy may keep a key in a list, and Label Studio keeps a side in a list of records.
-_WRAPPED = re.compile(r"""\[\s*(?:\{"selected":\s*)?(['"])([^'"]*)\1\}?\s*\]""")
 
 
 def read_answers(
@@ -41,7 +40,7 @@ def read_answers(
         matcher: Knows the ids.
     """
     sheet, roles = columns.sheet, columns.roles
-    texts = [m[2] if (m := _WRAPPED.fullmatch(text)) else text for text in sheet.texts(column)]
+    texts = list(map(functools.cache(unwrap), sheet.texts(column)))
     distinct = list(dict.fromkeys(text for text, row in zip(texts, shown, strict=True) if any(row)))
     no_pick = {text: _no_pick(text, columns) for text in distinct}
     picks = [text for text in distinct if no_pick[text] is None]
@@ -104,7 +103,7 @@ def _no_pick(text: str, columns: Columns) -> int | None:
 def _places(picks: Sequence[str], names: Sequence[str]) -> dict[str, int]:
     """The codes that mean one place in any program."""
     keys = {text: _key(text) for text in picks}
-    words = dict(_SIDES) if len(names) == 2 else {}
+    words = dict(SIDES) if len(names) == 2 else {}
     # Numbers count from 1 only if the highest one occurs, or if the columns are numbered so.
     if "0" not in keys.values() and (str(len(names)) in keys.values() or names[0].endswith("1")):
         words |= {str(place + 1): place for place in range(len(names))}

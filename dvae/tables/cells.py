@@ -10,6 +10,7 @@ from dvae.errors import DvaeError
 
 logger = logging.getLogger(__name__)
 
+BLANKS = frozenset({"", "na", "n/a", "nan", "null", "<na>"})
 TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum", "summe", "gesamt"})
 UNITS = re.compile(r"\(.*\)|\[.*\]")
 
@@ -133,7 +134,7 @@ def read_column(
             f"{place(unknown[0])}: {texts[unknown[0]]!r} is read as unknown. "
             "Put an apostrophe before it if it is a value."
         )
-    return tuple(meaning[cell] for cell in cells)
+    return tuple(map(meaning.__getitem__, cells))
 
 
 def warn_of_lookalikes(texts: dict[str, str], place: Callable[[str], str]) -> None:

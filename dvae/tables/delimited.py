@@ -8,6 +8,8 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from tqdm import tqdm
+
 from dvae.errors import DvaeError
 from dvae.tables import limits
 
@@ -23,7 +25,7 @@ def split_rows(
     text: str, source: str, is_header: Callable[[Sequence[str]], bool]
 ) -> tuple[list[Row], str]:
     """Gives the rows and their separator. `is_header` recognises expected column names."""
-    if max(text.count("\n"), text.count("\r")) > limits.MAX_ROWS + limits.HEADER_ROWS:
+    if max(text.count("\n"), text.count("\r")) > limits.MAX_ROWS + 1:
         raise DvaeError(f"{source}: more than {limits.MAX_ROWS:,} rows. Use a sample of them.")
     if "```" in text[:100]:
         text = _FENCE.sub("", text)
@@ -53,9 +55,13 @@ def _reader(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
 
 def _parse(text: str, separator: str, source: str) -> list[Row]:
     rows: list[Row] = []
+    lines, count = _reader(text, separator, strict=True), text.count("\n")
     try:
-        for number, cells in enumerate(_reader(text, separator, strict=True), 1):
-            rows.append((number, list(map(sys.intern, cells))))  # Most cells repeat.
+        with tqdm(
+            lines, "Reading", count, leave=False, unit=" rows", delay=1, mininterval=1
+        ) as each:
+            for number, cells in enumerate(each, 1):
+                rows.append((number, list(map(sys.intern, cells))))  # Most cells repeat.
     except csv.Error as error:
         raise DvaeError(
             f"{source}, row {len(rows) + 1}: a quotation mark is not closed where its cell ends, "

@@ -6,16 +6,23 @@ import heapq
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from urllib.parse import unquote
 
 from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
 from dvae.tables.sheet import Sheet, listed
 
+IDS = ("id", "itemid", "imageid")
+LIKELY_IDS = ("item", "image", "filename", "file", "filepath", "imagepath", "path", "name")
+
 _EXTENSION = re.compile(
     r"\.(jpe?g|jpe|jfif|png|gif|bmp|tiff?|webp|avif|jp2|p[bgpn]m|tga|hei[cf]|npy)\Z", re.IGNORECASE
 )
 # What Label Studio puts before the name of a file.
-_UPLOADED = re.compile(r"\A.{0,200}?/data/(upload/[0-9]+/[0-9a-f]{8}-|local-files/\?d=)")
+_UPLOADED = re.compile(r"\A(.{0,200}?/)?upload/[0-9]+/[0-9a-f]{8}-")
+_SERVED = re.compile(r"\A(.{0,200}?/)?\?d=")
+_IMAGE_TAG = re.compile(r"""<img\b[^>]{0,500}?\bsrc=["']?([^"'>]+)""", re.IGNORECASE)
+_QUERY = re.compile(r"(?<=\.)(\w{3,4})\?.*")
 _WHOLE_NUMBER = re.compile(r"(?<![^/])0*([0-9]{1,40}?)(?:[.,]0+)?\Z")
 
 
@@ -24,8 +31,29 @@ def row_ids(rows: Iterable[int]) -> tuple[str, ...]:
     return tuple(f"row {row}" for row in rows)
 
 
+def has_extension(text: str) -> bool:
+    """Whether it ends as the name of an image file does."""
+    return bool(_EXTENSION.search(text))
+
+
+def shows_nothing(text: str) -> bool:
+    """Whether a cell is a page of HTML without an image, or a fixation cross."""
+    return text == "+" or (text.startswith("<") and not _IMAGE_TAG.search(text))
+
+
+def _address(text: str) -> str:
+    """The file that an address, or a page with one image, refers to."""
+    tags = _IMAGE_TAG.findall(text)
+    return unquote(_QUERY.sub(r"\1", tags[0] if len(tags) == 1 else text))
+
+
+def _as_uploaded(text: str) -> str:
+    """A web server stores "my photo (1).jpg" as my_photo_1.jpg."""
+    return re.sub(r"[^-\w./]", "", _folded(text).replace(" ", "_"))
+
+
 def _as_path(text: str) -> str:
-    text = _UPLOADED.sub("", text)
+    text = _SERVED.sub("", _UPLOADED.sub("", text))
     parts = unicodedata.normalize("NFC", text).strip().replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", "."))
 
@@ -52,25 +80,37 @@ class IdMatcher:
     """Finds an item from its id, trying ever looser spellings while the match stays unique.
 
     In order: the id itself; other slashes, and more or fewer leading folders; other letter
-    case; with or without the extension; with or without leading zeros.
+    case; with or without the extension; with or without leading zeros; as a web address or an
+    upload spells it.
     """
 
     def __init__(self, items: ItemTable) -> None:
         self._items = items
-        self._found = {item: item for item in items.ids}
-        self._dropped: dict[str, str] = {}
+        self.source, self.attributes, self.count = items.source, items.columns, len(items.ids)
+        self._ids = (*items.ids, *items.skipped)
+        self._found = {item: item for item in self._ids}
+        self._matched: dict[str, str] = {}
+        self._spellings: dict[str, tuple[str, bool]] = {}
         self._index = functools.cache(self._make_index)
+        self._candidates = functools.cache(self._find_candidates)
+
+    @property
+    def loose(self) -> dict[str, str]:
+        """The item of each id that was matched so far, but is not spelt as in the item table."""
+        return {text: item for text, item in self._matched.items() if text != item}
 
     def match(self, text: str, place: Callable[[], str]) -> str:
         """The item that `text` means. `place` says where it stands, for messages."""
-        if text not in self._found:
-            self._found[text] = self._match_loosely(text, place())
-        return self._found[text]
+        if text not in self._matched:
+            self._matched[text] = self._match(text, place)
+        return self._matched[text]
 
     def match_column(self, sheet: Sheet, column: int) -> list[str]:
         """A column of ids, spelt as in the item table."""
-        texts = enumerate(sheet.texts(column))
-        return [self.match(text, functools.partial(sheet.place, i, column)) for i, text in texts]
+        texts = sheet.texts(column)
+        for text in dict.fromkeys(texts):
+            self.match(text, lambda text=text: sheet.place(texts.index(text), column))  # type: ignore[misc]
+        return list(map(self._matched.__getitem__, texts))
 
     def lookup(self, text: str) -> str | None:
         """The item that `text` means, or None if there is none or several."""
@@ -79,47 +119,83 @@ class IdMatcher:
             return found[0] if len(found) == 1 else None
         return self._found[text]
 
-    def _match_loosely(self, text: str, place: str) -> str:
-        if not text:
-            raise DvaeError(
-                f"{place}: the id is empty. Fill it in, or delete the row "
-                "if it holds units, totals or notes."
-            )
-        found, dropped = self._candidates(text)
-        if not found and self._items.ids == row_ids(self._items.rows):
-            raise DvaeError(
-                f"{place}: {text[:200]!r} is no item, since {self._items.source} has no column "
+    def knows(self, text: str) -> bool:
+        """Whether `text` could mean any item."""
+        return text in self._found or bool(self._candidates(text)[0])
+
+    def number(self, text: str) -> int | None:
+        """As `lookup`, but gives the item's row in the table."""
+        return self._numbers.get(self.lookup(text))
+
+    def is_skipped(self, text: str) -> bool:
+        """Whether `text` means an image that could not be used."""
+        return (
+            bool(self._items.skipped)
+            and self.knows(text)
+            and (self.lookup(text) is not None and self.number(text) is None)
+        )
+
+    def unknown(self, text: str, place: str, remedy: str) -> DvaeError:
+        """The error for an id that no item has."""
+        if self._items.ids == row_ids(self._items.rows):
+            return DvaeError(
+                f"{place}: {text[:200]!r} is no item, since {self.source} has no column "
                 "that holds the ids. Call it `id` in a header row, or name it with --id."
             )
-        if not found:
+        return DvaeError(
+            f"{place}: {text[:200]!r} is not an id in {self.source}. The nearest is "
+            f"{self._nearest(text)!r}. {remedy}"
+        )
+
+    @functools.cached_property
+    def _numbers(self) -> dict[str | None, int]:
+        return {item: row for row, item in enumerate(self._items.ids)}
+
+    def _match(self, text: str, place: Callable[[], str]) -> str:
+        found, dropped = ([text], False) if text in self._found else self._candidates(text)
+        if not text and text not in self._found:
             raise DvaeError(
-                f"{place}: {text[:200]!r} is not an id in {self._items.source}. The nearest is "
-                f"{self._nearest(text)!r}. Mend the id, or delete the row."
+                f"{place()}: the id is empty. Fill it in, or delete the row "
+                "if it holds units, totals or notes."
             )
+        if not found:
+            raise self.unknown(text, place(), "Mend the id, or delete the row.")
         if len(found) > 1:
             raise DvaeError(
-                f"{place}: {text!r} could be any of {listed(found, 3)}. Write the id in full."
+                f"{place()}: {text!r} could be any of {listed(found, 3)}. Write the id in full."
             )
-        # cats/1.png and dogs/1.png cannot both be 1.png.
-        earlier = self._dropped.setdefault(found[0], text) if dropped else text
-        one, other = _unpadded(earlier), _unpadded(text)
-        if one != other and one not in _tails(other) and other not in _tails(one):
+        earlier, dropped_before = self._spellings.setdefault(found[0], (text, dropped))
+        if (dropped or dropped_before) and not self._same_file(
+            earlier, text, dropped == dropped_before
+        ):
             raise DvaeError(
-                f"{place}: {text!r} and {earlier!r} would both be {found[0]!r} in "
-                f"{self._items.source}. Write ids as they are there, or use the folder above."
+                f"{place()}: {text!r} and {earlier!r} would both be {found[0]!r} in "
+                f"{self.source}. Write ids as they are there, or use the folder above."
             )
         return found[0]
 
-    def _candidates(self, text: str) -> tuple[list[str], bool]:
+    def _same_file(self, one: str, other: str, both_have_folders: bool) -> bool:
+        """Neither cats/1.png and dogs/1.png, nor 1.png and retouched/1.png, are one image."""
+        short, long = sorted((_unpadded(_address(one)), _unpadded(_address(other))), key=len)
+        if short == long or short not in _tails(long):
+            return short == long
+        folder = long.removesuffix(f"/{short}").rpartition("/")[2]
+        own_folder = re.split(r"[/\\ ]", self.source.casefold())[-1].partition(".")[0]
+        return both_have_folders or folder == own_folder
+
+    def _find_candidates(self, text: str) -> tuple[list[str], bool]:
         """The closest matches, and whether leading folders were dropped from `text` for them."""
-        for spell in (_as_path, _folded, _stem, _unpadded):
-            whole, by_tail = self._index(spell)
-            key = spell(text)
-            tries = [(whole, key), (by_tail, key), *((whole, tail) for tail in _tails(key))]
-            for index, attempt in tries:
-                found = [item for item in index.get(attempt, ()) if _same_format(item, text)]
-                if found:
-                    return found, attempt != key
+        spellings = [_as_path, _folded, _stem, _unpadded]
+        spellings += [_as_uploaded] if _UPLOADED.match(text) else []
+        for written in dict.fromkeys((text, _address(text))):
+            for spell in spellings:
+                whole, by_tail = self._index(spell)
+                key = spell(written)
+                tries = [(whole, key), (by_tail, key), *((whole, tail) for tail in _tails(key))]
+                for index, attempt in tries:
+                    found = [item for item in index.get(attempt, ()) if _same_format(item, written)]
+                    if found:
+                        return found, attempt != key
         return [], False
 
     def _make_index(
@@ -127,7 +203,7 @@ class IdMatcher:
     ) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         whole: dict[str, list[str]] = {}
         by_tail: dict[str, list[str]] = {}
-        for item in self._items.ids:
+        for item in self._ids:
             key = spell(item)
             whole.setdefault(key, []).append(item)
             for tail in _tails(key):

@@ -83,6 +83,7 @@ class ItemTable:
         wordings: How to speak of the columns that hold concepts.
         features: [item, feature], if the items are images: what the concepts were read from.
             Rules never see them. The dense model beside the rules does.
+        skipped: The ids of images that could not be used, and so are not items.
     """
 
     ids: tuple[str, ...]
@@ -91,6 +92,7 @@ class ItemTable:
     rows: tuple[int, ...] = field(default=(), compare=False, repr=False)
     wordings: Mapping[str, Wording] = field(default_factory=dict, compare=False, repr=False)
     features: "np.ndarray | None" = field(default=None, compare=False, repr=False)
+    skipped: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def __repr__(self) -> str:
         names = ", ".join(list(self.columns)[:8]) + ", ..." * (len(self.columns) > 8)

@@ -12,7 +12,7 @@ import numpy as np
 from dvae.errors import DvaeError
 from dvae.tables.choices import Choice, Ranking, ranked_pairs
 from dvae.tables.items import ItemTable, take_items
-from dvae.tables.sheet import Sheet, listed
+from dvae.tables.sheet import Sheet, listed, name_key
 from dvae.targets.choices import TIE, WIN, Choices
 from dvae.targets.classes import Classes
 from dvae.targets.folds import number_groups
@@ -36,6 +36,7 @@ class Reading:
         ignored: The other columns.
         counts: How many rows were wins for each side, ties, unanswered and so on.
         people: How many people judged, if a column says who.
+        scale: The lowest rating and the highest, as they stand in the file.
     """
 
     source: str = "the choices"
@@ -44,6 +45,13 @@ class Reading:
     ignored: Sequence[str] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
     people: int | None = None
+    scale: Sequence[float] = ()
+
+    def with_role(self, role: str, name: str) -> "Reading":
+        """With an ignored column that has since been given a role."""
+        found = [own for own in self.ignored if name_key(own) == name_key(name)]
+        ignored = [own for own in self.ignored if own not in found]
+        return replace(self, used={**self.used, role: found}, ignored=ignored) if found else self
 
     def lines(self) -> list[str]:
         """Two sentences for the user."""
@@ -51,9 +59,10 @@ class Reading:
         ignored = f" Ignored: {listed(self.ignored, 8)}." if self.ignored else ""
         counts = [f"{name} {count:,}" for name, count in self.counts.items()]
         counts.append("no column of people" if self.people is None else f"people {self.people:,}")
+        scale = " Ratings run from {:g} to {:g}.".format(*self.scale) if self.scale else ""
         return [
             f"Read {self.source} as {self.form}{f' ({used})' if used else ''}.{ignored}",
-            f"Counted: {', '.join(counts)}.",
+            f"Counted: {', '.join(counts)}.{scale}",
         ]
 
 
@@ -73,7 +82,7 @@ class Judgements:
         group_names: None stands for no group.
         scopes: Numbered from 0. Outcomes are comparable only within one person and question.
         sides: 1 where the winner was shown before the loser, -1 after it, and 0 if unknown.
-        rows: Each judgement's row in the user's file, or 0.
+        rows: Each judgement's row in `sheet`, or 0.
         ranked: Whether the choices come from rankings, so that they imply one another.
         clusters: int [item], or None. Near duplicates are numbered alike, and count as one.
         contrasted: Whether the question is about differences within those clusters.
@@ -263,13 +272,21 @@ class Judgements:
         texts = [by_row[row] for row in self.rows.tolist()]
         if "" in texts:
             raise DvaeError(
-                f"{self.source}, row {self.rows[texts.index('')]}, column {name!r}: empty, so the "
+                f"{self.sheet.at(self.rows[texts.index('')])}, column {name!r}: empty, so the "
                 "row is in no group. Fill it in, or delete the row."
             )
         return texts
 
     def pairs(self) -> list[Choice]:
         """The choices, or every pair that the outcomes order within one scope."""
+        choices, origins = self.sheet_pairs(), self.sheet.origins if self.sheet else None
+        if origins is None:
+            return choices
+        rows = [None, *origins.row.tolist()]
+        return [choice._replace(row=rows[choice.row or 0]) for choice in choices]
+
+    def sheet_pairs(self) -> list[Choice]:
+        """As `pairs`, with their rows in `sheet`, which may have been reshaped."""
         if not isinstance(self.target, Choices):
             return ranked_pairs(self._rankings(), self.source)
         winners, losers = np.array(self.items.ids, object)[self.shown].tolist()
@@ -282,12 +299,15 @@ class Judgements:
         """The same as `pairs`, with each pair's person and how the file was read."""
         if isinstance(self.target, Choices):
             return self
-        choices = self.of_choices(self.items, self.pairs())
+        choices = self.of_choices(self.items, self.sheet_pairs())
         if self.sheet is not None:
             people = np.zeros(self.rows.max() + 1, int)
             people[self.rows] = self.people
             choices = replace(choices, people=people[choices.rows])
         return replace(choices, reading=self.reading, sheet=self.sheet)
+
+    def _at(self, k: int) -> str:
+        return self.sheet.at(self.rows[k]) if self.sheet else f"{self.source}, row {self.rows[k]}"
 
     def _rankings(self) -> list[Ranking]:
         """One ranking for each scope."""
@@ -298,9 +318,9 @@ class Judgements:
             earlier = scopes.setdefault(scope, {}).setdefault(ids[k], k)
             if outcomes[earlier] != outcomes[k]:
                 raise DvaeError(
-                    f"{self.source}, row {rows[k]}: {ids[k]!r} has another value in row "
-                    f"{rows[earlier]}. Keep one, or name the column that tells them apart with "
-                    "--person or --trial."
+                    f"{self._at(k)}: {ids[k]!r} has another value in "
+                    f"{self._at(earlier).removeprefix(self.source + ', ')}. Keep one, or name "
+                    "the column that tells them apart with --person or --trial."
                 )
         rankings = []
         for scope in scopes.values():

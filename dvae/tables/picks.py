@@ -1,8 +1,6 @@
 """Forms in which someone picks among the items shown. Each gives the pairs that a pick implies."""
 
-import json
 import logging
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,14 +8,15 @@ from typing import NamedTuple
 from dvae.errors import DvaeError
 from dvae.tables import limits
 from dvae.tables.answers import SKIP, TIE, read_answers
+from dvae.tables.cells import BLANKS
 from dvae.tables.choices import Choice
-from dvae.tables.columns import BLANKS, TIE_MARKS, YES_NO, Columns, code
+from dvae.tables.columns import TIE_MARKS, WINNERS, YES_NO, Columns, code
 from dvae.tables.ids import IdMatcher
+from dvae.tables.left_out import as_list, keep_known
 from dvae.tables.sheet import listed, name_key
 
 logger = logging.getLogger(__name__)
 
-WINNERS = ("winner", "winnerid", "preferred", "chosen", "better")
 LOSERS = ("loser", "loserid", "rejected", "worse")
 ANSWERS = ("choice", "answer", "response", "selected", "preference", *WINNERS, "best", "bestitem")
 
@@ -57,15 +56,10 @@ def from_winners(columns: Columns, winner: int, loser: int, matcher: IdMatcher) 
     """Reads `winner,loser`."""
     columns.use("winner", winner)
     columns.use("loser", loser)
+    keep_known(columns, [winner, loser], matcher)
     shown, weights = _shown(columns, [winner, loser], matcher), columns.weights(*_WEIGHTS)
     rows = enumerate(zip(shown, _ties(columns), weights, strict=True))
     trials = [Trial(i, row, TIE if tie else 0, weight) for i, (row, tie, weight) in rows]
-    if name_key(columns.sheet.names[winner]) not in WINNERS:
-        sides = f"--left={columns.flag(winner)} --right={columns.flag(loser)}"
-        columns.refuse_pick(
-            f"{sides} --answer={{}} in place of --winner and --loser",
-            lambda column: holds_picks(columns, column, shown, matcher),
-        )
     return Picks("winner and loser", trials)
 
 
@@ -79,7 +73,10 @@ def option_columns(columns: Columns) -> list[int]:
         present = set(columns.keys.values())
         runs = []
         for stem in _STEMS:
-            for endings in ("abcdefghijklmnopqrstuvwxyz", map(str, range(1, 100))):
+            for endings in (
+                "abcdefghijklmnopqrstuvwxyz",
+                *(map(str, range(k, 100)) for k in (0, 1)),
+            ):
                 keys = [stem + ending for ending in endings]
                 count = next((i for i, key in enumerate(keys) if key not in present), len(keys))
                 runs.append([columns.find("options", key) for key in keys[:count]])
@@ -89,10 +86,13 @@ def option_columns(columns: Columns) -> list[int]:
 
 def from_options(columns: Columns, options: Sequence[int], matcher: IdMatcher) -> Picks | None:
     """Reads the items shown with an answer, or with a column of wins for each. None if neither."""
-    sheet = columns.sheet
-    names = [sheet.names[column] for column in options]
+    names = [columns.sheet.names[column] for column in options]
     hot: Sequence[int | None] = columns.named("won")
     hot = hot or [columns.find("won", "winner" + name_key(name)) for name in names]
+    if None in hot and all(name[-1:].isdigit() for name in names):  # image_0 and label_0.
+        hot = [columns.find("won", "label" + name[-1]) for name in names]
+        marks = {text for c in hot if c is not None for text in columns.codes(c)}
+        hot = hot if marks <= {"0", "0.5", "1", *BLANKS} else [None]
     won = [] if None in hot or columns.roles.answer else [c for c in hot if c is not None]
     answer = columns.find("answer" if columns.roles.answer else "winner", *ANSWERS)
     if answer is None and not won:
@@ -102,7 +102,8 @@ def from_options(columns: Columns, options: Sequence[int], matcher: IdMatcher) -
         columns.use("right", options[1])
     else:
         columns.use("options", *options)
-    shown = _shown(columns, options, matcher)
+    keep_known(columns, options, matcher, as_list if len(options) == 1 else None)
+    sheet, shown = columns.sheet, _shown(columns, options, matcher)
     if len(options) == 1:
         names = [f"place {place}" for place in range(len(shown[0]))]
     weights, ties = columns.weights(*_WEIGHTS), _ties(columns)
@@ -120,7 +121,7 @@ def from_options(columns: Columns, options: Sequence[int], matcher: IdMatcher) -
     for i, row in enumerate(shown):
         if answers[i] == worsts[i] >= 0:
             raise DvaeError(
-                f"{sheet.source}, row {sheet.rows[i]}: one item is both best and worst. Mend the "
+                f"{sheet.at(sheet.rows[i])}: one item is both best and worst. Mend the "
                 "row, or delete it."
             )
         trials.append(Trial(i, row, TIE if ties[i] else answers[i], weights[i], worsts[i]))
@@ -129,13 +130,13 @@ def from_options(columns: Columns, options: Sequence[int], matcher: IdMatcher) -
 
 
 def from_alternatives(
-    columns: Columns, chosen: int, ids: Sequence[str], scopes: Sequence[tuple[str, ...]]
+    columns: Columns, chosen: int, ids: Sequence[str], scopes: Sequence[int]
 ) -> Picks:
     """Reads one row an alternative. The rows of one scope were shown together."""
     sheet = columns.sheet
     marks = columns.marks(chosen, YES_NO, "Mark the chosen row with 1, and the others with 0.")
     weights = columns.weights()
-    together: dict[tuple[str, ...], list[int]] = {}
+    together: dict[int, list[int]] = {}
     for position, scope in enumerate(scopes):
         together.setdefault(scope, []).append(position)
     trials = []
@@ -152,19 +153,6 @@ def from_alternatives(
         first = (picked or positions)[0]
         trials.append(Trial(first, [ids[i] for i in positions], answer, weights[first]))
     return Picks("one row an alternative", trials)
-
-
-def holds_picks(
-    columns: Columns, column: int, shown: Sequence[Sequence[str]], matcher: IdMatcher
-) -> bool:
-    """Whether a column names one of each row's items, and not always the first."""
-    places = set()
-    for text, row in zip(columns.sheet.texts(column), shown, strict=True):
-        if text.casefold() not in BLANKS:
-            if (item := matcher.lookup(text)) is None or item not in row:
-                return False
-            places.add(row.index(item))
-    return bool(places - {0})
 
 
 def as_choices(
@@ -201,15 +189,15 @@ def as_choices(
                 f"{sheet.source}: makes more than {limits.MAX_CHOICES:,} pairs. Keep fewer rows."
             )
     for fault, row in first_rows.items():
-        logger.warning(f"{sheet.source}, row {row}: {fault}; left out ({counts[fault]} such rows).")
+        logger.warning(f"{sheet.at(row)}: {fault}; left out ({counts[fault]} such rows).")
     return choices, sides or [0] * len(choices), dict(counts)
 
 
 def _shown(columns: Columns, options: Sequence[int], matcher: IdMatcher) -> list[list[str]]:
-    """Each row's items. A row without any, such as a page of instructions, is no trial."""
+    """Each row's items, with "" for a place that is empty."""
     rows: list[Sequence[str]] = list(zip(*map(columns.sheet.texts, options), strict=True))
     if len(options) == 1:
-        rows = [_as_list(row[0]) for row in rows]
+        rows = [as_list(row[0]) for row in rows]
     width, shown = max(2, *map(len, rows)), []
     known: dict[str, str] = {}
     for position, row in enumerate(rows):
@@ -227,18 +215,6 @@ def _shown(columns: Columns, options: Sequence[int], matcher: IdMatcher) -> list
         known |= {text: item for text, item in zip(row, found, strict=True) if item}
         shown.append(found + [""] * (width - len(found)))
     return shown
-
-
-def _as_list(text: str) -> list[str]:
-    """The ids in a cell such as ["a", "b"] or a;b."""
-    try:
-        return [str(item) for item in json.loads(text)] if text.startswith("[") else _split(text)
-    except (ValueError, RecursionError):
-        return _split(text.strip("[]"))
-
-
-def _split(text: str) -> list[str]:
-    return [part.strip(" '") for part in re.split("[,;|]", text)]
 
 
 def _ties(columns: Columns) -> list[bool]:
@@ -262,17 +238,23 @@ def _wins(
     ties: Sequence[bool],
     weights: Sequence[int],
 ) -> list[Trial]:
-    """Each column of `won` says how often its side won."""
+    """Each column of `won` says how often its side won. A half for each is a tie."""
     if len(won) != len(shown[0]):
         raise DvaeError(
             f"{columns.sheet.source}: a row has {len(shown[0])} items. Name as many columns with "
             "--won, in the same order."
         )
     columns.use("won", *won)
+    halves = [set(row) == {"0.5"} for row in zip(*map(columns.codes, won), strict=True)]
+    whole = Columns(
+        columns.sheet.keep([i for i, half in enumerate(halves) if not half]), columns.roles
+    )
+    counted = zip(*(whole.counts(c, blank="0") for c in won), strict=True)
     trials = []
-    for i, wins in enumerate(zip(*(columns.counts(c, blank="0") for c in won), strict=True)):
+    for i, half in enumerate(halves):
+        wins = () if half else next(counted)
         found = [(place, count) for place, count in enumerate(wins) if count and shown[i][place]]
-        found += [(TIE, 1)] * ties[i]
+        found += [(TIE, 1)] * (ties[i] or half)
         for answer, count in found or [(SKIP, 1)]:
             trials.append(Trial(i, shown[i], answer, min(count * weights[i], limits.MAX_WEIGHT)))
     return trials

@@ -1,14 +1,20 @@
 """Ratings, ranks and rankings."""
 
+import functools
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from dvae.errors import DvaeError
-from dvae.tables.cells import plain_number
+from dvae.tables.cells import BLANKS, plain_number
 from dvae.tables.choices import Choice, Ranking, ranked_pairs
 from dvae.tables.columns import Columns
 from dvae.tables.ids import IdMatcher
+from dvae.tables.left_out import keep_known
+from dvae.tables.nested import as_text, parsed, unwrap
 from dvae.tables.preflib import PrefLib
 from dvae.tables.sheet import Sheet
 
@@ -20,6 +26,7 @@ SCORES = ("rank", *RATINGS, "position", "place", "ranking")
 _PLACE = re.compile(
     r"(?:rank|place|choice)([0-9]{1,4})|([0-9]{1,4})(?:st|nd|rd|th)(?:choice|place)?"
 )
+_PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
 
@@ -41,23 +48,40 @@ def place_columns(columns: Columns) -> list[int]:
     return [] if vague or len(places) < 2 else sorted(places, key=places.__getitem__)
 
 
-def read_scores(
-    sheet: Sheet, column: int, weights: Sequence[int], skip_codes: Sequence[str]
-) -> dict[int, float]:
-    """The number at each position of a column. Rows without one, or of weight 0, are left out."""
-    scores, skipped = {}, set(map(_code, skip_codes))
-    for position, cell in enumerate(sheet.values(column)):
-        if cell is None or cell == "None" or not weights[position]:
-            continue
-        if skipped and _code(cell) in skipped:
-            continue
-        if (number := plain_number(cell)) is None or math.isinf(float(number)):
-            raise DvaeError(
-                f"{sheet.place(position, column)}: {cell!r} is not a number. Write a number, or "
-                "leave the cell empty. If it means no answer, give it to --skip_code."
-            )
-        scores[position] = float(number)
-    return scores
+def unanswered(sheet: Sheet, column: int, skip_codes: Sequence[str]) -> list[bool]:
+    """For each row, whether its cell is empty or one of these codes."""
+    texts, skipped = sheet.texts(column), set(map(_code, skip_codes))
+    own = {text: unwrap(text) for text in set(texts)}
+    empty = {text for text, cell in own.items() if cell.casefold() in (*BLANKS, "none", "[]")}
+    empty |= {text for text, cell in own.items() if skipped and _code(cell) in skipped}
+    return [text in empty for text in texts]
+
+
+def read_scores(sheet: Sheet, column: int, skip_codes: Sequence[str]) -> np.ndarray:
+    """The number in each row, or NaN where there is none."""
+    written = {cell: unwrap(cell) for cell in dict.fromkeys(sheet.columns[column])}
+    skipped = set(map(_code, skip_codes))
+    numbers = {}
+    if sheet.separator in (",", None) and all(map(_PLAIN.fullmatch, written.values())):
+        numbers = {cell: float(text) for cell, text in written.items()}  # The quick, usual case.
+    else:
+        columns = list(sheet.columns)
+        columns[column] = list(map(written.__getitem__, columns[column]))
+        values = replace(sheet, columns=columns).values(column)
+        for cell, text in dict(zip(sheet.columns[column], values, strict=True)).items():
+            if text is None or text == "None" or (skipped and _code(text) in skipped):
+                numbers[cell] = math.nan
+            elif (number := plain_number(text)) is None or math.isinf(float(number)):
+                raise DvaeError(
+                    f"{sheet.place(sheet.columns[column].index(cell), column)}: {text[:80]!r} is "
+                    "not a number. Write a number, or leave the cell empty. If it means no "
+                    "answer, give it to --skip_code."
+                )
+            else:
+                numbers[cell] = float(number)
+    scores = np.array(list(map(numbers.__getitem__, sheet.columns[column])))
+    codes = [code for code in skipped if isinstance(code, float)]
+    return np.where(np.isin(scores, codes), math.nan, scores)
 
 
 def _code(cell: str) -> float | str:
@@ -65,27 +89,40 @@ def _code(cell: str) -> float | str:
     return cell.strip().casefold() if (number := plain_number(cell)) is None else float(number)
 
 
-def from_orders(
-    sheet: Sheet,
-    columns: Sequence[int],
-    matcher: IdMatcher,
-    groups: Sequence[str | None],
-    weights: Sequence[int],
-) -> list[Ranking]:
+def is_order(cell: str) -> bool:
+    """Whether a cell is a whole ranking: `a > b = c`, or a list."""
+    return ">" in cell or (isinstance(entries := parsed(cell), list) and len(entries) > 1)
+
+
+def _tiers(cell: str) -> list[list[str]]:
+    if isinstance(entries := parsed(cell), list):
+        return [
+            [as_text(one) for one in e] if isinstance(e, list) else [as_text(e)] for e in entries
+        ]
+    return [[text.strip() for text in tier.split("=")] for tier in cell.split(">")] if cell else []
+
+
+def from_orders(columns: Columns, places: Sequence[int], matcher: IdMatcher) -> list[Ranking]:
     """Reads one ranking a row: a column a place, or one column such as `a > b = c`."""
-    rankings = []
-    rows = zip(sheet.rows, groups, weights, *map(sheet.texts, columns), strict=True)
-    for row, group, weight, *cells in rows:
-        place = f"{sheet.source}, row {row}"
-        if len(columns) == 1:
-            tiers = [tier.split("=") for tier in cells[0].split(">")] if cells[0] else []
-        else:
-            tiers = [[cell] for cell in cells if cell]
-        found = [[(matcher.match(t.strip(), place.__str__), row) for t in tier] for tier in tiers]
+
+    def entries(cell: str) -> list[str]:
+        return [text for tier in _tiers(cell) for text in tier]
+
+    left_out = keep_known(
+        columns, places, matcher, entries if len(places) == 1 else None, whole_rows=False
+    )
+    sheet, rankings = columns.sheet, []
+    for row, weight, *cells in zip(
+        sheet.rows, columns.weights(), *map(sheet.texts, places), strict=True
+    ):
+        place = functools.partial(sheet.at, row)
+        tiers = _tiers(cells[0]) if len(places) == 1 else [[cell] for cell in cells if cell]
+        tiers = [[text for text in tier if text not in left_out] for tier in tiers]
+        found = [[(matcher.match(text, place), row) for text in tier] for tier in tiers if tier]
         ranked = [item for tier in found for item, _ in tier]
         if len(set(ranked)) < len(ranked):
-            raise DvaeError(f"{place}: an item is ranked twice. Keep one of its places.")
-        rankings.append(Ranking(found, group, weight))
+            raise DvaeError(f"{place()}: an item is ranked twice. Keep one of its places.")
+        rankings.append(Ranking(found, None, weight))
     return rankings
 
 

@@ -4,16 +4,15 @@ import logging
 from dataclasses import replace
 
 from dvae.errors import DvaeError
-from dvae.tables.ids import IdMatcher, row_ids
+from dvae.tables.cells import plain_number
+from dvae.tables.id_column import share_of_ids
+from dvae.tables.ids import IDS, LIKELY_IDS, IdMatcher, row_ids
 from dvae.tables.items import ItemTable, take_items
 from dvae.tables.preflib import PrefLib
 from dvae.tables.sheet import Sheet, listed, name_key
 from dvae.tables.table_file import Table, open_table
 
 logger = logging.getLogger(__name__)
-
-IDS = ("id", "itemid", "imageid")
-LIKELY_IDS = ("item", "image", "filename", "file", "filepath", "imagepath", "path", "name")
 
 
 def read_items(
@@ -117,12 +116,19 @@ def _row(table: ItemTable, position: int) -> str:
 
 
 def _respell(table: ItemTable, items: ItemTable) -> ItemTable:
+    matcher = IdMatcher(replace(items, skipped=()))
     if table.ids == row_ids(table.rows) and not set(table.ids) <= set(items.ids):
-        raise DvaeError(
-            f"{table.source}: cannot tell which of the columns {listed(table.columns)} holds the "
-            "ids. Call it `id` in a header row, or name it with --id."
-        )
-    matcher = IdMatcher(items)
+        texts = {name: [cell or "" for cell in cells] for name, cells in table.columns.items()}
+        named = [name for name, own in texts.items() if not all(map(plain_number, own))]
+        found = [name for name in named if share_of_ids(texts[name], matcher) > 0.5]
+        if len(found) != 1:
+            raise DvaeError(
+                f"{table.source}: cannot tell which of the columns {listed(table.columns)} holds "
+                "the ids. Call it `id` in a header row, or name it with --id."
+            )
+        logger.info(f"{table.source}: {found[0]!r} is read as the id.")
+        others = {name: cells for name, cells in table.columns.items() if name != found[0]}
+        table = replace(table, ids=tuple(texts[found[0]]), columns=others)
     ids = tuple(
         matcher.match(text, f"{table.source}, {_row(table, position)}".__str__)
         for position, text in enumerate(table.ids)

@@ -1,13 +1,13 @@
 """Records to named columns: JSON, JSON Lines, Parquet and DataFrames."""
 
 import json
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from dvae.errors import DvaeError
 from dvae.tables import cells, limits
-from dvae.tables.sheet import Sheet
+from dvae.tables.nested import as_text, expand_records, fields
+from dvae.tables.sheet import NoRows, Sheet
 
 FRAME = "the DataFrame"
 
@@ -17,13 +17,14 @@ _RECORDS = 'Save a list of records, as pandas does with to_json(orient="records"
 def json_sheet(text: str, source: str) -> Sheet:
     """Reads a list of records, or one record a line. Nested fields get names such as data.left."""
     try:
-        records = [(row, flat) for row, one in _records(text, source) for flat in _rows(one)]
+        records = [(row, dict(fields(one)) if one else {}) for row, one in _records(text, source)]
     except RecursionError as error:
         raise DvaeError(f"{source}: its JSON is nested too deeply. {_RECORDS}") from error
     names = list(dict.fromkeys(name for _, record in records for name in record))
-    _check_size(len(records), len(names), source)
+    limits.check_size(len(records), len(names), source)
     columns = [[record.get(name) for _, record in records] for name in names]
-    return _sheet(source, names, columns, [row for row, _ in records])
+    sheet = _sheet(source, names, columns, [row for row, _ in records])
+    return expand_records(sheet, lambda name: False)
 
 
 def parquet_sheet(data: bytes, source: str) -> Sheet:
@@ -33,18 +34,21 @@ def parquet_sheet(data: bytes, source: str) -> Sheet:
     try:
         file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
         about = file.metadata
-        _check_size(about.num_rows, about.num_columns, source)
+        limits.check_size(about.num_rows, about.num_columns, source)
         size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
         if size > limits.MAX_BYTES:
             raise DvaeError(f"{source}: over {limits.MAX_BYTES >> 20} MB unpacked. Use a sample.")
         table = file.read(use_threads=False).flatten()
-    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        values = list(map(_python_values, table.columns))
+    except DvaeError:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise DvaeError(
             f"{source}: the Parquet file is damaged or cut short ({error}). Save it again."
         ) from error
     columns = {
-        "" if name == "__index_level_0__" else name: column.to_pylist()
-        for name, column in zip(table.column_names, table.columns, strict=True)
+        "" if name == "__index_level_0__" else name: column
+        for name, column in zip(table.column_names, values, strict=True)
     }
     names = sorted(columns, key=bool)  # pandas stores its index last.
     return _sheet(source, names, [columns[name] for name in names], range(1, len(table) + 1))
@@ -56,7 +60,7 @@ def frame_sheet(frame: Any) -> Sheet:
         lengths = set(map(len, frame.values()))
         if len(lengths) != 1:
             raise DvaeError(f"{FRAME}: give one or more columns, all of the same length.")
-        _check_size(count := lengths.pop(), len(frame), FRAME)
+        limits.check_size(count := lengths.pop(), len(frame), FRAME)
         return _sheet(FRAME, list(map(str, frame)), list(frame.values()), range(1, count + 1))
     if not (hasattr(frame, "index") and hasattr(frame, "isna")):
         raise DvaeError(
@@ -64,7 +68,7 @@ def frame_sheet(frame: Any) -> Sheet:
             "Wrap it in pandas.DataFrame, or save it as CSV."
         )
     frame = frame.to_frame() if frame.ndim == 1 else frame
-    _check_size(len(frame), len(frame.columns), FRAME)
+    limits.check_size(len(frame), len(frame.columns), FRAME)
     names = [str(name) for name in frame.columns]
     columns = [column.astype(object).where(column.notna(), None) for _, column in frame.items()]
     for level, name in reversed(list(enumerate(frame.index.names))):
@@ -104,30 +108,17 @@ def _is_records(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
 
 
-def _rows(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """One row, or for a task of Label Studio one row an annotation."""
-    several = _is_records(record.get("annotations"))
-    rows = [record | {"annotations": one} for one in record["annotations"]] if several else [record]
-    return [dict(_fields(row, "")) for row in rows]
+def _python_values(column: Any) -> list[Any]:
+    """Python's times have microseconds at the finest, and only pandas has nanoseconds."""
+    import pyarrow as pa
 
-
-def _fields(value: Any, name: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _fields(inner, f"{name}.{key}" if name else key)
-    elif _is_records(value):
-        for inner in value:
-            yield from _fields(inner, name)
-    else:
-        yield name, value
-
-
-def _check_size(rows: int, columns: int, source: str) -> None:
-    if rows > limits.MAX_ROWS or columns > limits.MAX_COLUMNS or rows * columns > limits.MAX_CELLS:
-        raise DvaeError(
-            f"{source}: more than {limits.MAX_ROWS:,} rows, {limits.MAX_COLUMNS:,} columns or "
-            f"{limits.MAX_CELLS:,} cells. Use a sample of it."
-        )
+    if getattr(column.type, "unit", None) == "ns":
+        if pa.types.is_timestamp(column.type):
+            coarser = pa.timestamp("us", column.type.tz)
+        else:
+            coarser = pa.duration("us") if pa.types.is_duration(column.type) else pa.time64("us")
+        column = column.cast(coarser, safe=False)
+    return column.to_pylist()
 
 
 def _sheet(
@@ -135,17 +126,7 @@ def _sheet(
 ) -> Sheet:
     names = list(map(cells.text_of, names))
     if not (names and numbers):
-        raise DvaeError(f"{source}: holds no rows. Add some.")
+        raise NoRows(f"{source}: holds no rows. Add some.")
     if twice := [name for index, name in enumerate(names) if name in names[:index]]:
         raise DvaeError(f"{source}: two columns are called {twice[0]!r}. Rename one.")
-    # A task with several annotations has several rows, and each row needs its own number.
-    rows = numbers if len(set(numbers)) == len(numbers) else range(1, len(numbers) + 1)
-    return Sheet(source, names, rows, [list(map(_text, column)) for column in columns])
-
-
-def _text(value: Any) -> str:
-    if value is None or (isinstance(value, list) and not value):
-        return ""
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.15g}"
-    return json.dumps(value, default=str) if isinstance(value, list | tuple) else str(value)
+    return Sheet(source, names, numbers, [list(map(as_text, column)) for column in columns])

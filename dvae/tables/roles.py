@@ -37,10 +37,18 @@ class Roles(Checked):
     item_column: str | None = _one("With one row an item, the column of its id.")
     rating: str | None = _one("The column of ratings, where higher is better.")
     scale: Sequence[str] = _many("The lowest and the highest rating that are real, such as 1,7.")
+    lower_is_better: bool = declare(bool, False, "Reverses ratings, such as of distortion.")
     rank: str | None = _one("The column of ranks, where 1 is best.")
     weight: str | None = _one("The column that says how many times a row counts.")
     tie: str | None = _one("The column that marks a row as a tie.")
     person: str | None = _one("The column that says who judged.")
+    wide: str | None = declare(
+        str,
+        None,
+        "What the columns of a wide table stand for.",
+        choices=("items", "people", "alternatives"),
+    )
+    skip_unknown: bool = declare(bool, False, "Leaves out the rows whose id has no item.")
     unused: Sequence[str] = _many("Columns of the choices that have no role, whatever their name.")
     where: Sequence[str] = _many('Keeps the choices where "Column=value". Repeatable.', True)
     encoding: str | None = _one("The encoding of tables that are not Unicode, such as cp1252.")
@@ -49,6 +57,6 @@ class Roles(Checked):
         """Python may give a column's name, or a code, as a number."""
         super().__post_init__()
         for name, value in vars(self).items():
-            if value is not None:
+            if value is not None and self.declared()[name].kind is not bool:
                 text = tuple(map(str, value)) if isinstance(value, tuple) else str(value)
                 object.__setattr__(self, name, text)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,24 +16,22 @@ _FAR = 3  # Lengths of the scale, from which a value is not on it.
 _LEAST_SHARE_OF_AN_END = 0.03
 
 
-def check_scale(
-    sheet: Sheet, column: int, ratings: Mapping[int, float], given: Sequence[str]
-) -> None:
+def check_scale(sheet: Sheet, column: int, ratings: np.ndarray, given: Sequence[str]) -> None:
     """Refuses a rating off the `given` scale, or far off the one that the others plainly have.
 
-    `ratings` are by their position in the sheet.
+    `ratings` has one entry a row, with NaN where there is none.
     """
-    values = np.array(list(ratings.values()))
+    values = ratings[~np.isnan(ratings)]
     if (ends := _given(given) if given else _plain_scale(values)) is None:
         return
-    for position, value in ratings.items():
-        if not ends[0] <= value <= ends[1]:
-            wider = f"{min(ends[0], values.min()):.15g},{max(ends[1], values.max()):.15g}"
-            raise DvaeError(
-                f"{sheet.place(position, column)}: {value:.15g} is off the scale of {ends[0]:g} to "
-                f"{ends[1]:g}. Mend the cell. If it means no answer, add --skip_code={value:.15g}; "
-                f"if it is a real rating, use --scale={wider}."
-            )
+    for position in np.flatnonzero((ratings < ends[0]) | (ratings > ends[1]))[:1].tolist():
+        value = ratings[position]
+        wider = f"{min(ends[0], values.min()):.15g},{max(ends[1], values.max()):.15g}"
+        raise DvaeError(
+            f"{sheet.place(position, column)}: {value:.15g} is off the scale of {ends[0]:g} to "
+            f"{ends[1]:g}. Mend the cell. If it means no answer, add --skip_code={value:.15g}; "
+            f"if it is a real rating, use --scale={wider}."
+        )
 
 
 def _given(scale: Sequence[str]) -> tuple[float, float]:

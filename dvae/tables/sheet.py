@@ -5,18 +5,27 @@ import functools
 import logging
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from dvae.errors import DvaeError
 from dvae.tables import cells, limits
 from dvae.tables.delimited import Row
+
+if TYPE_CHECKING:
+    import numpy as np
 
 logger = logging.getLogger(__name__)
 
 _MOST_NOTES = 10
 
 
+class NoRows(DvaeError):
+    """A table is empty, or has only its header."""
+
+
+@functools.lru_cache(4096)
 def name_key(name: str) -> str:
     """What "Item ID", "item_id" and "ITEMID" have in common."""
     return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFKC", cells.text_of(name)).casefold())
@@ -28,6 +37,22 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if shown[most:] else "")
 
 
+class Origins(NamedTuple):
+    """Where the rows of a reshaped table stood. The arrays begin with its row 1.
+
+    Attributes:
+        files: What to call each file.
+        file: Each row's place in `files`.
+        row: Its number in that file.
+        headings: For a column that was melted, the headings that its cells stood under by turns.
+    """
+
+    files: Sequence[str]
+    file: "np.ndarray"
+    row: "np.ndarray"
+    headings: Mapping[str, Sequence[str]] = {}
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A rectangular table whose cells are still as the user wrote them.
@@ -35,9 +60,10 @@ class Sheet:
     Attributes:
         source: What to call it in messages.
         names: One name a column. Only the first can be empty.
-        rows: The number of each row in the file.
+        rows: A number for each row. Without `origins`, it is the row's number in the file.
         columns: The cells of each column.
         separator: What separated the cells, if the file was text.
+        origins: Where the rows stood, if they have been stacked, melted or expanded.
     """
 
     source: str
@@ -45,6 +71,7 @@ class Sheet:
     rows: Sequence[int]
     columns: Sequence[Sequence[str]]
     separator: str | None = None
+    origins: Origins | None = None
 
     def find(self, *keys: str) -> int | None:
         """The column with the first of these name keys that any column has."""
@@ -71,11 +98,29 @@ class Sheet:
 
     def place(self, position: int, column: int) -> str:
         """Names a cell for a message."""
-        return f"{self.source}, row {self.rows[position]}, column {self.names[column]!r}"
+        row, name = self.rows[position], self.names[column]
+        if self.origins and (headings := self.origins.headings.get(name)):
+            name = headings[(row - 1) % len(headings)]
+        return f"{self.at(row)}, column {name!r}"
+
+    def at(self, row: int) -> str:
+        """Names the row with this number for a message."""
+        if (own := self.origins) is None:
+            return f"{self.source}, row {row}"
+        return f"{own.files[own.file[row - 1]]}, row {own.row[row - 1]}"
+
+    def unused_name(self, name: str) -> str:
+        """A name for a new column."""
+        keys = set(map(name_key, self.names))
+        numbered = (f"{name} {number}" for number in range(2, len(keys) + 3))
+        return next(own for own in (name, *numbered) if name_key(own) not in keys)
 
     def texts(self, column: int) -> list[str]:
         """A column as text, for ids and answers."""
-        return [cells.text_of(cell) for cell in self.columns[column]]
+        if column not in self._texts:
+            spelt = {cell: cells.text_of(cell) for cell in set(self.columns[column])}
+            self._texts[column] = list(map(spelt.__getitem__, self.columns[column]))
+        return self._texts[column]
 
     def values(self, column: int) -> tuple[str | None, ...]:
         """A column with unknown cells as None and numbers spelt plainly."""
@@ -83,15 +128,19 @@ class Sheet:
 
     def groups(self, column: int) -> list[str]:
         """A column that says who chose, or when."""
-        texts = {cell: cells.text_of(cell) for cell in self.columns[column]}
+        texts = {cell: cells.text_of(cell) for cell in dict.fromkeys(self.columns[column])}
         cells.warn_of_lookalikes(texts, self._finder(column))
         whole = {cell: _whole_number(text) for cell, text in texts.items()}
-        return [whole[cell] for cell in self.columns[column]]
+        return list(map(whole.__getitem__, self.columns[column]))
 
     def keep(self, positions: Sequence[int]) -> "Sheet":
         """Only the rows at these positions."""
         columns = [[column[i] for i in positions] for column in self.columns]
         return replace(self, rows=[self.rows[i] for i in positions], columns=columns)
+
+    @functools.cached_property
+    def _texts(self) -> dict[int, list[str]]:
+        return {}
 
     def _finder(self, column: int) -> Callable[[str], str]:
         return lambda cell: self.place(self.columns[column].index(cell), column)
@@ -125,7 +174,8 @@ def make_sheet(rows: list[Row], source: str, is_header: Callable[[Sequence[str]]
     """Finds the table in `rows`, and says what it leaves out."""
     rows = [row for row in rows if any(map(str.strip, row[1]))]
     if not rows:
-        raise DvaeError(f"{source}: the file is empty. Save or export the table again.")
+        raise NoRows(f"{source}: the file is empty. Save or export the table again.")
+    rows = _without_labels(rows, source)
     start = _header_position(rows, is_header)
     (number, header), body = rows[start], rows[start + 1 :]
     if start:
@@ -139,10 +189,9 @@ def make_sheet(rows: list[Row], source: str, is_header: Callable[[Sequence[str]]
     names = [cells.text_of(cell) for cell in header] + [""] * (width - len(header))
     body = _data_rows(body, header, source)
     if not body:
-        raise DvaeError(
-            f"{source}: a header ({listed(filter(None, names))}) but no rows. Add some."
-        )
-    columns = list(zip(*(row + [""] * (width - len(row)) for _, row in body), strict=True))
+        raise NoRows(f"{source}: a header ({listed(filter(None, names))}) but no rows. Add some.")
+    padded = [row if len(row) == width else row + [""] * (width - len(row)) for _, row in body]
+    columns = [tuple([row[index] for row in padded]) for index in range(width)]
     used = [i for i in range(width) if names[i] or any(map(str.strip, columns[i]))]
     for index in used[1:]:
         if not names[index]:
@@ -170,6 +219,20 @@ def make_sheet(rows: list[Row], source: str, is_header: Callable[[Sequence[str]]
 
 def _filled(row: Sequence[str]) -> list[str]:
     return [cell.strip() for cell in row if cell.strip()]
+
+
+def _without_labels(rows: list[Row], source: str) -> list[Row]:
+    """Leaves out what Qualtrics puts under its header: the questions' texts, and their codes."""
+    for k, (number, row) in enumerate(rows[: limits.HEADER_ROWS]):
+        if k and all(cell.startswith('{"ImportId"') for cell in _filled(row)):
+            logger.info(f"{source}, row {number} and the one above it: left out as headings.")
+            return rows[: max(1, k - 1)] + rows[k + 1 :]
+    if len(rows) > 2:  # Its workbooks have only the texts, which begin "Start Date", "End Date".
+        pairs = zip(rows[0][1], rows[1][1], strict=False)
+        if sum(one != two and name_key(one) == name_key(two) != "" for one, two in pairs) > 1:
+            logger.info(f"{source}, row {rows[1][0]}: left out as headings.")
+            return rows[:1] + rows[2:]
+    return rows
 
 
 def _header_position(rows: list[Row], is_header: Callable[[Sequence[str]], bool]) -> int:

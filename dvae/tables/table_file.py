@@ -1,11 +1,15 @@
 """Opening a table: tells its format from its content, whatever the file is called."""
 
+import contextlib
 import dataclasses
+import gc
+import gzip
 import io
 import os
 import re
 import zipfile
-from collections.abc import Collection
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -26,7 +30,17 @@ Table: TypeAlias = "PathLike | pd.DataFrame"
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
-    b"\x1f\x8b": "compressed with gzip",
+    b"$FL2": "an SPSS file",
+    b"$FL3": "an SPSS file",
+    b"<stata_dta>": "a Stata file",
+    b"X\n\0\0\0": "a file of R",
+    b"RDX3\n": "a file of R",
+    b"MATLAB ": "a file of MATLAB",
+    bytes(12) + b"\xc2\xea\x81\x60": "a SAS file",
+    b"SQLite format": "a database",
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"BZh9": "compressed with bzip2",
+    b"\xfd7zXZ": "compressed with xz",
     b"%PDF-": "a PDF",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
@@ -49,7 +63,18 @@ def open_table(
     source, file, sheet_name = str(path), local_path(path), None
     if match := re.fullmatch(r"(.+\.xls[xm])#(.+)", str(file), re.IGNORECASE):
         file, sheet_name = (file, None) if file.exists() else (Path(match[1]), match[2])
-    data = _unzipped(_read_bytes(file, source), source)
+    return parse_table(_read_bytes(file, source), source, expected, encoding, sheet_name)
+
+
+def parse_table(
+    data: bytes,
+    source: str,
+    expected: Collection[str],
+    encoding: str | None,
+    sheet_name: str | None = None,
+) -> Sheet | PrefLib:
+    """As `open_table`, from the bytes of the file called `source`."""
+    data, file = _unzipped(_gunzipped(data, source), source), Path(source.removesuffix(".gz"))
     is_header = header_test(expected)
     if data.startswith(b"PK\x03\x04"):
         sheets = read_worksheets(data, source, sheet_name)
@@ -73,12 +98,43 @@ def open_table(
     if kind or _MARKUP.match(text):
         raise DvaeError(
             f"{source}: this is {kind or 'XML or HTML'}, which dvae does not read as a "
-            "table. Save it as CSV or .xlsx."
+            "table. Export it as CSV, or save it as .xlsx."
         )
     if is_preflib(file, text):
         return parse_preflib(text, source)
+    with _no_collection():
+        return _delimited_sheet(text, source, is_header)
+
+
+def _delimited_sheet(text: str, source: str, is_header: Callable[[Sequence[str]], bool]) -> Sheet:
     rows, separator = split_rows(text, source, is_header)
     return dataclasses.replace(make_sheet(rows, source, is_header), separator=separator)
+
+
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """Rows hold no cycles, and looking for some among a million takes half of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _gunzipped(data: bytes, source: str) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DvaeError(
+            f"{source}: compressed with gzip, but damaged ({error}). Copy or export it again."
+        ) from error
+    if len(data) > limits.MAX_BYTES:
+        raise DvaeError(f"{source}: over {limits.MAX_BYTES >> 20} MB unpacked. Use a sample of it.")
+    return data
 
 
 def _unzipped(data: bytes, source: str) -> bytes:

@@ -32,6 +32,7 @@ class Cost(NamedTuple):
     seconds: float
     processor_seconds: float
     anonymous_bytes: int
+    resident_bytes: int  # At the peak, with the pages of mapped files.
 
 
 class Measured(NamedTuple):
@@ -81,17 +82,18 @@ def process_cost(arguments: list[str], cache: Path) -> Cost:
     """Runs Python with these arguments, and `cache` as dvae's cache."""
     if not Path("/proc/self/status").exists():
         raise DvaeError("Anonymous memory is read from /proc. Run this on Linux.")
-    before, began, peak = os.times(), time.perf_counter(), 0
+    before, began, peaks = os.times(), time.perf_counter(), {"RssAnon:": 0, "VmHWM:": 0}
     environment = {**os.environ, "DVAE_CACHE": str(cache)}
     with subprocess.Popen([sys.executable, *arguments], env=environment, stdout=2) as child:
         while child.poll() is None:
             for line in Path(f"/proc/{child.pid}/status").read_text().splitlines():
-                if line.startswith("RssAnon:"):
-                    peak = max(peak, 1024 * int(line.split()[1]))
+                if line.startswith(tuple(peaks)):
+                    name, kilobytes, _ = line.split()
+                    peaks[name] = max(peaks[name], 1024 * int(kilobytes))
             time.sleep(0.02)
     if child.returncode:
         raise DvaeError(f"python {' '.join(arguments)} failed. Its own message is above.")
     after = os.times()
     used = after.children_user + after.children_system
     used -= before.children_user + before.children_system
-    return Cost(time.perf_counter() - began, used, peak)
+    return Cost(time.perf_counter() - began, used, *peaks.values())

@@ -1,5 +1,8 @@
 import pytest
 
+from dvae.tables.read_judgements import read_judgements
+from tests.tables.studies import ITEMS
+
 
 @pytest.fixture
 def saved(tmp_path):
@@ -11,3 +14,13 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def read(saved):
+    """Reads judgements of `ITEMS`, or of others. A slash separates rows."""
+
+    def read(text, items=ITEMS, **roles):
+        return read_judgements(saved(text.replace(" / ", "\n") + "\n"), items, **roles)
+
+    return read

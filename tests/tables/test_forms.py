@@ -2,8 +2,6 @@
 
 import itertools
 import json
-import re
-import shlex
 import zipfile
 
 import pandas as pd
@@ -15,24 +13,9 @@ from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_items
 from dvae.tables.read_judgements import read_choices, read_judgements
+from tests.tables.studies import ITEMS, advised, said
 
-ITEMS = ItemTable(("m1", "m2", "g1", "g2"), {"finish": ("matt", "matt", "gloss", "gloss")})
 FJ = {"left_code": "f", "right_code": "j"}
-
-
-@pytest.fixture
-def read(saved):
-    def read(text, items=ITEMS, **roles):
-        return read_judgements(saved(text.replace(" / ", "\n") + "\n"), items, **roles)
-
-    return read
-
-
-def said(found):
-    return " ".join(
-        f"{c.winner}{'=' if c.tie else '>'}{c.loser}{f'*{c.weight}' * (c.weight != 1)}"
-        for c in found.pairs()
-    )
 
 
 @pytest.mark.parametrize(
@@ -102,10 +85,7 @@ def test_a_column_that_could_change_the_meaning_stops_with_advice_that_works(
 ):
     with pytest.raises(DvaeError, match="--unused") as refusal:
         read(text, **roles)
-    advice = re.search(r"give (.*?)(\. If| in place)", str(refusal.value))[1]
-    flags = dict(flag[2:].split("=") for flag in shlex.split(advice))
-    flags |= {"options": flags["options"].split(",")} if "options" in flags else {}
-    assert said(read(text, **flags)) == expected
+    assert said(read(text, **advised(refusal.value))) == expected
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from dvae.tables.ids import IdMatcher
 from dvae.tables.items import ItemTable
 
 IDS = ("faces/Zoë.JPG", "faces/000007.jpg", "a/x.png", "b/x.png", "12", "q.png", "Q.png", "v1.2")
+IDS += ("café.jpg", "sub dir/e.jpg", "my photo (1).jpg")
 
 
 def match(*texts):
@@ -24,6 +25,10 @@ def match(*texts):
         ("12.0", "12"),
         ("12.png", "12"),
         ("Q.png", "Q.png"),
+        ("caf%C3%A9.jpg", "café.jpg"),
+        ("https://example.org/s/caf%C3%A9.jpg?token=a/b", "café.jpg"),
+        ("?d=sub%20dir/e.jpg", "sub dir/e.jpg"),
+        ("upload/3/ab12cd34-my_photo_1.jpg", "my photo (1).jpg"),
     ],
 )
 def test_spellings(text, item):
@@ -39,6 +44,9 @@ def test_spellings(text, item):
         (["c/x.png"], "is not an id"),
         (["v1"], "is not an id"),
         (["120"], "is not an id"),
+        (["q.png", "retouched/q.png"], "would both be 'q.png'"),
+        (["retouched/q.png", "q.png"], "would both be 'q.png'"),
+        (["my_photo_1.jpg"], "is not an id"),
         (["cats/q.png", "dogs/q.png"], "would both be 'q.png'"),
     ],
 )
