@@ -18,7 +18,7 @@ setup(
         "chardet>=7.8",
         "clingo>=5.8",
         "defusedxml>=0.7",
-        "filelock>=3.13",
+        "filelock>=4.7",
         "flask>=3.1",
         "flax>=0.12",
         "huggingface-hub>=0.30",

@@ -31,6 +31,7 @@ RUN_FILES = frozenset(
         "labels.json",
         "constraints.npz",
         "cuts.npz",
+        "images.npz",
         "variance.json",
         "features",
     }

@@ -50,12 +50,15 @@ def main() -> None:
         raise DvaeError("--words and --encoder need --data. To add words to a run, use `name`.")
     from dvae.elicit.server import listening, prepared_run, serving
 
-    workdir = WORKDIR.value
+    workdir, only = WORKDIR.value, None
     if DATA.value is not None:
         listening(PORT.value).close()  # A busy port should not be found only after the long work.
-        workdir = prepared_run(DATA.value, workdir, training)
+        run = prepared_run(DATA.value, workdir, training)
+        workdir, only = run.folder, run.fingerprint if run.concepts.passing else None
     with (
-        serving(workdir, PORT.value, generate=GENERATED.value, crowd=CROWD.value) as address,
+        serving(
+            workdir, PORT.value, generate=GENERATED.value, crowd=CROWD.value, fingerprint=only
+        ) as address,
         contextlib.suppress(KeyboardInterrupt),
     ):
         print("Ctrl-C stops the server. Every answer is saved as it is given.", file=sys.stderr)

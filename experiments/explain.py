@@ -25,6 +25,12 @@ DATA = _text("data", "A folder, archive or array of images.")
 WORKDIR = _text("workdir", "The run folder. Default: under runs/, named for the images.")
 PREDICT = _text("predict", "New images to rank by the rule, in predictions.csv beside the report.")
 REPORT = _text("report", "Where to save the report. Default: report.html in the run folder.")
+NAME_PEOPLE = command.define(
+    flags.DEFINE_bool,
+    "name_people",
+    False,
+    "After --by, the report names people in place of numbering them.",
+)
 TRAINING = (
     _text("words", "A text file of further phrases and scales to look for."),
     _text("model", "Such as words or gmm_full. Default: one that suits the images."),
@@ -38,7 +44,9 @@ def main() -> None:
 
     training = {flag.name: flag.value for flag in TRAINING}
     request = Request.of(**GIVEN(), keep_on_interrupt=True)
-    found = run_explain(DATA.value, request, WORKDIR.value, training, PREDICT.value, REPORT.value)
+    found = run_explain(
+        DATA.value, request, WORKDIR.value, training, PREDICT.value, REPORT.value, NAME_PEOPLE.value
+    )
     if found.learnt is None:
         print(f"{len(found.encoded.items.columns)} concepts are ready, as {found.report} shows.")
         print("A rule needs choices. Give --pairs, or make some on the choosing page.")

@@ -16,7 +16,9 @@ from experiments._command import Command
 command = Command(__doc__, opens_runs=True)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", None, "The run folder.", required=True)
 CONCEPT = command.define(flags.DEFINE_string, "concept", None, "The concept's id or its name.")
-NAME = command.define(flags.DEFINE_string, "name", None, "What to call it.")
+NAME = command.define(
+    flags.DEFINE_string, "name", None, "What to call it. For both ends of a scale, 'low | high'."
+)
 VALUES = command.define(flags.DEFINE_list, "values", None, "A word for each class, in order.")
 HIDE = command.define(
     flags.DEFINE_bool, "hide", None, "Keep it out of new rules. --nohide brings it back."

@@ -23,6 +23,12 @@ ID = _text("id", "The column of item ids.")
 RULES = _text("rules", "The file that learn --out saved, for examples beside each rule.")
 JSON = _text("json", "The file that learn --json saved, for accuracy, stability and misses.")
 PREDICT = _text("predict", "New images, to show with their predictions and reasons.")
+NAME_PEOPLE = command.define(
+    flags.DEFINE_bool,
+    "name_people",
+    False,
+    "After --by, the report names people in place of numbering them.",
+)
 OUT = _text("out", "Where to write the page.", "report.html")
 
 
@@ -41,6 +47,7 @@ def main() -> None:
         rules=RULES.value,
         figures=JSON.value,
         predict=PREDICT.value,
+        name_people=NAME_PEOPLE.value,
     )
     print(f"Open {path.resolve().as_uri()}")
     source = {flag.name: flag.value for flag in (WORKDIR, DATA, ITEMS, ID)}

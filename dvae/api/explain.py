@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dvae.api import outputs
 from dvae.api.learn import learn, read, save
 from dvae.api.request import Request
 from dvae.concepts.encode import Encoded, encode
+from dvae.concepts.stored import read_concepts
+from dvae.concepts.words.lists import read_words
 from dvae.data.generated import is_generated
 from dvae.data.glance import count_pictures, sample_pictures
 from dvae.data.image_set import Preparation
@@ -25,9 +28,11 @@ from dvae.models.measures import measure
 from dvae.models.request import make_request
 from dvae.present.write import write_report
 from dvae.runs.config import FILE_NAME, read_config
+from dvae.runs.lock import exclusive
 from dvae.tables.items import ItemTable
 from dvae.tables.read_judgements import read_with_roles
 from dvae.tables.several import table_paths
+from dvae.tables.sheet import listed
 from dvae.tables.write import write_table
 
 _ENOUGH_FOR_A_VAE = 10_000
@@ -76,6 +81,7 @@ def explain(
     words: PathLike | None = None,
     predict: Any = None,
     report: PathLike | None = None,
+    name_people: bool = False,
     **options: Any,
 ) -> Explanation:
     """Finds what is liked in some images, as a short rule in words. Work is reused between calls.
@@ -89,6 +95,7 @@ def explain(
         words: A file of further phrases and scales to look for.
         predict: New images to rank. The ranking is also saved as `predictions.csv`.
         report: Where to save the report. By default it is `report.html` in the run folder.
+        name_people: With `by`, whether the report gives people's names in place of numbers.
         **options: The flags of `learn`, such as `out`, `json`, `by`, `rating` and `form`.
 
     Example:
@@ -98,7 +105,7 @@ def explain(
     """
     request = Request.of(pairs=pairs, **options)
     training = {"model": model, "encoder": encoder, "words": words}
-    return run_explain(data, request, workdir, training, predict, report)
+    return run_explain(data, request, workdir, training, predict, report, name_people)
 
 
 def run_explain(
@@ -108,6 +115,7 @@ def run_explain(
     training: dict[str, Any],
     predict: Any = None,
     report: PathLike | None = None,
+    name_people: bool = False,
 ) -> Explanation:
     """`explain`, for what a command has parsed. Bad input is refused before any long work."""
     judged = request.pairs is not None or request.labels is not None
@@ -116,37 +124,64 @@ def run_explain(
     if predict is not None and request.by and request.settings.by_score:
         raise DvaeError("--predict needs one rule for everybody. Leave out --by, or use `rank`.")
     folder, training = planned_run(data, workdir, training)
-    report = local_path(report or folder / "report.html")
-    ranking = None if predict is None else report.with_name("predictions.csv")
-    out = request.out or folder / ("rules" if request.by else "rules.lp")
-    request = dataclasses.replace(request, out=out, json=request.json or folder / "rules.json")
-    inputs = {
-        "pairs": table_paths(request.pairs),
-        "labels": request.labels,
-        "words": training.get("words"),
-    }
-    outputs = {"out": request.out, "json": request.json, "report": report, "predict": ranking}
-    refuse_overwrites(inputs, outputs)
+    shown_in = local_path(report or folder / outputs.REPORT)
+    ranking = None if predict is None else shown_in.with_name(outputs.PREDICTIONS)
+    out = request.out or folder / (outputs.PEOPLE if request.by else outputs.RULES)
+    request = dataclasses.replace(request, out=out, json=request.json or folder / outputs.FIGURES)
+    tables = table_paths(request.pairs)
+    inputs = {"pairs": tables, "labels": request.labels, "words": training.get("words")}
+    written = {"out": request.out, "json": request.json, "report": shown_in, "predict": ranking}
+    refuse_overwrites(inputs, written)
     if judged:
         request.check()
         _check_inputs(folder, training, request, predict)
 
-    from dvae.api.train import train  # Imports JAX.
+    encoded = ready_run(folder, training)
+    with exclusive(folder, "explain"):
+        if not judged:
+            if report is None and outputs.has_result(folder):
+                logger.info("The result in %s is left as it is.", shown_in)
+                shown_in = folder / outputs.CONCEPTS
+            return Explanation(encoded, write_report(shown_in, encoded=encoded))
+        judgements = read(encoded.items, request)
+        learnt = learn(judgements, request, encoded.fingerprint)
+        new = None if predict is None else encode(folder, predict, fingerprint=encoded.fingerprint)
+        predictions = None if new is None else rank(learnt.rules, new.items)
+        kept = (*tables, request.settings.background, request.settings.require)
+        with outputs.replacing_result(folder, written.values(), kept):
+            saved = save(learnt, judgements, request)
+            if ranking and predictions:
+                write_table(ranking, *predictions)
+                logger.info("Ranked %d new images in %s.", len(predictions.rows), ranking)
+            elif (stale := shown_in.with_name(outputs.PREDICTIONS)).exists():
+                logger.warning("%s is not of this result. Delete it if it is out of date.", stale)
+            write_report(shown_in, learnt, encoded=encoded, new=new, name_people=name_people)
+    return Explanation(encoded, shown_in, learnt, saved, predictions)
 
-    encoded = encode(train(folder, **training).workdir)
-    if not judged:
-        return Explanation(encoded, write_report(report, encoded=encoded))
-    judgements = read(encoded.items, request)
-    learnt = learn(judgements, request, encoded.fingerprint)
-    saved, predictions = save(learnt, judgements, request), None
-    new = None
-    if ranking:
-        new = encode(folder, predict, fingerprint=encoded.fingerprint)
-        predictions = rank(learnt.rules, new.items)
-        write_table(ranking, *predictions)
-        logger.info("Ranked %d new images in %s.", len(predictions.rows), ranking)
-    write_report(report, learnt, encoded=encoded, new=new)
-    return Explanation(encoded, report, learnt, saved, predictions)
+
+def ready_run(folder: Path, training: dict[str, Any]) -> Encoded:
+    """Makes the run or goes on with it. A file of words with `[only]` holds for this call alone."""
+    from dvae.api.train import train  # Imports JAX.
+    from dvae.concepts.naming import add_words
+
+    only = None
+    if "words" in training and read_words(training["words"]).alone:
+        only, training = training["words"], {k: v for k, v in training.items() if k != "words"}
+    encoded = encode(train(folder, follow_images=True, **training).workdir)
+    if only:
+        return encoded.described_by(add_words(encoded, only, passing=True))
+    now = encoded.concepts
+    first = next(own for own in read_concepts(folder) if own.weights == now.weights)
+    found = {concept.id for concept in first.concepts}
+    if encoded.capabilities.takes_phrases and (
+        added := [concept.name for concept in now.shown if concept.id not in found]
+    ):
+        logger.info("Phrases that were added to this run: %s.", listed(added))
+    if hidden := len(now.concepts) - len(now.shown):
+        logger.info(
+            "%d of its %d concepts are hidden, as `dvae name` lists.", hidden, len(now.concepts)
+        )
+    return encoded
 
 
 def planned_run(
@@ -167,9 +202,8 @@ def planned_run(
         logger.info("Using --model=%s: %s.", training["model"], reason)
     if workdir:
         return local_path(workdir), training
-    # Changed images get a new run, for which the cache has the vectors of those that stayed.
     request = make_request({k: v for k, v in training.items() if k != "words"})
-    return default_folder(request), training
+    return default_folder(request, follow_images=True), training
 
 
 def suitable_model(source: str, *, wants_words: bool = False) -> tuple[str, str]:

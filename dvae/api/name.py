@@ -36,13 +36,19 @@ def name_concept(
 
     Args:
         workdir: The run folder.
-        concept: Such as "c07".
-        name: Its heading in item tables and rules. "" goes back to the id.
+        concept: Such as "c07". If it is the phrase for a scale's low end, `name` is for that end.
+        name: Its heading in item tables and rules. "" goes back to the id. For a scale it is the
+            high end, and "low | high" names both.
         values: A word for each class, in order.
         hidden: Whether to keep it out of item tables, and so of new rules.
     """
     concepts = list_concepts(workdir)
-    concept = next((c.id for c in concepts.concepts if c.name == concept != ""), concept)
+    low_ends = {c.wording.low: c.id for c in concepts.concepts if c.wording.low}
+    ids = {c.wording.high: c.id for c in concepts.concepts if c.wording.high}
+    ids |= {key: c.id for c in concepts.concepts for key in (c.name, c.id) if key}
+    if concept not in ids and concept in low_ends and name and "|" not in name:
+        name = f"{name} |"
+    concept = (low_ends | ids).get(concept, concept)
 
     def change(old: Naming) -> Naming:
         return Naming(

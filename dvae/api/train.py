@@ -10,16 +10,18 @@ from typing import Any
 from dvae.api.in_memory import as_files
 from dvae.concepts.concept import Concepts
 from dvae.concepts.encode import collapse_remedy, current, encode
+from dvae.concepts.following import note_images
 from dvae.concepts.naming import add_words
 from dvae.concepts.stored import read_concepts
 from dvae.concepts.words.lists import read_words
+from dvae.data.changes import are_files
 from dvae.data.image_set import ImageSet
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.models import density
 from dvae.models.backbone.embeddings import keep_embeddings
-from dvae.models.default_folder import default_folder
+from dvae.models.default_folder import can_follow, default_folder
 from dvae.models.interface import Supervised, Variational
 from dvae.models.request import Request, make_request, refuse_changes
 from dvae.models.table import build_model, capabilities, model_config
@@ -47,13 +49,21 @@ class Run:
     concepts: Concepts | None
 
 
-def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **options: Any) -> Run:
+def train(
+    workdir: PathLike | None = None,
+    *,
+    save_every: float = 20.0,
+    follow_images: bool = False,
+    **options: Any,
+) -> Run:
     """Trains a model on images, or goes on with the run in `workdir`.
 
     Args:
         workdir: The run folder. By default it is under `runs/`: the one that the same options
             made before, or else a new one.
         save_every: Seconds between checkpoints.
+        follow_images: Keeps a finished run, untrained, if some of its images have come or gone.
+            A pretrained model's run always does.
         **options: The flags of the `train` command, such as `data`, `model`, `beta`, `labels`
             and `steps`. In an existing run, those left out keep their values. `data` may be
             an array or a list of images, and `labels` and `constraints` DataFrames. The options
@@ -64,7 +74,9 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
     if words := options.pop("words", None):
         read_words(words)  # A fault in the file is reported before the long work.
     if not workdir:
-        workdir = hosts.from_leader(lambda: str(default_folder(make_request(options))))
+        workdir = hosts.from_leader(
+            lambda: str(default_folder(make_request(options), follow_images))
+        )
     folder = Path(workdir).expanduser()
     with compilation_cache(), contextlib.ExitStack() as held:
         before = hosts.from_leader(lambda: _stored(folder))
@@ -75,6 +87,9 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         if stored:
             refuse_changes(folder, request, stored)
         images = load_images(request.data, request.preparation)
+        changed = stored and images.fingerprint != stored.data_fingerprint
+        if stored and changed and can_follow(request, folder, stored, images, follow_images):
+            return _follow(folder, stored, request, words)
         supervision = run_supervision(folder, _wanted(request), stored, images)
 
         def claim() -> dict[str, Any]:
@@ -112,12 +127,26 @@ def train(workdir: PathLike | None = None, *, save_every: float = 20.0, **option
         concepts = None
         if hosts.is_leader():
             concepts = current(folder, request.select, images)
+            if are_files(config.data, images.ids):
+                note_images(folder, config, images)
             if words:
                 concepts = add_words(encode(folder), words)
             if isinstance(model, Variational):
                 density.pixel_variance(open_model(folder), images.images)
             _warn_of_collapse(config, len(concepts.concepts), bool(supervision))
         return Run(folder, config, concepts)
+
+
+def _follow(folder: Path, stored: RunConfig, request: Request, words: PathLike | None) -> Run:
+    """Takes in the images as they are now. The config goes on naming those that it learnt from."""
+    config = dataclasses.replace(stored, data=request.data)
+    if not hosts.is_leader():
+        return Run(folder, config, None)
+    with exclusive(folder):
+        if config != stored:
+            write_config(folder, config)
+        encoded = encode(folder, select=request.select, allow_empty=True)
+        return Run(folder, config, add_words(encoded, words) if words else encoded.concepts)
 
 
 def _wanted(request: Request) -> SupervisionRequest:

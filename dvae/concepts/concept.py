@@ -142,6 +142,7 @@ class Concepts:
         selection: How they were found: a value of `--select`.
         threshold: The bar that latents had to clear.
         subject: What the images show, if words have told.
+        passing: Whether they are for one command alone, and never the run's current set.
     """
 
     step: int
@@ -150,6 +151,7 @@ class Concepts:
     threshold: float
     concepts: tuple[Concept, ...]
     subject: str = ""
+    passing: bool = False
 
     @property
     def fingerprint(self) -> str:

@@ -1,5 +1,6 @@
 """From a run and images to the item table. The run's own images need no JAX."""
 
+import contextlib
 import functools
 import logging
 from collections.abc import Callable
@@ -12,8 +13,10 @@ import numpy as np
 from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.cuts import Reading
 from dvae.concepts.features import Described, drop_other_features, keep_features, kept_features
+from dvae.concepts.following import followed, note_images
 from dvae.concepts.names import latest
 from dvae.concepts.stored import make_current, read_concepts
+from dvae.data.changes import are_files, read_listing
 from dvae.data.generated import is_generated
 from dvae.data.image_set import ImageSet, Preparation
 from dvae.data.in_memory import as_source
@@ -21,7 +24,7 @@ from dvae.data.load import canonical_source, load_images
 from dvae.data.originals import Originals
 from dvae.errors import DvaeError
 from dvae.files import PathLike
-from dvae.models.code import Code, features_of, own_classes
+from dvae.models.code import Code, Images, features_of, own_classes
 from dvae.models.request import SELECTIONS
 from dvae.models.table import Capabilities, capabilities
 from dvae.options import check_choice
@@ -189,12 +192,14 @@ def encode(
         from dvae.models.backbone.embeddings import add_embeddings
 
         add_embeddings(folder, config, embeddings, images())
-    own = source == config.data and _unchanged(config, images)
-    described = kept_features(folder, concepts.weights) if own else None
-    if described is None:
-        described = Described(tuple(images().ids), trained().encode(images().images))
-        if own:
-            keep_features(folder, concepts.weights, *described)
+
+    def code_of(pixels: Images) -> Code:
+        return trained().encode(pixels)
+
+    if source == config.data:
+        described = _own_images(folder, config, concepts.weights, images, code_of)
+    else:
+        described = Described(tuple(images().ids), code_of(images().images))
     skipped = images().skipped_ids if images.cache_info().currsize else ()
     return Encoded(folder, config, source, described, concepts, images, trained, skipped)
 
@@ -250,17 +255,29 @@ def collapse_remedy(config: RunConfig) -> str:
     )
 
 
-def _unchanged(config: RunConfig, images: Callable[[], ImageSet]) -> bool:
+def _own_images(
+    folder: Path,
+    config: RunConfig,
+    weights: str,
+    images: Callable[[], ImageSet],
+    code_of: Callable[[Images], Code],
+) -> Described:
     """Images that are gone count as unchanged, since the run remembers what they were like."""
-    if is_generated(config.data):
-        return True
-    try:
-        if images().fingerprint == config.data_fingerprint:
-            return True
-    except DvaeError:
-        return True
-    logger.warning("%s has changed since training. Encoding it as it is now.", config.data)
-    return False
+    now = None
+    if not is_generated(config.data):
+        with contextlib.suppress(DvaeError):
+            now = images()
+    if now and now.fingerprint != config.data_fingerprint:
+        return followed(folder, config, weights, now, code_of)
+    if now and are_files(config.data, now.ids):
+        note_images(folder, config, now)
+    listing = None if now else read_listing(folder)
+    if listing and (last := kept_features(folder, weights, listing.fingerprint)):
+        return last
+    if (described := kept_features(folder, weights)) is None:
+        described = Described(tuple(images().ids), code_of(images().images))
+        keep_features(folder, weights, *described)
+    return described
 
 
 def _by_fingerprint(folder: Path, fingerprint: str) -> Concepts:

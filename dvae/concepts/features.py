@@ -23,22 +23,30 @@ class Described(NamedTuple):
     code: Code
 
 
-def keep_features(folder: Path, weights: str, ids: Sequence[str], code: Code) -> None:
-    """A run on a disk that cannot be written still works: it only encodes each time."""
+def keep_features(
+    folder: Path, weights: str, ids: Sequence[str], code: Code, images: str = ""
+) -> None:
+    """`images` is their fingerprint, if they are no longer those that the run was trained on.
+
+    A run on a disk that cannot be written still works: it only encodes each time.
+    """
     arrays = {name: array for name, array in code._asdict().items() if array is not None}
     with contextlib.suppress(DvaeError):
         joined = np.frombuffer("\0".join(ids).encode(), np.uint8)
-        write_arrays(_path(folder, weights), FORMAT_VERSION, arrays | {"ids": joined})
-
-
-def kept_features(folder: Path, weights: str) -> Described | None:
-    """None if they must be made again."""
-    try:
-        arrays = read_arrays(_path(folder, weights), FORMAT_VERSION)
-    except DvaeError:
-        logger.warning(
-            "%s cannot be read, so the images are encoded again.", _path(folder, weights)
+        write_arrays(
+            path := _path(folder, weights, images), FORMAT_VERSION, arrays | {"ids": joined}
         )
+        for earlier in set(folder.glob(f"{FOLDER}/{weights[:16]}-*.npz")) - {path}:
+            earlier.unlink(missing_ok=True)
+
+
+def kept_features(folder: Path, weights: str, images: str = "") -> Described | None:
+    """None if they must be made again."""
+    path = _path(folder, weights, images)
+    try:
+        arrays = read_arrays(path, FORMAT_VERSION)
+    except DvaeError:
+        logger.warning("%s cannot be read, so the images are encoded again.", path)
         return None
     if arrays is None:
         return None
@@ -47,9 +55,12 @@ def kept_features(folder: Path, weights: str) -> Described | None:
 
 def drop_other_features(folder: Path, weights: Collection[str]) -> None:
     """Removes those of checkpoints that no concepts refer to."""
-    for path in set(folder.glob(f"{FOLDER}/*.npz")) - {_path(folder, w) for w in weights}:
-        path.unlink(missing_ok=True)
+    for path in folder.glob(f"{FOLDER}/*.npz"):
+        if not path.name.startswith(tuple(own[:16] for own in weights)):
+            path.unlink(missing_ok=True)
 
 
-def _path(folder: Path, weights: str) -> Path:
-    return folder / FOLDER / f"{weights[:16]}.npz"
+def _path(folder: Path, weights: str, images: str) -> Path:
+    return (
+        folder / FOLDER / (f"{weights[:16]}-{images[:16]}.npz" if images else f"{weights[:16]}.npz")
+    )

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dvae.concepts.concept import Concepts
+from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.stored import make_current
 from dvae.errors import DvaeError
 from dvae.tables.names import clean_name
@@ -33,7 +33,11 @@ def latest(known: Sequence[Concepts], concepts: Concepts) -> Concepts:
     own = {concept.unnamed() for concept in concepts.concepts}
     for other in reversed(known):
         same = (other.weights, other.selection) == (concepts.weights, concepts.selection)
-        if same and own <= {concept.unnamed() for concept in other.concepts}:
+        if (
+            same
+            and other.passing == concepts.passing
+            and own <= {concept.unnamed() for concept in other.concepts}
+        ):
             return other
     return concepts
 
@@ -55,14 +59,18 @@ def rename(
 
 
 def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:
-    """Refuses a naming that would make a rule unclear."""
+    """Refuses a naming that would make a rule unclear.
+
+    A scale's name is its high end. "low | high" names both, and an empty side stays as it is.
+    """
     others = {other.id: other for other in concepts.concepts}
     if concept not in others:
         raise DvaeError(f"This run has no concept {concept!r}. It has {', '.join(others)}.")
     old = others.pop(concept)
     if len(naming.values) != len(old.shares):
         raise DvaeError(f"{concept} has {len(old.shares)} values. Name each of them.")
-    name = clean_name(naming.name) or concept
+    low, high = _ends(old, naming.name)
+    name = high or concept
     values = tuple(clean_name(value) or str(k) for k, value in enumerate(naming.values))
     if name.casefold() == "id":
         raise DvaeError(f"{name!r} is the item table's column of ids. Choose another name.")
@@ -74,7 +82,27 @@ def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:
         raise DvaeError("A rule needs at least one concept. Show another before hiding this one.")
     new = replace(old, name="" if name == concept else name, values=(), hidden=naming.hidden)
     new = new if values == new.cells else replace(new, values=values)
-    if (new.name, new.values) != (old.name, old.values):
+    if new.kind == old.kind == "levels" and new.name and (old.phrases or low):
+        ends = (low, old.wording.high if new.name == old.name else new.name)
+        if (new.name, ends) != (old.name, old.phrases):
+            new = replace(new, origin="user", phrases=ends)  # Its fit, and so any warning, stays.
+    elif (new.name, new.values) != (old.name, old.values):
         origin = "user" if new.name or new.values else ""
         new = replace(new, origin=origin, fit=None, phrases=())
     return replace(concepts, concepts=tuple(new if c is old else c for c in concepts.concepts))
+
+
+def _ends(old: Concept, name: str) -> tuple[str, str]:
+    """The phrase for a scale's low end, and the concept's name."""
+    if old.kind != "levels" or "|" not in name or name == old.name:
+        low, high = old.wording.low, clean_name(name)
+    else:
+        low, high = map(clean_name, name.split("|", 1))
+        low, high = low or old.wording.low, high or old.name
+        if not high:
+            raise DvaeError(
+                f"{old.id} has no name yet. Name its high end too, as in 'dull | shiny'."
+            )
+    if low and low == high:
+        raise DvaeError(f"{high!r} is the scale's low end. Name both, as in 'dull | shiny'.")
+    return low, high

@@ -38,8 +38,11 @@ NO_ENCODER = "none"
 logger = logging.getLogger(__name__)
 
 
-def add_words(encoded: Encoded, given: PathLike | Words) -> Concepts:
-    """Makes concepts of phrases or their file, in a words run. `encoded` holds its own images."""
+def add_words(encoded: Encoded, given: PathLike | Words, *, passing: bool = False) -> Concepts:
+    """Makes concepts of phrases or their file, in a words run. `encoded` holds its own images.
+
+    A `passing` set is recorded for the rules that will refer to it, but the run keeps its own.
+    """
     if not encoded.capabilities.takes_phrases:
         raise DvaeError(
             f"{encoded.folder}: a {encoded.config.model} run cannot look for new words. Use "
@@ -49,7 +52,11 @@ def add_words(encoded: Encoded, given: PathLike | Words) -> Concepts:
     words = given if isinstance(given, Words) else read_words(given, noun)
     grounding = Grounding(encoded.described.code, run_encoder(encoded.config).phrases)
     grounding.concepts(words)  # Embeds the phrases, which is too slow to do under the lock.
-    return _changed(encoded, lambda concepts: with_words(concepts, grounding, words))
+
+    def change(concepts: Concepts) -> Concepts:
+        return replace(with_words(concepts, grounding, words), passing=passing or concepts.passing)
+
+    return _changed(encoded, change)
 
 
 def name_automatically(

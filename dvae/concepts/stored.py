@@ -38,6 +38,7 @@ def read_concepts(folder: Path) -> list[Concepts]:
                 entry["threshold"],
                 tuple(_concept(concept, arrays) for concept in entry["concepts"]),
                 entry.get("subject", ""),
+                entry.get("passing", False),
             )
             for entry in [*stored["earlier"], stored]
         ]
@@ -63,14 +64,16 @@ def _concept(entry: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Conc
 def make_current(folder: Path, choose: Callable[[Sequence[Concepts]], Concepts]) -> Concepts:
     """Records what `choose` makes of the known sets as the current one, and keeps the others.
 
-    The file is read and written under a lock, so changes from several processes are all kept.
+    A passing set is recorded too, but leaves the current one as it is. The file is read and
+    written under a lock, so changes from several processes are all kept.
     """
     with exclusive(folder, "concepts", wait=30):
         arrays: dict[str, np.ndarray] = {}
         known = read_concepts(folder)
         concepts = choose(known)
         earlier = [other for other in known if other != concepts]
-        *rest, current = (_entry(entry, arrays) for entry in [*earlier, concepts])
+        earlier.insert(len(earlier) - concepts.passing, concepts)
+        *rest, current = (_entry(entry, arrays) for entry in earlier)
         if arrays:  # First, so that a kill between the two files leaves only spare arrays.
             write_arrays(folder / CUTS_FILE, CUTS_VERSION, arrays)
         write_json(

@@ -20,7 +20,8 @@ import platformdirs
 from numpy.typing import NDArray
 
 from dvae.errors import DvaeError
-from dvae.files import local_path
+from dvae.files import local_path, write_remedy
+from dvae.runs.lock import NO_LOCKS, file_lock
 
 FORMAT_VERSION = 1
 DEFAULT_LIMIT_GB = 20
@@ -86,7 +87,7 @@ def keep_to_limit() -> None:
 def _drop(entry: Entry) -> int:
     lock = entry.path.with_suffix(".lock")
     try:
-        with filelock.FileLock(lock, timeout=0) if lock.exists() else contextlib.nullcontext():
+        with file_lock(lock).acquire(timeout=0) if lock.exists() else contextlib.nullcontext():
             if entry.path.is_dir() and not entry.path.is_symlink():
                 shutil.rmtree(entry.path)
             else:
@@ -129,7 +130,7 @@ def building(folder: Path) -> Iterator[None]:
     """Holds an entry's lock, and explains a cache that cannot be written."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(folder.with_suffix(".lock"))
+        lock = file_lock(folder.with_suffix(".lock"))
         try:
             lock.acquire(timeout=0)
         except filelock.Timeout:
@@ -142,9 +143,15 @@ def building(folder: Path) -> Iterator[None]:
         finally:
             lock.release()
     except OSError as error:
+        if error.errno in NO_LOCKS:
+            raise DvaeError(
+                f"{folder}: this disk cannot lock files, which the image cache needs. Set "
+                "DVAE_CACHE to a folder on another disk."
+            ) from error
         raise DvaeError(
-            f"{folder}: cannot write the image cache ({error.strerror or error}). Free some "
-            "space, or set DVAE_CACHE to another folder, and run the same command again."
+            f"{folder}: cannot write the image cache ({error.strerror or error}). "
+            f"{write_remedy(error)}, or set DVAE_CACHE to another folder, and "
+            "run the same command again."
         ) from error
 
 

@@ -22,9 +22,9 @@ _LARGEST_DRAWN = 384
 
 
 def jpeg(image: Image.Image, side: int = LARGEST) -> bytes:
-    """The whole image, no larger than `side` either way."""
+    """The whole image, no larger than `side` either way, and without its comments."""
     image.thumbnail((side, side), Image.Resampling.LANCZOS)
-    file = io.BytesIO()
+    image.info, file = {}, io.BytesIO()
     image.save(file, "JPEG", quality=82)
     return file.getvalue()
 

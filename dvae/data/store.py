@@ -81,6 +81,11 @@ def stored_images(name: str, source: Source, preparation: Preparation) -> Stored
     return stored._replace(images=_in_colour(stored.images, preparation.colour, folder))
 
 
+def begin_fingerprint(ids: list[str], size: int | str, channels: int) -> "hashlib._Hash":
+    """The hash to which each image's pixels are then added."""
+    return hashlib.sha256(json.dumps([ids, size, channels]).encode())
+
+
 def _open(folder: Path, name: str, preparation: Preparation) -> Stored | None:
     try:
         path = folder / "index.json"
@@ -172,7 +177,7 @@ def _finish(
     channels = max((lines[i].channels for i in order), default=1)
     in_place = order == usable and all(lines[i].channels == channels for i in order)
 
-    digest = hashlib.sha256(json.dumps([ids, preparation.size, channels]).encode())
+    digest = begin_fingerprint(ids, preparation.size, channels)
     draft, arranged = folder / "draft.u8", folder / "arranged.u8"
     with draft.open("rb") as reader, arranged.open("wb") as writer:
         for i in order:

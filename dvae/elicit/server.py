@@ -13,8 +13,8 @@ from typing import Any
 import waitress
 from threadpoolctl import threadpool_limits
 
-from dvae.api.explain import planned_run
-from dvae.concepts.encode import encode
+from dvae.api.explain import planned_run, ready_run
+from dvae.concepts.encode import Encoded, encode
 from dvae.elicit.app import create_app
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
@@ -30,17 +30,19 @@ logger = logging.getLogger(__name__)
 _HOST = "127.0.0.1"
 
 
-def prepared_run(data: str, workdir: PathLike | None, training: dict[str, Any]) -> Path:
-    """Makes or reuses the run that `explain` would, and gives its folder."""
-    from dvae.api.train import train  # Imports JAX.
-
-    folder, training = planned_run(data, workdir, training)
-    return train(folder, **training).workdir
+def prepared_run(data: str, workdir: PathLike | None, training: dict[str, Any]) -> Encoded:
+    """Makes or reuses the run that `explain` would."""
+    return ready_run(*planned_run(data, workdir, training))
 
 
 @contextlib.contextmanager
 def serving(
-    workdir: PathLike, port: int = 0, *, generate: bool = True, crowd: PathLike | None = None
+    workdir: PathLike,
+    port: int = 0,
+    *,
+    generate: bool = True,
+    crowd: PathLike | None = None,
+    fingerprint: str | None = None,
 ) -> Iterator[str]:
     """Serves a run's page in the background, and yields its address.
 
@@ -49,12 +51,13 @@ def serving(
         port: 0 takes any free port.
         generate: Whether some pairs are drawn by the decoder.
         crowd: A file of other people's choices or ratings, from which everybody starts.
+        fingerprint: Of the concepts to serve, if not the run's current ones.
     """
     folder = Path(workdir).expanduser()
     read_config(folder)  # Taking the lock would create a mistyped folder.
     with exclusive(folder, "elicit"), listening(port) as listener:
         logger.info("Reading the run and its images.")
-        encoded, prior = encode(folder), None
+        encoded, prior = encode(folder, fingerprint=fingerprint), None
         if crowd is not None:
             prior = crowd_prior(encoded.items, read_judgements(crowd, encoded.items))
         desk = Desk(Catalogue(encoded), folder, generate=generate, prior=prior)

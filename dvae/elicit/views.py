@@ -78,7 +78,8 @@ def concepts_view(desk: Desk) -> list[dict[str, Any]]:
             }
             for value in (ends if scale else range(last + 1))
         ]
-        doubtful = scale and concept.origin == "words" and (concept.fit or 0) < LEAST_FIT
+        worded = concept.origin in ("words", "user") and concept.fit is not None
+        doubtful = scale and worded and (concept.fit or 0) < LEAST_FIT
         about = {"title": concept.title, "doubtful": doubtful, "pictures": pictures}
         standing = {"standing": wording.standing, "checkable": not obstacle_to_check(concept)}
         cards.append({"id": key, **names[key]._asdict(), **about, **standing})

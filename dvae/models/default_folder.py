@@ -5,13 +5,15 @@ import hashlib
 import json
 import re
 from pathlib import Path
+from typing import Literal
 
-from dvae.data.image_set import Preparation
+from dvae.data.changes import is_same_collection
+from dvae.data.image_set import ImageSet, Preparation
 from dvae.data.load import load_images
 from dvae.errors import DvaeError
-from dvae.models.backbone.embeddings import find_conflict, read_embeddings
+from dvae.models.backbone.embeddings import OWN_EMBEDDINGS, find_conflict, read_embeddings
 from dvae.models.request import Request
-from dvae.models.table import model_config
+from dvae.models.table import capabilities, model_config
 from dvae.runs.config import FILE_NAME, RunConfig, read_config
 
 RUNS = Path("runs")
@@ -19,35 +21,63 @@ RUNS = Path("runs")
 _NAMED_BY_DVAE = re.compile(r".+-seed[0-9]+-[0-9a-f]{6,}")
 
 
-def default_folder(request: Request) -> Path:
+def default_folder(request: Request, follow_images: bool = False) -> Path:
     """The folder under `runs/` whose config has this request's images and options, or a new one.
 
-    Only the steps and `--select` may differ, since a run can go on with others.
+    Only the steps and `--select` may differ, since a run can go on with others. So may some of
+    the images, where `can_follow` allows it.
     """
-    earlier = [folder for folder in RUNS.glob("*") if _was_made_by(request, folder)]
-    return max(earlier, key=_priority) if earlier else _unused_folder(request)
+    matches = {folder: _match(request, folder, follow_images) for folder in RUNS.glob("*")}
+    earlier = [folder for folder, match in matches.items() if match]
+    if not earlier:
+        return _unused_folder(request)
+    return max(earlier, key=lambda folder: _priority(folder, matches[folder] == "same"))
 
 
-def _was_made_by(request: Request, folder: Path) -> bool:
+def can_follow(
+    request: Request, folder: Path, config: RunConfig, images: ImageSet, asked: bool
+) -> bool:
+    """Whether the run can go on with these images, which are not just those that it was made from.
+
+    Nothing may be left to train. A model that is trained follows them only if `asked`.
+    """
+    steps = [int(path.name) for path in folder.glob("checkpoints/*") if path.name.isdecimal()]
+    trained = max(steps, default=-1) >= request.options.get("steps", 0)
+    told = config.told | request.supervision == config.told and request.labels in (
+        "",
+        config.labels,
+    )
+    return (
+        (asked or capabilities(config.model).pretrained)
+        and config.options.get("encoder") != OWN_EMBEDDINGS
+        and trained
+        and told
+        and (folder / "concepts.json").exists()
+        and is_same_collection(folder, config, request.data, images)
+    )
+
+
+def _match(request: Request, folder: Path, follow_images: bool) -> Literal["same", "changed", None]:
+    """How the request's images relate to those of a run with its options."""
     if not _NAMED_BY_DVAE.fullmatch(folder.name):
-        return False
+        return None
     try:
         config = read_config(folder)
         if not _has_same_options(request, config):
-            return False
+            return None
     except DvaeError:  # It is not a run, or not one that this release can go on with.
-        return False
+        return None
     # The fingerprint also tells whether `--colour=auto` meant what the run has.
     stored = Preparation(**config.preparation)
     images = load_images(
         request.data, dataclasses.replace(stored, colour=request.preparation.colour)
     )
     if images.fingerprint != config.data_fingerprint:
-        return False
+        return "changed" if can_follow(request, folder, config, images, follow_images) else None
     if not request.embeddings:
-        return True
+        return "same"
     vectors = read_embeddings(Path(request.embeddings), images.ids)
-    return find_conflict(folder, vectors, images) is None
+    return "same" if find_conflict(folder, vectors, images) is None else None
 
 
 def _has_same_options(request: Request, config: RunConfig) -> bool:
@@ -63,9 +93,9 @@ def _has_same_options(request: Request, config: RunConfig) -> bool:
     return options | {"steps": None} == request.options | {"steps": None}
 
 
-def _priority(folder: Path) -> tuple[bool, float]:
-    """Of several runs that match, one with people's answers is taken, and then the latest."""
-    return any(folder.glob("answers/*.jsonl")), (folder / FILE_NAME).stat().st_mtime
+def _priority(folder: Path, same_images: bool) -> tuple[bool, bool, float]:
+    """Of several runs that match, one with people's answers comes first, then the same images."""
+    return any(folder.glob("answers/*.jsonl")), same_images, (folder / FILE_NAME).stat().st_mtime
 
 
 def _unused_folder(request: Request) -> Path:

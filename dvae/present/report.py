@@ -13,6 +13,7 @@ import jinja2
 from dvae.concepts.encode import Encoded
 from dvae.learning.accuracy import MODEL_NAMES
 from dvae.present.examples import condition_examples
+from dvae.present.privacy import shown_id
 from dvae.present.ranked import extremes, misses, predictions
 from dvae.present.run_pictures import run_view
 from dvae.present.tiles import Gallery, share_text
@@ -41,6 +42,7 @@ def render(
         trim_blocks=True,
     )
     environment.filters |= {"share": share_text, "thousands": "{:,}".format, "counted": counted}
+    environment.filters["shown_id"] = shown_id
     conditions = view.conditions
     # Rules that are known only by their words cannot be applied.
     rules = view.rules if view.rules and view.rules.applicable else None

@@ -15,6 +15,7 @@ from dvae.data.originals import Originals
 from dvae.errors import DvaeError
 from dvae.files import PathLike, read_versioned_json, write_text
 from dvae.learning.result import FORMAT_VERSION, Result, Rules
+from dvae.present.privacy import for_sharing
 from dvae.present.report import render
 from dvae.present.tiles import Gallery
 from dvae.present.view import View
@@ -34,6 +35,7 @@ def write_report(
     items: ItemTable | None = None,
     images: ImageSet | None = None,
     new: Encoded | None = None,
+    name_people: bool = False,
 ) -> Path:
     """Writes the report of objects in memory, and gives its path.
 
@@ -44,8 +46,10 @@ def write_report(
         items: The table that the rules speak of. With `encoded`, its extra columns.
         images: Without `encoded`, pictures of the items, matched by id.
         new: The same run's view of new images, to show with predictions and reasons.
+        name_people: Whether people's own rules stand under their names, and not under numbers.
     """
     originals = None if images is None else Originals(None, images.ids, lambda: images)
+    learnt = for_sharing(learnt, name_people) if isinstance(learnt, Result) else learnt
     return _write(path, learnt, encoded, items, originals, new)
 
 
@@ -59,6 +63,7 @@ def report_from_files(
     rules: PathLike | None = None,
     figures: PathLike | None = None,
     predict: PathLike | None = None,
+    name_people: bool = False,
 ) -> Path:
     """Writes the report of saved files, and gives its path.
 
@@ -71,6 +76,7 @@ def report_from_files(
         rules: What `learn --out` saved.
         figures: What `learn --json` saved.
         predict: New images, to show with predictions and reasons.
+        name_people: Whether people's own rules stand under their names, and not under numbers.
     """
     if workdir is None and rules is None and figures is None:
         raise DvaeError("Nothing to report. Give --workdir, or --rules and --json from `learn`.")
@@ -105,7 +111,7 @@ def report_from_files(
             f"{figures}: describes other rules than {rules}. Give the two files of one `learn`; "
             "after --by, give --json with crowd.lp or alone, or one person's --rules alone."
         )
-    result = replace(result, rules=loaded or result.rules)
+    result = for_sharing(replace(result, rules=loaded or result.rules), name_people)
     return _write(path, result, encoded, items, originals, new)
 
 

@@ -8,9 +8,14 @@ from pathlib import Path
 import filelock
 
 from dvae.errors import DvaeError
-from dvae.files import local_path
+from dvae.files import local_path, write_remedy
 
-_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+def file_lock(path: Path) -> filelock.BaseFileLock:
+    """Never a marker file in place of the system's lock, since that would outlive a killed job."""
+    return filelock.FileLock(path, fallback_to_soft=False)
 
 
 @contextlib.contextmanager
@@ -19,21 +24,21 @@ def exclusive(folder: Path, purpose: str = "train", wait: float = 0) -> Iterator
     local_path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        held = filelock.FileLock(folder / f".{purpose}.lock").acquire(timeout=wait)
+        held = file_lock(folder / f".{purpose}.lock").acquire(timeout=wait)
     except filelock.Timeout:
         raise DvaeError(
             f"{folder}: another process is using this folder. Nothing was changed. Wait for it "
             "to end, or choose another --workdir."
         ) from None
     except (OSError, NotImplementedError) as error:
-        if isinstance(error, NotImplementedError) or error.errno in _NO_LOCKS:
+        if isinstance(error, NotImplementedError) or error.errno in NO_LOCKS:
             raise DvaeError(
                 f"{folder}: this disk cannot lock files, so two commands could damage each "
                 "other's work. Use a folder on another disk, or mount this one with locks."
             ) from error
         raise DvaeError(
-            f"{folder}: cannot write here ({error.strerror}). Free some space, or choose "
-            "another --workdir."
+            f"{folder}: cannot write here ({error.strerror}). {write_remedy(error)}, or "
+            "choose another --workdir."
         ) from error
     with held:
         yield

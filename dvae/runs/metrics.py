@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dvae.errors import DvaeError
-from dvae.files import write_text
+from dvae.files import write_remedy, write_text
 
 FORMAT_VERSION = 1
 FILE_NAME = "metrics.jsonl"
@@ -38,8 +38,8 @@ def append_metrics(folder: Path, row: Mapping[str, float]) -> None:
             stream.write(_line(row))
     except OSError as error:
         raise DvaeError(
-            f"{path}: cannot write it ({error.strerror}). The checkpoints are whole. Free some "
-            "space and run the same command to go on."
+            f"{path}: cannot write it ({error.strerror}). The checkpoints are whole. "
+            f"{write_remedy(error)}, and run the same command to go on."
         ) from error
 
 

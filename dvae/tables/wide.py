@@ -124,8 +124,8 @@ def _items(columns: Columns, free: Sequence[int], matcher: IdMatcher) -> Melted:
 def _row_names(columns: Columns, others: Sequence[int]) -> str | None:
     """The column that names each row's person: "" if one has that role, None if there is none."""
     sheet = columns.sheet
-    if columns.find("person", *with_id(PEOPLE)) is not None:
-        return ""
+    if (person := columns.find("person", *with_id(PEOPLE))) is not None:
+        return "" if any(sheet.texts(person)) else None
     profiles = {c: Profile(sheet.texts(c)) for c in others if not known_kind(sheet.names[c])}
     for column, own in profiles.items():
         if own.is_unique and not own.is_time and own.numbers is None:

@@ -8,7 +8,7 @@ from dvae.api.train import train
 from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.encode import encode
 from dvae.concepts.names import Naming, latest, namings, rename
-from dvae.concepts.stored import read_concepts
+from dvae.concepts.stored import make_current, read_concepts
 from dvae.errors import DvaeError
 from dvae.learning.calls import learn_preferences
 from dvae.present.write import write_report
@@ -96,3 +96,20 @@ def test_the_command_lists_and_names(run, command):
     assert listed.count("hidden") == 1
     with pytest.raises(DvaeError, match="no concept 'c9'"):
         name_concept(run, "c9", name="x")
+
+
+def test_either_end_of_a_scale_is_renamed_and_keeps_its_meaning(run):
+    phrases = ("deep colours", "pastel colours")
+    scale = Concept("c09", -1, 1, (0.1,) * 10, phrases[1], origin="words", fit=0.4, phrases=phrases)
+    make_current(run, lambda known: replace(known[-1], concepts=(scale,)))
+
+    def ends(concept, name):
+        (new,) = name_concept(run, concept, name=name).concepts
+        assert new.fit == 0.4
+        return new.wording.low, new.wording.high
+
+    assert ends("deep colours", "rich colours") == ("rich colours", "pastel colours")
+    assert ends("pastel colours", "pale colours") == ("rich colours", "pale colours")
+    assert ends("c09", "dark | light") == ("dark", "light")
+    with pytest.raises(DvaeError, match="low end"):
+        name_concept(run, "light", name="dark")

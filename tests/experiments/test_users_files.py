@@ -7,7 +7,11 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+
+import dvae
 
 ROOT = Path(__file__).resolve().parents[2]
 LEARN = "learn --items=items.csv --pairs=p.csv"
@@ -129,3 +133,58 @@ def test_flags_of_ilasp_are_accepted_with_a_note(run, flag):
     printed = run(f"learn --task=t.las {flag}")
     assert printed.startswith("p.")
     assert "nothing" in printed
+
+
+def test_every_file_of_pairs_is_read_and_another_flag_is_given_once(run):
+    save("p.csv", "winner,loser,x,y / m1,g1,3,2 / m2,g2,9,7")
+    save("q.csv", "winner,loser / m1,g2")
+    assert "wins 3," in run(f"{LEARN} --pairs=q.csv --unused=x --unused=y --folds=0 --folds=0")
+    assert "--folds is given twice" in run(f"{LEARN} --folds=0 --folds=2", status=2)
+    assert "would write over" in run("learn --items=items.csv --pairs=[pq].csv --out=q.csv", 1)
+
+
+def test_the_column_to_compare_by_is_not_called_ignored(run):
+    rows = [f"p{k},{'ab'[k % 2]},m1,g1 / p{k},{'ab'[k % 2]},m2,g2" for k in range(8)]
+    save("p.csv", " / ".join(["person,arm,winner,loser", *rows]))
+    printed = run(f"{LEARN} --compare=arm --folds=0")
+    assert "compare 'arm'" in printed
+    assert "Ignored" not in printed
+
+
+def test_a_report_gives_no_whole_path_of_an_item(run):
+    ids = [f"/home/ann/{item}" for item in ("m1", "m2", "g1", "g2")]
+    save("items.csv", " / ".join(["id,finish", *(f"{item},{item[-2]}" for item in ids)]))
+    save("p.csv", " / ".join(["winner,loser", *["m1,g1 / m2,g2"] * 9, "g1,m2"]))
+    run(f"{LEARN} --out=r.lp --json=r.json")
+    run("report --items=items.csv --rules=r.lp --json=r.json")
+    page = Path("report.html").read_text()
+    assert ("m1" in page, "/home" in page) == (True, False)
+
+
+@pytest.mark.parametrize("form", ["choices", "ratings"])
+def test_python_reads_a_table_as_the_command_does(run, form):
+    random, ids = np.random.default_rng(0), [f"i{k}" for k in range(30)]
+    items = pd.DataFrame({"id": ids, **{name: random.integers(3, size=30) for name in "abc"}})
+    table = pd.DataFrame({"person": np.repeat(list("uvwx"), 30)})
+    if form == "choices":
+        table[["winner", "loser"]] = [random.choice(ids, 2, replace=False) for _ in range(120)]
+        table = table.assign(tie=random.random(120) < 0.3, count=random.integers(1, 4, 120))
+    else:
+        table = table.assign(id=ids * 4, rating=random.integers(1, 8, 120))
+    items.to_csv("items.csv", index=False)
+    table.to_csv("p.csv", index=False)
+    run(f"{LEARN} --json=r.json")
+    expected, own = json.loads(Path("r.json").read_text()), dvae.read_items("items.csv")
+    assert expected["counts"]["people"] == 4
+    for result in (
+        dvae.RuleRanker().fit(items, table).result_,
+        dvae.learn_preferences(own, dvae.read_choices("p.csv", own)),
+    ):
+        found = json.loads(json.dumps(result.to_json()))
+        assert found | {"reading": None} == expected | {"reading": None}
+
+
+def test_the_rankers_column_group_says_who_chose():
+    items = {"id": ["m", "g"], "finish": ["matt", "gloss"]}
+    table = {"winner": ["m"] * 4, "loser": ["g"] * 4, "group": list("aabb")}
+    assert dvae.RuleRanker(folds=0).fit(items, table).result_.counts.people == 2

@@ -3,6 +3,7 @@
 import logging
 import re
 from pathlib import Path
+from typing import Any
 
 import dvae
 from dvae.api.load import SAMPLES
@@ -13,7 +14,7 @@ from experiments.studies.machine import describe_machine
 
 FORMAT_VERSION = 1
 STEPS = 400
-MODELS = {
+MODELS: dict[str, dict[str, Any]] = {
     "dβ-VAE": {"model": "beta_vae"},
     "Gumbel, uniform": {"model": "gumbel"},
     "Gumbel, GCDF": {"model": "gumbel", "prior": "gaussian_cdf"},
@@ -21,7 +22,12 @@ MODELS = {
     "anchored": {"model": "gmm_anchored"},
     "full": {"model": "gmm_full"},
 }
-_SHARED = {"data": "chairs:count=2000", "image_size": 32, "beta": 1, "categories": 5}
+_SHARED: dict[str, Any] = {
+    "data": "chairs:count=2000",
+    "image_size": 32,
+    "beta": 1,
+    "categories": 5,
+}
 _HELD_OUT = "chairs:count=256,seed=1"
 _SECTION = re.compile(r"^## Held-out log-likelihood\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
 
