@@ -31,7 +31,7 @@ from dvae.models.words.features import describe
 from dvae.networks.precision import fastest_precision
 from dvae.supervision.label_table import gather_factors
 from dvae.tables.items import CHECKED
-from dvae.tables.read_judgements import read_judgements
+from dvae.tables.read_judgements import read_without_flags
 
 NO_ENCODER = "none"
 
@@ -93,7 +93,7 @@ def name_from_labels(encoded: Encoded, labels: PathLike) -> Concepts:
 
 def check_by_ratings(encoded: Encoded, concept: Concept, table: Any) -> Check:
     """Checks a name against a table of ratings of that quality, and saves the improved concept."""
-    judged = read_judgements(table, encoded.items)
+    judged = read_without_flags(table, encoded.items)
     if len(judged.shown) != 1:
         raise DvaeError("--check needs ratings, not choices. Give the columns id and rating.")
     if concept.origin == CHECKED:

@@ -81,8 +81,12 @@ def write_listing(folder: Path, listing: Listing) -> None:
 
 
 def read_listing(folder: Path) -> Listing | None:
-    """None for a run that release 0.2 made, and that has not been used since."""
-    if (arrays := read_arrays(folder / FILE_NAME, FORMAT_VERSION)) is None:
+    """None if it cannot be read, or if release 0.2 made the run and it has not been used since."""
+    try:
+        arrays = read_arrays(folder / FILE_NAME, FORMAT_VERSION)
+    except DvaeError:  # It can be made again.
+        return None
+    if arrays is None:
         return None
     fingerprint, *ids = arrays["ids"].tobytes().decode().split("\0")
     return Listing(fingerprint, dict(zip(ids, arrays["hashes"].tolist(), strict=True)))

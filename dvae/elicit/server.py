@@ -23,7 +23,7 @@ from dvae.files import PathLike
 from dvae.learning.calls import crowd_prior
 from dvae.runs.config import read_config
 from dvae.runs.lock import exclusive
-from dvae.tables.read_judgements import read_judgements
+from dvae.tables.read_judgements import read_without_flags
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def serving(
         logger.info("Reading the run and its images.")
         encoded, prior = encode(folder, fingerprint=fingerprint), None
         if crowd is not None:
-            prior = crowd_prior(encoded.items, read_judgements(crowd, encoded.items))
+            prior = crowd_prior(encoded.items, read_without_flags(crowd, encoded.items))
         desk = Desk(Catalogue(encoded), folder, generate=generate, prior=prior)
         with serving_desk(desk, listener) as address:
             yield address

@@ -134,7 +134,12 @@ def from_alternatives(
 ) -> Picks:
     """Reads one row an alternative. The rows of one scope were shown together."""
     sheet = columns.sheet
-    marks = columns.marks(chosen, YES_NO, "Mark the chosen row with 1, and the others with 0.")
+    remedy = (
+        "Mark the chosen row with 1, and the others with 0. If these are ratings, give "
+        f"--rating={columns.flag(chosen)}. If they name one of a row's alternatives, give "
+        "--wide=alternatives."
+    )
+    marks = columns.marks(chosen, YES_NO, remedy)
     weights = columns.weights()
     together: dict[int, list[int]] = {}
     for position, scope in enumerate(scopes):
@@ -147,7 +152,8 @@ def from_alternatives(
             raise DvaeError(
                 f"{sheet.place((picked[1:] or positions)[0], chosen)}: this {fault} its trial. "
                 "Name all the columns that together identify a trial, as in --trial=block,task, "
-                f"and the person with --person. The columns are {listed(sheet.names)}."
+                "and the person with --person. If a row holds all of a trial's alternatives, give "
+                f"--wide=alternatives. The columns are {listed(sheet.names)}."
             )
         answer = positions.index(picked[0]) if picked else SKIP
         first = (picked or positions)[0]

@@ -81,6 +81,19 @@ def read_judgements(
     return read_with_roles(path, items, Roles.from_keywords(roles), by)
 
 
+def read_without_flags(path: Table, items: ItemTable) -> Judgements:
+    """For a command that has none of the reader's flags, which its messages may advise."""
+    try:
+        return read_judgements(path, items)
+    except DvaeError as error:
+        if " --" not in str(error):
+            raise
+        raise DvaeError(
+            f"{error} This command lacks those flags, so change the table instead. Keep only the "
+            "columns person, id and rating, or person, winner and loser."
+        ) from error
+
+
 def read_with_roles(
     path: "Table | Sequence[PathLike]",
     items: ItemTable | None,

@@ -49,8 +49,7 @@ def _plain_scale(values: np.ndarray) -> tuple[float, float] | None:
     Counts such as likes thin out towards their largest values, whereas a scale's end is in use.
     """
     distinct, counts = np.unique(values, return_counts=True)
-    if len(values) < _FEWEST_RATINGS:
-        return None
+    few = len(values) < _FEWEST_RATINGS
     for below, above in ((0, 1), (1, 0), (1, 1), (0, 2), (2, 0)):
         bulk = slice(below, len(distinct) - above)
         rest, used = distinct[bulk], counts[bulk]
@@ -62,6 +61,11 @@ def _plain_scale(values: np.ndarray) -> tuple[float, float] | None:
         end = used[-1] if above else used[0]
         repeated = len(rest) <= min(_MOST_POINTS, used.sum() / 3)
         bounded = repeated and end >= max(2, _LEAST_SHARE_OF_AN_END * used.sum())
+        if few:  # Only the plainest case: a long code beside ratings of one digit.
+            coded, bounded = (
+                coded and np.abs(outside).min() > 50 and np.abs(rest).max() <= 10,
+                False,
+            )
         if far.all() and (coded or bounded):
             return float(rest[0]), float(rest[-1])
     return None

@@ -1,5 +1,6 @@
 """Melts a wide table into one row a rating, or one row an alternative."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -90,9 +91,9 @@ def _items(columns: Columns, free: Sequence[int], matcher: IdMatcher) -> Melted:
     sheet, roles = columns.sheet, columns.roles
     ids = {c: sheet.names[c] for c in free if sheet.names[c] and matcher.knows(sheet.names[c])}
     questions: dict[int, str] = {}
-    for column in () if ids else free:  # Headings such as beauty_m1.
-        name = sheet.names[column]
-        parts = [(name[: m.start()], name[m.end() :]) for m in re.finditer("[._ -]+", name)]
+    for column in () if ids else free:  # Headings such as beauty_m1, or Beauty [m1].
+        name = sheet.names[column].removesuffix("]")
+        parts = [(name[: m.start()], name[m.end() :]) for m in re.finditer(r"[._ \[-]+", name)]
         for question, item in (*parts, *(part[::-1] for part in parts)):
             if column not in ids and matcher.knows(item):
                 ids[column], questions[column] = item, question
@@ -131,12 +132,8 @@ def _row_names(columns: Columns, others: Sequence[int]) -> str | None:
         if own.is_unique and not own.is_time and own.numbers is None:
             return sheet.names[column] or None
     groupings = [own for own in profiles.values() if own.is_grouping]
-    for k, one in enumerate(groupings):  # A row for each person and question: neither is settled.
-        if any(
-            one.is_crossed_with(other) and other.count > 2
-            for other in groupings[:k] + groupings[k + 1 :]
-        ):
-            return ""
+    if any(one.is_crossed_with(other) for one, other in itertools.combinations(groupings, 2)):
+        return ""  # A row for each person and question. The reader asks which column is which.
     return None
 
 

@@ -181,7 +181,8 @@ def test_python_reads_a_table_as_the_command_does(run, form):
         dvae.learn_preferences(own, dvae.read_choices("p.csv", own)),
     ):
         found = json.loads(json.dumps(result.to_json()))
-        assert found | {"reading": None} == expected | {"reading": None}
+        rows = dict.fromkeys(["reading", "unexplained"])  # A DataFrame has no row for its header.
+        assert found | rows == expected | rows
 
 
 def test_the_rankers_column_group_says_who_chose():

@@ -18,7 +18,7 @@ from dvae.errors import DvaeError
 from dvae.tables import limits
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_labels
-from dvae.tables.read_judgements import read_judgements
+from dvae.tables.read_judgements import read_judgements, read_without_flags
 from tests.tables.studies import ITEMS, advised, rated, said
 
 
@@ -96,6 +96,7 @@ def test_psychopy_files(folder):
         ("m1.png,g1.png / 6,2 / 5,", {}, "row 2:m1=6 row 2:g1=2 row 3:m1=5"),
         ("code,m1,g1 / R_a,6,2 / R_b,5,1", {}, "R_a:m1=6 R_a:g1=2 R_b:m1=5 R_b:g1=1"),
         ("user,like_m1,like_g1 / u,6,2", {"wide": "items"}, "u:m1=6 u:g1=2"),
+        ("user,Rate [m1],Rate [g1] / u,6,2", {"wide": "items"}, "u:m1=6 u:g1=2"),
         ("user,m1,g1,m3 / u,6,2,4", {"skip_unknown": True}, "u:m1=6 u:g1=2"),
         (
             "image,r1,r2,r3 / m1,6,5,7 / g1,2,,1",
@@ -137,6 +138,9 @@ def test_ratings_as_they_arrive(read, text, roles, expected):
             {"wide": "alternatives"},
             "price1, time1",
         ),
+        ("pid,x,m1,g1 / p,like,6,2 / p,age,20,60 / q,like,5,2 / q,age,22,50", {}, "'pid'.*'x'"),
+        ("id,rating / m1,6 / m2,7 / g1,2 / g2,99", {}, "--skip_code=99"),
+        ("stimulus,response / m1,1 / g1,0 / m2,4", {}, "--rating=response"),
         ("m1.jpg 4.5 / g1.jpg 1.9", {}, "Add a header"),
         ("m1,g1 / m2,g2", {}, "Add a header"),
         ("id,rank / m1,1 / g1,2", {"lower_is_better": True}, "no meaning"),
@@ -161,6 +165,8 @@ def test_refusals_name_the_cause(read, text, roles, message):
     ],
 )
 def test_one_set_of_columns_an_alternative(read, text, roles):
+    with pytest.raises(DvaeError, match=r"--wide=(items, people or )?alternatives"):
+        read(text, None)
     found = read(text, None, wide="alternatives", **roles)
     prices = dict(zip(found.items.ids, found.items.columns["price"], strict=True))
     assert list(found.items.columns) == ["price", "time"]
@@ -319,6 +325,11 @@ def test_a_code_far_off_the_scale_stops_until_it_is_skipped(read, code):
 def test_labels_find_their_ids_by_what_the_column_holds(saved):
     labels = read_labels(saved("photo,label\nm1.png,a\ng1.png,b\n"), ITEMS)
     assert (labels.ids, dict(labels.columns)) == (("m1", "g1"), {"label": ("a", "b")})
+
+
+def test_a_command_without_the_readers_flags_says_so(saved):
+    with pytest.raises(DvaeError, match=r"--weight=x.*change the table"):
+        read_without_flags(saved("winner,loser,x\nm1,g1,30\ng1,m1,2\n"), ITEMS)
 
 
 def test_gzip_is_read_and_spss_is_named(saved):
