@@ -31,15 +31,18 @@ from dvae.models.words.features import describe
 from dvae.networks.precision import fastest_precision
 from dvae.supervision.label_table import gather_factors
 from dvae.tables.items import CHECKED
-from dvae.tables.read_judgements import read_judgements
+from dvae.tables.read_judgements import read_without_flags
 
 NO_ENCODER = "none"
 
 logger = logging.getLogger(__name__)
 
 
-def add_words(encoded: Encoded, given: PathLike | Words) -> Concepts:
-    """Makes concepts of phrases or their file, in a words run. `encoded` holds its own images."""
+def add_words(encoded: Encoded, given: PathLike | Words, *, passing: bool = False) -> Concepts:
+    """Makes concepts of phrases or their file, in a words run. `encoded` holds its own images.
+
+    A `passing` set is recorded for the rules that will refer to it, but the run keeps its own.
+    """
     if not encoded.capabilities.takes_phrases:
         raise DvaeError(
             f"{encoded.folder}: a {encoded.config.model} run cannot look for new words. Use "
@@ -49,7 +52,11 @@ def add_words(encoded: Encoded, given: PathLike | Words) -> Concepts:
     words = given if isinstance(given, Words) else read_words(given, noun)
     grounding = Grounding(encoded.described.code, run_encoder(encoded.config).phrases)
     grounding.concepts(words)  # Embeds the phrases, which is too slow to do under the lock.
-    return _changed(encoded, lambda concepts: with_words(concepts, grounding, words))
+
+    def change(concepts: Concepts) -> Concepts:
+        return replace(with_words(concepts, grounding, words), passing=passing or concepts.passing)
+
+    return _changed(encoded, change)
 
 
 def name_automatically(
@@ -86,7 +93,7 @@ def name_from_labels(encoded: Encoded, labels: PathLike) -> Concepts:
 
 def check_by_ratings(encoded: Encoded, concept: Concept, table: Any) -> Check:
     """Checks a name against a table of ratings of that quality, and saves the improved concept."""
-    judged = read_judgements(table, encoded.items)
+    judged = read_without_flags(table, encoded.items)
     if len(judged.shown) != 1:
         raise DvaeError("--check needs ratings, not choices. Give the columns id and rating.")
     if concept.origin == CHECKED:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,24 +16,22 @@ _FAR = 3  # Lengths of the scale, from which a value is not on it.
 _LEAST_SHARE_OF_AN_END = 0.03
 
 
-def check_scale(
-    sheet: Sheet, column: int, ratings: Mapping[int, float], given: Sequence[str]
-) -> None:
+def check_scale(sheet: Sheet, column: int, ratings: np.ndarray, given: Sequence[str]) -> None:
     """Refuses a rating off the `given` scale, or far off the one that the others plainly have.
 
-    `ratings` are by their position in the sheet.
+    `ratings` has one entry a row, with NaN where there is none.
     """
-    values = np.array(list(ratings.values()))
+    values = ratings[~np.isnan(ratings)]
     if (ends := _given(given) if given else _plain_scale(values)) is None:
         return
-    for position, value in ratings.items():
-        if not ends[0] <= value <= ends[1]:
-            wider = f"{min(ends[0], values.min()):.15g},{max(ends[1], values.max()):.15g}"
-            raise DvaeError(
-                f"{sheet.place(position, column)}: {value:.15g} is off the scale of {ends[0]:g} to "
-                f"{ends[1]:g}. Mend the cell. If it means no answer, add --skip_code={value:.15g}; "
-                f"if it is a real rating, use --scale={wider}."
-            )
+    for position in np.flatnonzero((ratings < ends[0]) | (ratings > ends[1]))[:1].tolist():
+        value = ratings[position]
+        wider = f"{min(ends[0], values.min()):.15g},{max(ends[1], values.max()):.15g}"
+        raise DvaeError(
+            f"{sheet.place(position, column)}: {value:.15g} is off the scale of {ends[0]:g} to "
+            f"{ends[1]:g}. Mend the cell. If it means no answer, add --skip_code={value:.15g}; "
+            f"if it is a real rating, use --scale={wider}."
+        )
 
 
 def _given(scale: Sequence[str]) -> tuple[float, float]:
@@ -51,8 +49,7 @@ def _plain_scale(values: np.ndarray) -> tuple[float, float] | None:
     Counts such as likes thin out towards their largest values, whereas a scale's end is in use.
     """
     distinct, counts = np.unique(values, return_counts=True)
-    if len(values) < _FEWEST_RATINGS:
-        return None
+    few = len(values) < _FEWEST_RATINGS
     for below, above in ((0, 1), (1, 0), (1, 1), (0, 2), (2, 0)):
         bulk = slice(below, len(distinct) - above)
         rest, used = distinct[bulk], counts[bulk]
@@ -64,6 +61,11 @@ def _plain_scale(values: np.ndarray) -> tuple[float, float] | None:
         end = used[-1] if above else used[0]
         repeated = len(rest) <= min(_MOST_POINTS, used.sum() / 3)
         bounded = repeated and end >= max(2, _LEAST_SHARE_OF_AN_END * used.sum())
+        if few:  # Only the plainest case: a long code beside ratings of one digit.
+            coded, bounded = (
+                coded and np.abs(outside).min() > 50 and np.abs(rest).max() <= 10,
+                False,
+            )
         if far.all() and (coded or bounded):
             return float(rest[0]), float(rest[-1])
     return None
