@@ -25,6 +25,9 @@ SELECT = command.define(
 EMBEDDINGS = command.define(
     flags.DEFINE_string, "embeddings", None, "Vectors for --data, if `train` had --embeddings."
 )
+SCORES = command.define(
+    flags.DEFINE_bool, "scores", False, "Writes continuous scores in place of levels and classes."
+)
 
 
 def main() -> None:
@@ -34,7 +37,7 @@ def main() -> None:
 
     refuse_overwrites({"data": DATA.value, "embeddings": EMBEDDINGS.value}, {"out": OUT.value})
     encoded = encode(WORKDIR.value, DATA.value, select=SELECT.value, embeddings=EMBEDDINGS.value)
-    write_items(OUT.value, encoded.items)
+    write_items(OUT.value, encoded.scores if SCORES.value else encoded.items)
     print(
         f"{len(encoded.items.ids)} items and {len(encoded.items.columns)} concepts in {OUT.value}"
     )

@@ -23,6 +23,7 @@ def _text(name: str, help: str) -> Any:
 
 DATA = _text("data", "A folder, archive or array of images.")
 WORKDIR = _text("workdir", "The run folder. Default: under runs/, named for the images.")
+ITEMS = _text("items", "A table of the images' ids with your own columns, such as a price.")
 PREDICT = _text("predict", "New images to rank by the rule, in predictions.csv beside the report.")
 REPORT = _text("report", "Where to save the report. Default: report.html in the run folder.")
 NAME_PEOPLE = command.define(
@@ -32,7 +33,7 @@ NAME_PEOPLE = command.define(
     "After --by, the report names people in place of numbering them.",
 )
 TRAINING = (
-    _text("words", "A text file of further phrases and scales to look for."),
+    _text("words", "A text file of further phrases and scales, each of which gets an answer."),
     _text("model", "Such as words or gmm_full. Default: one that suits the images."),
     _text("encoder", "For words: a SigLIP on Hugging Face's hub, or in a folder."),
 )
@@ -45,7 +46,14 @@ def main() -> None:
     training = {flag.name: flag.value for flag in TRAINING}
     request = Request.of(**GIVEN(), keep_on_interrupt=True)
     found = run_explain(
-        DATA.value, request, WORKDIR.value, training, PREDICT.value, REPORT.value, NAME_PEOPLE.value
+        DATA.value,
+        request,
+        WORKDIR.value,
+        training,
+        PREDICT.value,
+        REPORT.value,
+        NAME_PEOPLE.value,
+        ITEMS.value,
     )
     if found.learnt is None:
         print(f"{len(found.encoded.items.columns)} concepts are ready, as {found.report} shows.")

@@ -66,6 +66,8 @@ def _learn_from_tables() -> None:
 
     request, table = Request.of(**GIVEN(), keep_on_interrupt=True), ITEMS.value
     request.check(items=table)
+    if request.forest and not request.settings.test:
+        raise DvaeError("--forest plots the effects of --test. Add that, or leave it out.")
     if (
         table
         and isinstance(request.pairs, str)

@@ -1,8 +1,10 @@
 """From images and judgements to a rule in words and its report, in one call."""
 
 import dataclasses
+import itertools
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from dvae.data.load import canonical_source, load_images
 from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 from dvae.files import PathLike, local_path, refuse_overwrites
+from dvae.learning.figures import Effect
 from dvae.learning.rank import Verdicts, rank
 from dvae.learning.result import Result
 from dvae.models.default_folder import default_folder
@@ -30,7 +33,8 @@ from dvae.present.write import write_report
 from dvae.runs.config import FILE_NAME, read_config
 from dvae.runs.lock import exclusive
 from dvae.tables.items import ItemTable
-from dvae.tables.read_judgements import read_with_roles
+from dvae.tables.judgements import Judgements
+from dvae.tables.read import join_items, read_items
 from dvae.tables.several import table_paths
 from dvae.tables.sheet import listed
 from dvae.tables.write import write_table
@@ -79,6 +83,7 @@ def explain(
     model: str | None = None,
     encoder: str | None = None,
     words: PathLike | None = None,
+    items: Any = None,
     predict: Any = None,
     report: PathLike | None = None,
     name_people: bool = False,
@@ -92,7 +97,8 @@ def explain(
         workdir: The run folder. By default it is under `runs/`, named for the images.
         model: By default, one that suits the images.
         encoder: For the words model, a SigLIP on Hugging Face's hub or in a folder.
-        words: A file of further phrases and scales to look for.
+        words: A file of further phrases and scales to look for. Each gets an effect and an answer.
+        items: A table of the images' ids with columns of your own, for the rule or for `control`.
         predict: New images to rank. The ranking is also saved as `predictions.csv`.
         report: Where to save the report. By default it is `report.html` in the run folder.
         name_people: With `by`, whether the report gives people's names in place of numbers.
@@ -105,7 +111,7 @@ def explain(
     """
     request = Request.of(pairs=pairs, **options)
     training = {"model": model, "encoder": encoder, "words": words}
-    return run_explain(data, request, workdir, training, predict, report, name_people)
+    return run_explain(data, request, workdir, training, predict, report, name_people, items)
 
 
 def run_explain(
@@ -116,6 +122,7 @@ def run_explain(
     predict: Any = None,
     report: PathLike | None = None,
     name_people: bool = False,
+    table: Any = None,
 ) -> Explanation:
     """`explain`, for what a command has parsed. Bad input is refused before any long work."""
     judged = request.pairs is not None or request.labels is not None
@@ -127,14 +134,21 @@ def run_explain(
     shown_in = local_path(report or folder / outputs.REPORT)
     ranking = None if predict is None else shown_in.with_name(outputs.PREDICTIONS)
     out = request.out or folder / (outputs.PEOPLE if request.by else outputs.RULES)
-    request = dataclasses.replace(request, out=out, json=request.json or folder / outputs.FIGURES)
+    figures, forest = (
+        request.json or folder / outputs.FIGURES,
+        request.forest or folder / outputs.EFFECTS,
+    )
+    request = dataclasses.replace(request, out=out, json=figures, forest=forest)
     tables = table_paths(request.pairs)
     inputs = {"pairs": tables, "labels": request.labels, "words": training.get("words")}
     written = {"out": request.out, "json": request.json, "report": shown_in, "predict": ranking}
-    refuse_overwrites(inputs, written)
+    refuse_overwrites(inputs | {"items": table}, written | {"forest": forest})
+    own = None
+    if table is not None:
+        own = read_items(table, id_column=request.id, encoding=request.roles.encoding)
     if judged:
         request.check()
-        _check_inputs(folder, training, request, predict)
+        _check_inputs(folder, training, request, predict, own)
 
     encoded = ready_run(folder, training)
     with exclusive(folder, "explain"):
@@ -143,10 +157,11 @@ def run_explain(
                 logger.info("The result in %s is left as it is.", shown_in)
                 shown_in = folder / outputs.CONCEPTS
             return Explanation(encoded, write_report(shown_in, encoded=encoded))
-        judgements = read(encoded.items, request)
-        learnt = learn(judgements, request, encoded.fingerprint)
+        items = encoded.items if own is None else join_items(encoded.items, own)
+        judgements, asked = read(items, request), _phrases(training, encoded)
+        learnt = _learn_with_phrases(judgements, request, encoded.fingerprint, asked)
         new = None if predict is None else encode(folder, predict, fingerprint=encoded.fingerprint)
-        predictions = None if new is None else rank(learnt.rules, new.items)
+        predictions = None if new is None else _predictions(learnt, new)
         kept = (*tables, request.settings.background, request.settings.require)
         with outputs.replacing_result(folder, written.values(), kept):
             saved = save(learnt, judgements, request)
@@ -155,8 +170,40 @@ def run_explain(
                 logger.info("Ranked %d new images in %s.", len(predictions.rows), ranking)
             elif (stale := shown_in.with_name(outputs.PREDICTIONS)).exists():
                 logger.warning("%s is not of this result. Delete it if it is out of date.", stale)
-            write_report(shown_in, learnt, encoded=encoded, new=new, name_people=name_people)
+            write_report(
+                shown_in, learnt, encoded=encoded, items=own, new=new, name_people=name_people
+            )
     return Explanation(encoded, shown_in, learnt, saved, predictions)
+
+
+def _phrases(training: dict[str, Any], encoded: Encoded) -> list[str]:
+    """What the concepts of `--words` are called."""
+    if "words" not in training or not encoded.capabilities.takes_phrases:
+        return []
+    words = read_words(training["words"], encoded.concepts.subject or "picture")
+    return [*(scale.high for scale in words.scales), *itertools.chain(*words.groups.values())]
+
+
+def _learn_with_phrases(
+    judgements: Judgements, request: Request, fingerprint: str, phrases: Sequence[str]
+) -> Result:
+    """Each phrase gets an answer, even one that too few images show to be a concept."""
+    settings, known = request.settings, judgements.items.columns
+    found = [name for name in phrases if name in known and name not in settings.control]
+    settings = dataclasses.replace(settings, test=(*found, *settings.test))
+    learnt = learn(judgements, dataclasses.replace(request, settings=settings), fingerprint)
+    unit = judgements.target.in_own_units(judgements)[0].unit
+    unseen = [Effect.untold(name, unit) for name in dict.fromkeys(phrases) if name not in known]
+    return dataclasses.replace(learnt, effects=[*learnt.effects, *unseen]) if unseen else learnt
+
+
+def _predictions(learnt: Result, new: Encoded) -> Verdicts:
+    if lacking := [c.name for c in learnt.rules.columns if c.wording is None and not c.derived]:
+        raise DvaeError(
+            f"--predict: the rule uses {lacking[0]!r} from --items, which new images lack. Add "
+            f"--forbid={lacking[0]}, or use `rank` with a table for the new images."
+        )
+    return rank(learnt.rules, new.items)
 
 
 def ready_run(folder: Path, training: dict[str, Any]) -> Encoded:
@@ -229,7 +276,9 @@ def suitable_model(source: str, *, wants_words: bool = False) -> tuple[str, str]
     )
 
 
-def _check_inputs(folder: Path, training: dict[str, Any], request: Request, predict: Any) -> None:
+def _check_inputs(
+    folder: Path, training: dict[str, Any], request: Request, predict: Any, own: ItemTable | None
+) -> None:
     """A misspelt id or column should not cost the minutes that embedding takes.
 
     The images are prepared as the run needs them, so that no file is decoded twice.
@@ -239,14 +288,13 @@ def _check_inputs(folder: Path, training: dict[str, Any], request: Request, pred
     source, preparation = training.get("data"), make_request(options, stored).preparation
     if isinstance(predict, str | os.PathLike):
         load_images(os.fspath(predict), preparation)
-    if source is None or request.pairs is None or is_generated(source):
+    if source is None or is_generated(source):
         return
     images = load_images(source, preparation)
     items = ItemTable(tuple(images.ids), {}, f"the images of {source}", skipped=images.skipped_ids)
     logging.disable(logging.WARNING)  # `learn` gives the same notes.
     try:
-        read_with_roles(
-            request.pairs, items, request.roles, request.by or request.groups, request.compare
-        )
+        items = items if own is None else join_items(items, own)
+        read(items, dataclasses.replace(request, ignore=()))
     finally:
         logging.disable(logging.NOTSET)

@@ -6,15 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from dvae.api.labels import labelled
 from dvae.api.request import Request
 from dvae.errors import DvaeError
-from dvae.files import PathLike, write_json
+from dvae.files import PathLike, write_json, write_text
 from dvae.learning import calls
 from dvae.learning.result import Result
 from dvae.learning.saving import save_parts
 from dvae.tables.items import ItemTable, no_such_column
 from dvae.tables.judgements import Judgements
-from dvae.tables.read import join_items, read_items, read_labels
+from dvae.tables.read import join_items, read_items
 from dvae.tables.read_judgements import read_with_roles
 
 logger = logging.getLogger(__name__)
@@ -61,7 +62,8 @@ def read(items: ItemTable | None, request: Request) -> Judgements:
         return judged.over(_without_columns(judged.items, request.ignore))
     if items is None:
         raise DvaeError(_NO_ITEMS)
-    return _read_labels(_without_columns(items, request.ignore), request)
+    items, encoding = _without_columns(items, request.ignore), request.roles.encoding
+    return labelled(request.labels, items, request.label, request.groups, request.id, encoding)
 
 
 def learn(judgements: Judgements, request: Request, fingerprint: str | None) -> Result:
@@ -78,6 +80,10 @@ def save(result: Result, judgements: Judgements, request: Request) -> Path | Non
     """Writes the files that were asked for, and gives the first file of rules, if any."""
     if request.json:
         write_json(request.json, result.to_json())
+    if request.forest and result.effects:
+        from dvae.present.forest import forest_plot
+
+        write_text(request.forest, forest_plot(result))
     if result.parts:
         return save_parts(result, request.out)[0] if request.out else None
     if request.out:
@@ -87,29 +93,6 @@ def save(result: Result, judgements: Judgements, request: Request) -> Path | Non
 
         write_task(request.emit_task, judgements, result, request.settings.example_cost)
     return Path(request.out) if request.out else None
-
-
-def _read_labels(items: ItemTable, request: Request) -> Judgements:
-    """Reads one column of labels. Neither it nor the column of groups stays an attribute."""
-    path, label, groups = request.labels, request.label, request.groups
-    table = read_labels(path, items, id_column=request.id, encoding=request.roles.encoding)
-    if label is None:
-        names = [name for name in table.columns if name != groups]
-        fitting = [name for name in names if name.lower() == "label" or len(names) == 1]
-        if not fitting:
-            raise DvaeError(
-                f"{path}: no column 'label'. Name one of {', '.join(table.columns)} with --label."
-            )
-        label = fitting[0]
-    named = [name for name in (label, groups) if name is not None]
-    for name in named:
-        if name not in table.columns:
-            raise DvaeError(no_such_column(table, name))
-        if name in items.columns:
-            logger.info("Column %r is left out of the attributes.", name)
-    labels, *grouping = (dict(zip(table.ids, table.columns[n], strict=True)) for n in named)
-    items = _without_columns(items, items.columns.keys() & named)
-    return Judgements.of_labels(items, labels, grouping[0] if grouping else None, label)
 
 
 def _without_columns(items: ItemTable, names: Collection[str]) -> ItemTable:

@@ -12,8 +12,9 @@ from dvae.files import PathLike, identity, local_path
 
 REPORT, RULES, FIGURES, PEOPLE = "report.html", "rules.lp", "rules.json", "rules"
 PREDICTIONS, CONCEPTS, EARLIER = "predictions.csv", "concepts.html", "earlier"
+EFFECTS = "effects.svg"
 
-_RESULT = (REPORT, RULES, "rules.task.lp", FIGURES, PEOPLE, PREDICTIONS)
+_RESULT = (REPORT, RULES, "rules.task.lp", FIGURES, PEOPLE, PREDICTIONS, EFFECTS)
 
 logger = logging.getLogger(__name__)
 

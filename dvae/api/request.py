@@ -22,11 +22,14 @@ class Request(Checked):
         "A table of choices or ratings, or a folder, pattern or archive of them. Repeatable.",
         repeated=True,
     )
-    labels: Any = declare(str, None, "A table of id and label, to learn a classification instead.")
+    labels: Any = declare(
+        str, None, "To learn classes instead: a table of id and label, or a folder of subfolders."
+    )
     out: PathLike | None = declare(
         str, None, "Where to save the rules, such as rules.lp. With --by, a folder."
     )
     json: PathLike | None = declare(str, None, "Where to save the rules with all their figures.")
+    forest: PathLike | None = declare(str, None, "Where to save the plot of effects, as SVG.")
     id: str | None = declare(str, None, "The column of item ids.")
     label: str | None = declare(str, None, "The column of labels.")
     by: str | None = declare(
@@ -91,6 +94,7 @@ class Request(Checked):
 
         inputs |= {"pairs": table_paths(self.pairs), "labels": self.labels}
         outputs = {"out": self.out, "json": self.json, "emit_task": self.emit_task}
+        outputs["forest"] = self.forest
         refuse_overwrites(
             inputs | {"background": self.settings.background, "require": self.settings.require},
             outputs,

@@ -104,6 +104,19 @@ class Encoded:
         source = f"the images of {self.data}"
         return ItemTable(self.described.ids, columns, source, (), wordings, features, self.skipped)
 
+    @property
+    def scores(self) -> ItemTable:
+        """The item table with continuous scores, which rise with the levels or the two classes.
+
+        They are as the concept gives them for any images. Several classes have no one score.
+        """
+        columns = dict(self.items.columns)
+        for concept in self.concepts.shown:
+            if concept.kind == "levels" or len(concept.shares) == 2:
+                scores = self.read(concept).scores.tolist()
+                columns[concept.column] = tuple(f"{score:.5g}" for score in scores)
+        return ItemTable(self.described.ids, columns, self.items.source)
+
     @functools.cached_property
     def code(self) -> Code:
         """Every latent. One without classes of its own has its concept's, if it leads one.

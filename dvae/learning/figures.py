@@ -41,6 +41,12 @@ class Effect(NamedTuple):
     standing: str
 
     @classmethod
+    def untold(cls, concept: str, unit: str) -> "Effect":
+        """For a concept that too few of the items have."""
+        figures = (None, None, None, None, None, None)
+        return cls(concept, NO_SIGN, *figures, unit, "having it", 1, None, False, False, "")
+
+    @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "Effect":
         spans = {name: _interval(record[name]) for name in ("interval", "adjusted_interval")}
         return cls(**{**record, **spans})

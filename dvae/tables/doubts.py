@@ -439,5 +439,4 @@ def is_out_of(hits: np.ndarray, chances: np.ndarray) -> bool:
 
 def rate_advice(columns: Columns, hits: int, chances: int) -> str:
     """Ends the sentence "Give …"."""
-    one, other = columns.flag(hits), columns.flag(chances)
-    return f"--rating=rate --unused={one},{other}, after adding a column rate = {one} / {other}"
+    return f"--hits={columns.flag(hits)} --out_of={columns.flag(chances)}"

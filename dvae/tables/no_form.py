@@ -28,7 +28,7 @@ def no_form(columns: Columns, matcher: IdMatcher | None) -> DvaeError:
             f"{sheet.source}: its first row ({listed(sheet.names, 4)}) holds data. Add a header "
             "above it, such as id,rating or winner,loser."
         )
-    if (columns.roles.rating or columns.roles.rank) and not ids:
+    if (columns.roles.rating or columns.roles.rank or columns.roles.hits) and not ids:
         return DvaeError(
             f"{sheet.source}: none of the columns {listed(sheet.names)} holds ids of "
             f"{matcher.source if matcher else 'items'}. Name theirs with --item_column."

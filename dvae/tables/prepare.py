@@ -21,6 +21,8 @@ def prepared(sheet: Sheet, roles: Roles, matcher: IdMatcher | None, spare: Seque
     """The sheet with one row a judgement or a trial. `spare` are columns that other flags name."""
     tested = [_test(test)[0] for test in roles.where]
     sheet = _expanded(sheet, roles, matcher, [*spare, *tested])
+    if roles.hits or roles.out_of:
+        return Melted(sheet, roles)
     outcomes = roles.rating or roles.rank or roles.chosen or roles.answer or roles.winner
     if matcher and not (roles.wide or outcomes or roles.item_column or roles.options):
         is_wide = has_ids_for_headings(sheet, matcher) and not _has_ids_in_rows(sheet, matcher)

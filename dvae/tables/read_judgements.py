@@ -106,6 +106,7 @@ def read_with_roles(
         raise DvaeError(f"The items are {type(items).__name__}. Pass what read_items gives.")
     header = [roles.winner, roles.loser, roles.left, roles.answer, roles.chosen, *roles.options]
     expected = _EXPECTED | {name_key(name) for name in (*header, roles.rating, roles.rank) if name}
+    expected |= {name_key(name) for name in (roles.hits, roles.out_of) if name}
     table = open_tables(path, expected, roles.encoding)
     if isinstance(table, PrefLib):
         found = _read_preflib(table, items or preflib_items(table), roles, by)

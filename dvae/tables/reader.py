@@ -29,11 +29,17 @@ from dvae.tables.roles import Roles
 from dvae.tables.scale import check_scale
 from dvae.tables.several import FILE_COLUMN
 from dvae.tables.sheet import Sheet
+from dvae.tables.trials import hits_and_trials, restates
 from dvae.targets.folds import number_groups
+from dvae.targets.rates import Rates
 
 logger = logging.getLogger(__name__)
 
-_ALSO_FOR = {"skip_code": ("rating", "rank"), "scale": ("rating",), "lower_is_better": ("rating",)}
+_ALSO_FOR = {
+    "skip_code": ("rating", "rank", "hits"),
+    "scale": ("rating",),
+    "lower_is_better": ("rating",),
+}
 _FOR_ANY_FORM = ("unused", "encoding", "winner", "options", "answer", "wide", "skip_unknown")
 _CHOICE_SETS = ("task", "set", "choiceset", "situation", "obs", "chid")
 _ALTERNATIVES = ("alt", "alternative", "altid", "option", "profile", "concept", "position")
@@ -120,11 +126,14 @@ class Reader:
         drop_rejected(self.columns)
         by_row = roles.chosen or roles.rating or roles.rank or roles.item_column
         wide = roles.winner or roles.loser or roles.left or roles.right or roles.options
-        found = None if by_row else self._one_row_a_trial()
-        if found is None and not wide:
-            found = self._one_row_an_item()
-        if found is None and not (wide or by_row):
-            found = self._one_row_a_ranking()
+        if roles.hits or roles.out_of:
+            found = self._rates()
+        else:
+            found = None if by_row else self._one_row_a_trial()
+            if found is None and not wide:
+                found = self._one_row_an_item()
+            if found is None and not (wide or by_row):
+                found = self._one_row_a_ranking()
         if found is None:
             raise no_form(self.columns, self._matcher)
         for role, value in asdict(roles).items():
@@ -137,6 +146,32 @@ class Reader:
                 )
         self._account_for_files(found)
         return found
+
+    def _rates(self) -> Judgements | None:
+        """Flags name the outcome, and rows of one item add up, so no other column is in doubt."""
+        columns = self.columns
+        columns.leave_out((~(hits_and_trials(columns)[1] > 0)).tolist(), "no trials")
+        columns.leave_out(np.isnan(hits_and_trials(columns)[0]).tolist(), "no answer")
+        if not self._find_ids(np.arange(len(self.sheet.rows))):
+            return None
+        if self._key is not None and self._matcher:
+            keep_known(columns, [self._key], self._matcher)
+        hits, trials = hits_and_trials(columns)
+        if not len(hits):
+            raise nothing_ordered(self.sheet.source)
+        self._not_attributes += [c for c in self._free() if restates(columns, c, hits / trials)]
+        ids = self._ids()
+        assert self.items is not None
+        outcomes = {
+            self.sheet.names[c]
+            for c in (*self._not_attributes, *columns.used["hits"], *columns.used["out_of"])
+        }
+        kept = {name: cells for name, cells in self.items.columns.items() if name not in outcomes}
+        self.items = replace(self.items, columns=kept)
+        more: dict[str, Any] = {"weights": trials, "groups": self.groups, "rows": self.sheet.rows}
+        found = Judgements.of(self.items, Rates(), [ids], hits / trials, **more)
+        counts = {"rates": len(hits), "hits": int(hits.sum()), "trials": int(trials.sum())}
+        return self._result("rates", counts, replace(found, scopes=0 * found.scopes))
 
     def _one_row_a_trial(self) -> Judgements | None:
         columns, roles = self.columns, self.roles

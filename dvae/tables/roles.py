@@ -38,6 +38,8 @@ class Roles(Checked):
     rating: str | None = _one("The column of ratings, where higher is better.")
     scale: Sequence[str] = _many("The lowest and the highest rating that are real, such as 1,7.")
     lower_is_better: bool = declare(bool, False, "Reverses ratings, such as of distortion.")
+    hits: str | None = _one("For rates, the column of counts such as clicks.")
+    out_of: str | None = _one("The column of the trials that --hits are out of.")
     rank: str | None = _one("The column of ranks, where 1 is best.")
     weight: str | None = _one("The column that says how many times a row counts.")
     tie: str | None = _one("The column that marks a row as a tie.")

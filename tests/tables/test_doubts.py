@@ -108,10 +108,10 @@ def test_clicks_get_advice_that_leads_to_a_rate():
         {"image": ITEMS.ids, "impressions": [100, 100, 9000, 9000], "clicks": [20, 30, 90, 180]}
     )
     for roles in ({}, {"rating": "clicks"}):
-        with pytest.raises(DvaeError, match="rate = clicks / impressions") as refusal:
+        with pytest.raises(DvaeError, match="--hits=clicks --out_of=impressions") as refusal:
             read_judgements(table, ITEMS, **roles)
-        mended = table.assign(rate=table.clicks / table.impressions)
-        found = read_judgements(mended, ITEMS, **advised(refusal.value))
+        found = read_judgements(table, ITEMS, **advised(refusal.value))
+        assert found.weights.tolist() == [100, 100, 9000, 9000]
         assert rated(found) == "m1=0.2 m2=0.3 g1=0.01 g2=0.02"
 
 
