@@ -104,21 +104,33 @@ class RuleListFit(Fit):
         self._totals = search.totals(self._worth)
         self._width = settings.max_literals or tuning.MOST_LABEL_LITERALS
 
-        proposals = []
-        orders = search.orders(self._weights(tuning.MISS_PRICES[0]), self._width, deadline)
+        self._price, self._lists = self._most_probable(self._worth)
+        self._stages = self._supported = self._lists[0]
+        named = len({label for label, _ in rules_of(self._stages)}) + 1
+        if named < len(search.classes) > 2 and self._worth.min() < 1 and not deadline.passed():
+            # A class that was seen in only one or two clusters cannot pay for a rule, and would
+            # never be predicted. Its rule is found as if all labels counted, and judged as they do.
+            guessed = self._most_probable(np.ones(len(self._worth)))[1][0]
+            if len({label for label, _ in rules_of(guessed)}) + 1 > named:
+                self._stages, self._lists = guessed, []
+        self.stopped = deadline.reason
+
+    def _most_probable(self, worth: np.ndarray) -> tuple[float, list[Stages]]:
+        """If each label counts so much: the best price of a wrong one, and lists from the best."""
+        search, width, deadline = self._search, self._width, self._deadline
+        totals, proposals = search.totals(worth), []
+        orders = search.orders(self._weights(tuning.MISS_PRICES[0], worth), width, deadline)
         for price in tuning.MISS_PRICES:
             for order in orders:
-                stages = search.greedy(order, self._weights(price), self._width, deadline)
-                proposals.append((price, order, self._pruned(stages, self._totals)))
-        proposals.sort(key=lambda own: self._merit(own[2]), reverse=True)
-        self._price, self._order, _ = proposals[0]
-        solved, _ = search.solved(self._order, self._weights(self._price), self._width, deadline)
-        lists = [self._pruned(stages, self._totals) for stages in solved]
+                stages = search.greedy(order, self._weights(price, worth), width, deadline)
+                proposals.append((price, order, self._pruned(stages, totals)))
+        proposals.sort(key=lambda own: self._merit(own[2], totals), reverse=True)
+        price, order, _ = proposals[0]
+        solved, _ = search.solved(order, self._weights(price, worth), width, deadline)
+        lists = [self._pruned(stages, totals) for stages in solved]
         lists += [stages for _, _, stages in proposals]
-        lists.append([(int(self._totals.sum(axis=1).argmax()), ())])
-        self._lists = sorted(lists, key=self._merit, reverse=True)
-        self._stages = self._lists[0]
-        self.stopped = deadline.reason
+        lists.append([(int(totals.sum(axis=1).argmax()), ())])
+        return price, sorted(lists, key=lambda own: self._merit(own, totals), reverse=True)
 
     @property
     def log_posterior(self) -> float:
@@ -128,7 +140,8 @@ class RuleListFit(Fit):
     def findings(self) -> Findings:
         stages, totals = self._stages, self._totals
         own = self._log_posterior(stages, totals)
-        over_chance = own if rules_of(stages) else min(own, 0.0)
+        over_chance = self._log_posterior(self._supported, totals)
+        over_chance = over_chance if rules_of(self._supported) else min(over_chance, 0.0)
         evidence = Evidence(over_chance, over_chance, needs="items")
         # A rule is as doubtful as its most doubtful condition.
         odds = np.array(
@@ -173,7 +186,7 @@ class RuleListFit(Fit):
 
     def _refitted(self, counts: np.ndarray) -> list[frozenset[Hashable]]:
         """By the covering search alone, with the classes in the same order."""
-        weights, totals = self._weights(self._price, counts), self._worth * counts
+        weights, totals = self._weights(self._price, self._worth, counts), self._worth * counts
         order = [label for label, _ in self._stages]
         stages = self._search.greedy(order, weights, self._width, self._deadline)
         stages = self._pruned(stages, self._search.totals(totals))
@@ -198,9 +211,9 @@ class RuleListFit(Fit):
         own = (test[:2] if test.operator in (">=", "<=") else test for test in tests)
         return frozenset([self._search.classes[label], *own])
 
-    def _weights(self, price: float, counts: np.ndarray | int = 1) -> np.ndarray:
+    def _weights(self, price: float, worth: np.ndarray, counts: np.ndarray | int = 1) -> np.ndarray:
         """If a wrong label costs so many nats."""
-        own = np.maximum(1, np.rint(_PARTS * price * self._worth)).astype(np.int64)
+        own = np.maximum(1, np.rint(_PARTS * price * worth)).astype(np.int64)
         return self._search.totals(own * counts)
 
     def _log_posterior(self, stages: Stages, totals: np.ndarray) -> float:
@@ -225,8 +238,8 @@ class RuleListFit(Fit):
         """Whether it is right more often than the commonest class."""
         return bool(self._right(stages, totals).sum() > totals.sum(axis=1).max() + 1e-9)
 
-    def _merit(self, stages: Stages) -> tuple[bool, bool, float]:
-        explains, totals = self._explains(stages, self._totals), self._totals
+    def _merit(self, stages: Stages, totals: np.ndarray) -> tuple[bool, bool, float]:
+        explains = self._explains(stages, totals)
         commonest = not rules_of(stages) and stages[-1][0] == totals.sum(axis=1).argmax()
         return explains, commonest, round(self._log_posterior(stages, totals), 6)
 
@@ -245,11 +258,14 @@ class RuleListFit(Fit):
 
     def _alternatives(self) -> list[LabelRules]:
         """Lists that are at least a third as probable, and that speak of other things."""
-        least, distinct = self._merit(self._stages)[-1] - math.log(3), dict[Hashable, Stages]()
+        least, distinct = (
+            self._merit(self._stages, self._totals)[-1] - math.log(3),
+            dict[Hashable, Stages](),
+        )
         for stages in self._lists:
             meaning = frozenset(self._meaning(*rule) for rule in rules_of(stages))
             same_default = stages[-1] == self._stages[-1]
-            if meaning and same_default and self._merit(stages)[-1] >= least:
+            if meaning and same_default and self._merit(stages, self._totals)[-1] >= least:
                 distinct.setdefault(meaning, stages)
         # Two lists that label the same items alike only word one rule differently.
         others = {self._search.predict(own).tobytes(): own for own in distinct.values()}

@@ -1,5 +1,6 @@
 """Do rules for labels say what sets a folder apart, in the right words?"""
 
+import itertools
 import zipfile
 from collections.abc import Iterator, Sequence
 
@@ -59,4 +60,5 @@ def fruit_rows(sets: Sets, seed: int) -> Iterator[Sequence[str]]:
             archive.extractall(photographs, known.ids)
     write_items(factors := sets.folder / "fruit_factors.csv", known)
     dvae.train(sets.folder / "fruits360", model="words", data=photographs, encoder=sets.encoder)
-    yield from fruit_table(dvae.encode(sets.folder / "fruits360").items, factors, seed)
+    tasks = fruit_table(dvae.encode(sets.folder / "fruits360").items, factors, seed)
+    yield from itertools.islice(tasks, 2)  # The third shows only what a leak would claim.
