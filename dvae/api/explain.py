@@ -218,8 +218,8 @@ def ready_run(folder: Path, training: dict[str, Any]) -> Encoded:
     if only:
         return encoded.described_by(add_words(encoded, only, passing=True))
     now = encoded.concepts
-    first = next(own for own in read_concepts(folder) if own.weights == now.weights)
-    found = {concept.id for concept in first.concepts}
+    sets = (own.concepts for own in read_concepts(folder) if own.weights == now.weights)
+    found = {concept.id for concept in min(sets, key=len)}  # Before any phrase was added.
     if encoded.capabilities.takes_phrases and (
         added := [concept.name for concept in now.shown if concept.id not in found]
     ):

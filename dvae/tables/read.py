@@ -36,6 +36,7 @@ def read_labels(
     table = _read_rows(
         path, id_column, encoding, or_plain_id=True
     )  # One --id serves the items too.
+    table = _with_ids(table, items)
     if not table.columns:
         raise DvaeError(f"{table.source}: has ids and nothing else. Add a column of labels.")
     labelled = [i for i, row in enumerate(zip(*table.columns.values(), strict=True)) if any(row)]
@@ -46,7 +47,7 @@ def read_labels(
 
 def join_items(first: ItemTable, second: ItemTable) -> ItemTable:
     """The items of `first` with the columns of both. Items absent from `second` get unknowns."""
-    second = merge_repeats(_respell(second, first), fill_gaps=False)
+    second = merge_repeats(_respell(_with_ids(second, first), first), fill_gaps=False)
     position = {item: index for index, item in enumerate(second.ids)}
     if absent := [item for item in first.ids if item not in position]:
         logger.warning(
@@ -115,20 +116,26 @@ def _row(table: ItemTable, position: int) -> str:
     return f"row {table.rows[position]}" if table.rows else f"item {position + 1}"
 
 
+def _with_ids(table: ItemTable, items: ItemTable) -> ItemTable:
+    """A table whose heading named no ids gets those of the column that matches the items."""
+    if table.ids != row_ids(table.rows) or set(table.ids) <= set(items.ids):
+        return table
+    matcher = IdMatcher(items)
+    texts = {name: [cell or "" for cell in cells] for name, cells in table.columns.items()}
+    named = [name for name, own in texts.items() if not all(map(plain_number, own))]
+    found = [name for name in named if share_of_ids(texts[name], matcher) > 0.5]
+    if len(found) != 1:
+        raise DvaeError(
+            f"{table.source}: cannot tell which of the columns {listed(table.columns)} holds the "
+            "ids. Call it `id` in a header row, or name it with --id."
+        )
+    logger.info(f"{table.source}: {found[0]!r} is read as the id.")
+    others = {name: cells for name, cells in table.columns.items() if name != found[0]}
+    return replace(table, ids=tuple(texts[found[0]]), columns=others)
+
+
 def _respell(table: ItemTable, items: ItemTable) -> ItemTable:
     matcher = IdMatcher(replace(items, skipped=()))
-    if table.ids == row_ids(table.rows) and not set(table.ids) <= set(items.ids):
-        texts = {name: [cell or "" for cell in cells] for name, cells in table.columns.items()}
-        named = [name for name, own in texts.items() if not all(map(plain_number, own))]
-        found = [name for name in named if share_of_ids(texts[name], matcher) > 0.5]
-        if len(found) != 1:
-            raise DvaeError(
-                f"{table.source}: cannot tell which of the columns {listed(table.columns)} holds "
-                "the ids. Call it `id` in a header row, or name it with --id."
-            )
-        logger.info(f"{table.source}: {found[0]!r} is read as the id.")
-        others = {name: cells for name, cells in table.columns.items() if name != found[0]}
-        table = replace(table, ids=tuple(texts[found[0]]), columns=others)
     ids = tuple(
         matcher.match(text, f"{table.source}, {_row(table, position)}".__str__)
         for position, text in enumerate(table.ids)

@@ -82,7 +82,10 @@ def parse_table(
             name
             for name, rows in sheets.items()
             if any(is_header(row) for _, row in rows[: limits.HEADER_ROWS])
-        ] or list(sheets)
+        ]
+        # Notes stand in one column, and a table in several.
+        wide = [name for name, rows in sheets.items() if len(rows[-1][1]) > 1]
+        likely = likely or wide or list(sheets)
         if len(likely) > 1:
             raise DvaeError(
                 f"{source}: the sheets {listed(likely)} could each be the table. Name one, as in "

@@ -325,6 +325,15 @@ def test_a_code_far_off_the_scale_stops_until_it_is_skipped(read, code):
 def test_labels_find_their_ids_by_what_the_column_holds(saved):
     labels = read_labels(saved("photo,label\nm1.png,a\ng1.png,b\n"), ITEMS)
     assert (labels.ids, dict(labels.columns)) == (("m1", "g1"), {"label": ("a", "b")})
+    with pytest.raises(DvaeError, match="every label is empty"):
+        read_labels(saved("photo,label\nm1.png,\ng1.png,\n"), ITEMS)
+
+
+def test_a_wide_table_is_found_beside_a_sheet_of_notes(tmp_path):
+    with pd.ExcelWriter(tmp_path / "w.xlsx") as book:
+        pd.DataFrame({"About": ["A pilot study"]}).to_excel(book, sheet_name="Notes", index=False)
+        pd.DataFrame({"rater": ["p"], "m1": [6], "g1": [2]}).to_excel(book, index=False)
+    assert rated(read_judgements(tmp_path / "w.xlsx", ITEMS)) == "p:m1=6 p:g1=2"
 
 
 def test_a_command_without_the_readers_flags_says_so(saved):
