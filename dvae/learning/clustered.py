@@ -8,12 +8,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from dvae.tables.judgements import Judgements
 from dvae.targets.least_squares import Outcomes
 
 _LEAST_LEFT = 1e-6  # The share of a column's variance that must be its own.
 _LEAST_WITHIN = 0.1  # The same within people, for each person to get an intercept.
+_UPPER_LIMIT = 0.9
 
 
 class Slope(NamedTuple):
@@ -66,8 +68,11 @@ class ClusteredLeastSquares:
         # Satterthwaite's degrees of freedom. Items count for less where a few carry the slope.
         levers = _sums(np.square(own), self._items)
         carrying = min(items - rank - 2, 3 * levers.sum() ** 2 / (levers @ levers) - 2)
-        variance = by_item + by_person
-        freedom = variance**2 / (by_item**2 / max(1, carrying) + of_people**2 / max(1, people - 1))
+        # A few people may agree by luck, so their share is taken at its upper confidence limit.
+        variance, spare = by_item + by_person, max(1, people - 1)
+        most = of_people * spare / float(chdtri(spare, _UPPER_LIMIT))
+        share = min(1.0, most / (variance + most - of_people))
+        freedom = 1 / ((1 - share) ** 2 / max(1, carrying) + share**2 / spare)
         influence = np.append(
             _scaled(_sums(scores, self._items), by_item),
             _scaled(np.bincount(self._people, scores), by_person),

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
+from scipy.stats import t
 
 import dvae
 from dvae.errors import DvaeError
@@ -138,3 +139,14 @@ def test_a_control_removes_what_only_tells_folders_apart(as_choices):
 def test_what_cannot_be_answered_is_refused(options, message):
     with pytest.raises(DvaeError, match=message):
         learn(simulate(Design("", 1, 1.0), np.random.default_rng(0)), **options)
+
+
+def test_a_few_raters_who_agree_by_luck_do_not_make_a_null_concept_matter():
+    beyond = []
+    for seed in range(150):
+        judged = simulate(Design("", 4, 1.0), np.random.default_rng([7, seed]))
+        fit = ClusteredLeastSquares(judged, *judged.target.in_own_units(judged))
+        values = np.array([judged.items.columns[f"x{k}"] for k in range(12)], float).T
+        slopes = [fit.slope(own, values[:, :2]) for own in values.T[2:]]
+        beyond += [t.sf(abs(own.estimate) / own.error, own.freedom) < 0.0025 for own in slopes]
+    assert np.mean(beyond) <= 0.005
