@@ -43,7 +43,7 @@ def main() -> None:
         "fashion": (folders.FASHION_HEADER, folders.fashion_rows(sets, seeds)),
         "fruit": (FRUIT_HEADER, folders.fruit_rows(sets, seed)),
         "rates": (rates.HEADER, rates.rate_rows(sets, 5 * trials, seed)),
-        "speed": (("", "time", "memory", "rules"), segments.speed_rows(sets)),
+        "speed": (("", "time", "processor time", "memory", "rules"), segments.speed_rows(sets)),
     }
     print(describe_machine())
     print_tables(tables[part] for part in PARTS.value)

@@ -74,7 +74,7 @@ def check_name(workdir: PathLike, concept: str, ratings: Any) -> "Check":
 
     encoded = encode(workdir)
     for known in encoded.concepts.concepts:
-        if concept and concept in (known.id, known.name):
+        if concept and concept in (known.id, known.name, known.wording.high):
             return check_by_ratings(encoded, known, ratings)
     raise DvaeError(f"This run has no concept {concept!r}. `dvae name` lists those that it has.")
 

@@ -17,8 +17,7 @@ LEAST_IMAGES, USUAL_IMAGES = 12, 24
 # The prior variance of a rating that comes from the concept's own score, from the features, and
 # from noise. Other values did no better on `rocks`, with seeds from 100.
 _OWN, _FEATURES, _NOISE = 1.0, 1.0, 0.2
-# A refit that follows the ratings less than this, and less than the scale did, is not kept.
-_LEAST_REFIT = 0.25
+_LEAST_REFIT = 0.25  # A refit that follows the ratings less than this may be noise.
 _REVERSED = -0.3  # An interval that ends below this means that the ratings run the other way.
 _Z95 = 1.96
 
@@ -48,8 +47,11 @@ class Check(NamedTuple):
         )
         if low <= 0:
             text += " That does not show the name to be true."
-        if self.improved is not None:
-            text += f" Refitted to them, it follows those left out at {self.improved:.2f}."
+        if self.improved is None:
+            return f"{text} The concept is read as before."
+        text += f" Refitted to them, it follows those left out at {self.improved:.2f}."
+        if high < 0:
+            text += " It now runs the other way, so make sure that they rate this quality."
         return text
 
 
@@ -98,7 +100,7 @@ def check(concept: Concept, code: Code, rows: np.ndarray, ratings: np.ndarray) -
         own = concept.cut.weights[:-1, 0] / scores.std()
         direction, left_out = refit(space.points, own, rows, ratings)
         refitted = float(spearmanr(left_out, ratings).statistic)
-        if refitted >= min(correlation, _LEAST_REFIT):
+        if refitted >= _LEAST_REFIT:
             improved = refitted
             new = measured_concept(code, space.even_steps(direction, len(concept.shares)))
             concept = replace(concept, cut=new.cut, shares=new.shares, information=new.information)

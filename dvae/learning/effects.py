@@ -42,7 +42,8 @@ def tested_columns(
     items: ItemTable, columns: Sequence[Column], names: Sequence[str]
 ) -> list[Column]:
     """The columns of these names or concept ids."""
-    known = {key: column for column in columns for key in (column.id, column.name)}
+    known = {column.wording.high: column for column in columns if column.wording}
+    known |= {key: column for column in columns for key in (column.id, column.name)}
     if len(names) > MOST_TESTED:
         raise DvaeError(f"--test has {len(names):,} concepts. Give at most {MOST_TESTED:,}.")
     for name in names:
@@ -66,11 +67,15 @@ def effects(judgements: Judgements, columns: Sequence[Column], rules: Rules) -> 
                 adjusted = fit.slope(contrast.values, np.column_stack([controls, *others]))
             found.append((contrast, outcomes, alone, adjusted, len(others) < len(conditions)))
     tail = _tail([slope for _, _, *slopes, _ in found for slope in slopes if slope])
+    judged = zip(rules.shown, rules.guesses, strict=False) if rules.verdict else ()
+    firm = {test.attribute for rule, guess in judged if not guess for test in rule.literals}
     answers = []
     for contrast, outcomes, alone, adjusted, in_rule in found:
         intervals = _interval(alone, tail), _interval(adjusted, tail)
         by_itself, beside = (own is not None and own[0] * own[1] > 0 for own in intervals)
         answer = MATTERS if beside or (by_itself and in_rule) else COVERED if by_itself else NO_SIGN
+        if contrast.column.ordered and contrast.column.name in firm:  # Perhaps not in a line.
+            answer = MATTERS
         wording = contrast.column.wording
         answers.append(
             Effect(

@@ -57,6 +57,11 @@ class LabelLearner(Learner):
         if len(target.names) > 2 or form == "priorities" or not judgements.decisive:
             return listed
         summed = PointsFit(self.points, judgements, listed, deadline, final)
+        if not summed.size and judgements.controls is not None:
+            raise DvaeError(
+                "--control: with that held fixed, no concept says anything more of the labels. "
+                "Leave it out, if it only restates them."
+            )
         if not summed.size:
             return listed
         # One threshold says the same more plainly as a definite rule.

@@ -194,7 +194,7 @@ def _with_held_out(own: Result, tested: Tested | None, members: np.ndarray, fold
 
 
 def _set_apart(own: Result, judgements: Judgements, theirs: np.ndarray) -> list[int]:
-    """The places of the conditions that the other people follow far less, or not at all."""
+    """The places of the firm conditions that the other people follow far less, or not at all."""
     if own.verdict == "none" or theirs.all():
         return []
     design = judgements.target.design(judgements, -own.rules.rule_costs(judgements.items).T)
@@ -204,4 +204,5 @@ def _set_apart(own: Result, judgements: Judgements, theirs: np.ndarray) -> list[
         products[rows].sum(axis=0) / (squares[rows].sum(axis=0) + 1e-12)
         for rows in (theirs, ~theirs)
     )
-    return np.flatnonzero((inside > 0) & (outside < tuning.SET_APART * inside)).tolist()
+    is_apart = (inside > 0) & (outside < tuning.SET_APART * inside)
+    return np.flatnonzero(is_apart & np.logical_not(own.rules.guesses)).tolist()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dvae.learning.figures import Effect, Interval
+from dvae.learning.figures import MATTERS, Effect, Interval
 from dvae.learning.result import Result
 from dvae.symbolic.language.english import listed
 
@@ -30,12 +30,19 @@ def effects_key(result: Result) -> str:
         unit = unit.replace("the class's share", f"the share that is {first.label}")
     what = f"for {pers[0]}" if len(pers) == 1 else "for the difference given with each"
     fixed = f" Both hold {listed(result.controls)} fixed." if result.controls else ""
+    bent = " A scale that matters with no clear slope is firm in the rule in another way."
+    bent *= any(map(_matters_without_a_slope, result.effects))
     together = "The 95% intervals hold for all of them together" if result.effects[1:] else ""
     return (
         f"Effects are in {unit}, {what}. An adjusted effect holds the rule's other conditions "
         f"fixed.{fixed} {together or 'The intervals are of 95%'}. “No sign” does not rule out an "
-        "effect within its interval."
+        f"effect within its interval.{bent}"
     )
+
+
+def _matters_without_a_slope(effect: Effect) -> bool:
+    ends = filter(None, (effect.interval, effect.adjusted_interval))
+    return effect.answer == MATTERS and all(low * high <= 0 for low, high in ends)
 
 
 def segments_summary(result: Result) -> str | None:

@@ -17,6 +17,7 @@ from dvae.tables.columns import TIE_MARKS, Columns
 from dvae.tables.ids import IdMatcher
 from dvae.tables.profile import Profile, combined, count_of, known_kind, mostly_repeated, words_of
 from dvae.tables.rankings import RATINGS
+from dvae.tables.several import FILE_COLUMN
 from dvae.tables.sheet import listed, name_key
 
 _MOST_QUESTIONS = 20
@@ -145,6 +146,9 @@ class _Column:
     def doubts(self) -> list[_Doubt]:
         if self.kind in ("time", "note"):
             return []
+        if self.name == FILE_COLUMN:  # A second sitting is harmless, and a second question is not.
+            apart = count_of(self.study.repeats, self.own.codes) > count_of(self.study.repeats)
+            return list(self._where()) if apart and self._changes_the_answers() else []
         if not self.study.is_scored and (places := self.study.places(self.column)) is not None:
             return list(self._repeated_item(places))
         if len(self.own.values) == 1 or not self.study.answers.any() or self._is_cleared():

@@ -90,7 +90,8 @@ def read_without_flags(path: Table, items: ItemTable) -> Judgements:
             raise
         raise DvaeError(
             f"{error} This command lacks those flags, so change the table instead. Keep only the "
-            "columns person, id and rating, or person, winner and loser."
+            "rows that answer one question, and empty any cell that is no answer. Then keep only "
+            "the columns person, id and rating, or person, winner and loser, named in row 1."
         ) from error
 
 

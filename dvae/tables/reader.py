@@ -29,7 +29,7 @@ from dvae.tables.roles import Roles
 from dvae.tables.scale import check_scale
 from dvae.tables.several import FILE_COLUMN
 from dvae.tables.sheet import Sheet
-from dvae.tables.trials import hits_and_trials, restates
+from dvae.tables.trials import hits_and_trials, refuse_unlike_rows, restates
 from dvae.targets.folds import number_groups
 from dvae.targets.rates import Rates
 
@@ -148,7 +148,7 @@ class Reader:
         return found
 
     def _rates(self) -> Judgements | None:
-        """Flags name the outcome, and rows of one item add up, so no other column is in doubt."""
+        """Flags name the outcome, and rows of one item add up."""
         columns = self.columns
         columns.leave_out((~(hits_and_trials(columns)[1] > 0)).tolist(), "no trials")
         columns.leave_out(np.isnan(hits_and_trials(columns)[0]).tolist(), "no answer")
@@ -162,6 +162,9 @@ class Reader:
         self._not_attributes += [c for c in self._free() if restates(columns, c, hits / trials)]
         ids = self._ids()
         assert self.items is not None
+        for column in self._free():
+            if column not in self._not_attributes:
+                refuse_unlike_rows(columns, column, number_groups(ids), hits, trials)
         outcomes = {
             self.sheet.names[c]
             for c in (*self._not_attributes, *columns.used["hits"], *columns.used["out_of"])
@@ -298,7 +301,10 @@ class Reader:
             self._person is not None,
         )
         refuse_doubts(
-            columns, rows, doubtful, self._matcher or IdMatcher(replace(self.items, columns={}))
+            columns,
+            rows,
+            doubtful + self._free_file(),
+            self._matcher or IdMatcher(replace(self.items, columns={})),
         )
         found = replace(found, items=self._without_answer(score, ids))
         self.items = found.items
@@ -423,7 +429,7 @@ class Reader:
         doubtful: Sequence[int],
     ) -> None:
         assert self.items is not None
-        if not (doubtful and any(shown)):
+        if not ((doubtful := [*doubtful, *self._free_file()]) and any(shown)):
             return
         numbers = {item: row for row, item in enumerate(self.items.ids)}
         places = itertools.zip_longest(*shown, fillvalue="")
@@ -498,6 +504,10 @@ class Reader:
     def _free(self) -> list[int]:
         """The columns that have no role so far, and that the user has not ruled out."""
         return [c for c in self.columns.ignored() if c in self.columns.keys and c != self._file]
+
+    def _free_file(self) -> list[int]:
+        """The column of the files' names, if it has no role."""
+        return [c for c in self.columns.ignored() if c in self.columns.keys and c == self._file]
 
     def _may_describe(self, column: int) -> bool:
         own = self._melted.attributes

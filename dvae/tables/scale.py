@@ -13,6 +13,7 @@ from dvae.tables.sheet import Sheet
 _CODE = re.compile(r"-?(9+|9+[78]|88+|77+)")
 _MOST_POINTS, _FEWEST_RATINGS = 101, 10
 _FAR = 3  # Lengths of the scale, from which a value is not on it.
+_NEAR_CODES, _FEWEST_AT_A_GAP = (-9, -2, -1, 8, 9), 3
 _LEAST_SHARE_OF_AN_END = 0.03
 
 
@@ -66,6 +67,16 @@ def _plain_scale(values: np.ndarray) -> tuple[float, float] | None:
                 coded and np.abs(outside).min() > 50 and np.abs(rest).max() <= 10,
                 False,
             )
-        if far.all() and (coded or bounded):
+        if (far.all() and (coded or bounded)) or _is_past_a_gap(distinct, counts, bulk):
             return float(rest[0]), float(rest[-1])
     return None
+
+
+def _is_past_a_gap(distinct: np.ndarray, counts: np.ndarray, bulk: slice) -> bool:
+    """As 9 is, where ratings take every value from 1 to 7, and none is 8."""
+    rest, outside = distinct[bulk], np.delete(distinct, bulk)
+    if len(rest) < 3 or (np.diff(rest) != 1).any() or not np.isin(outside, _NEAR_CODES).all():
+        return False
+    gaps = np.maximum(rest[0] - outside, outside - rest[-1])
+    end = counts[bulk][-1 if outside.max() > rest[-1] else 0]
+    return bool((gaps > 1).all() and min(end, np.delete(counts, bulk).sum()) >= _FEWEST_AT_A_GAP)

@@ -148,6 +148,11 @@ def _people(columns: Columns, free: Sequence[int], matcher: IdMatcher | None) ->
     attributes = matcher.attributes if matcher else ()
     free = [c for c in free if c != key and sheet.names[c] and sheet.names[c] not in attributes]
     profiles = {c: Profile(sheet.texts(c)) for c in free if not _SUMMARY.fullmatch(columns.keys[c])}
+    # Beside numbered people, a constant such as the number of raters is nobody.
+    if shape := _peoples_shape([sheet.names[column] for column in profiles]):
+        profiles = {
+            c: p for c, p in profiles.items() if p.count > 1 or _shape(sheet.names[c]) == shape
+        }
     people = [column for column, own in profiles.items() if own.mostly_numbers]
     if not people:
         raise DvaeError(f"{sheet.source}: no column holds numbers. Give each person a column.")
@@ -164,18 +169,24 @@ def _people(columns: Columns, free: Sequence[int], matcher: IdMatcher | None) ->
     return Melted(long, roles, f"one column for each of {len(people):,} people")
 
 
+def _peoples_shape(names: Sequence[str]) -> str | None:
+    """What most of these headings share, if they are numbered alike."""
+    for shape, count in Counter(map(_shape, names)).most_common(1):
+        if "#" in shape and count >= max(2, len(names) * 2 / 3):
+            return shape
+    return None
+
+
 def _refuse_odd_column(columns: Columns, people: Sequence[int]) -> None:
     """A price, or a mean of the others, would otherwise be read as one more person."""
     sheet = columns.sheet
     table = np.array([Profile(sheet.texts(column)).floats for column in people])
     whole = [not np.any(np.nan_to_num(own) % 1) for own in table]
-    shape, count = Counter(_shape(sheet.names[column]) for column in people).most_common(1)[0]
+    shape = _peoples_shape([sheet.names[column] for column in people])
     middles = [np.nanmedian(own) for own in table]
     low, high = np.median([(np.nanmin(own), np.nanmax(own)) for own in table], axis=0)
     for k, column in enumerate(people if len(people) > 2 else ()):
-        named_apart = (
-            "#" in shape and count == len(people) - 1 and _shape(sheet.names[column]) != shape
-        )
+        named_apart = shape not in (None, _shape(sheet.names[column]))
         reach = 2 * max(high - low, 3)
         off_scale = not low - reach <= middles[k] <= high + reach
         fractions = not whole[k] and sum(whole) == len(people) - 1

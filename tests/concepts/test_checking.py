@@ -92,3 +92,12 @@ def test_the_images_to_rate_are_distinct_and_spread_over_the_classes(classes):
     assert len(set(rows)) == len(rows) == min(24, len(classes))
     taken, there = (np.bincount(own, minlength=10) for own in (classes[rows], classes))
     assert (taken >= np.minimum(there, taken.max() - 1)).all()
+
+
+def test_ratings_that_nothing_predicts_leave_the_concept_as_it_was():
+    kept = []
+    for seed in range(60):
+        code, concept, _ = world(seed)
+        noise = np.random.default_rng([1, seed]).normal(size=24)
+        kept.append(checking.check(concept, code, np.arange(24), noise).concept.cut is concept.cut)
+    assert np.mean(kept) >= 0.85

@@ -150,3 +150,20 @@ def test_a_few_raters_who_agree_by_luck_do_not_make_a_null_concept_matter():
         slopes = [fit.slope(own, values[:, :2]) for own in values.T[2:]]
         beyond += [t.sf(abs(own.estimate) / own.error, own.freedom) < 0.0025 for own in slopes]
     assert np.mean(beyond) <= 0.005
+
+
+def test_a_scale_whose_middle_is_liked_matters():
+    random = np.random.default_rng(0)
+    values = np.column_stack([np.linspace(-2, 2, 200), random.normal(size=200)])
+    items, liking = as_table(values), 1.0 * (np.abs(values[:, 0]) < 1) + random.normal(0, 0.2, 200)
+    result = learn(Judgements.of_ratings(items, items.ids, liking), test=["x0", "x1"])
+    assert [effect.answer for effect in result.effects] == ["matters", "no sign"]
+    assert "no clear slope" in str(result)
+
+
+def test_a_control_that_decides_the_labels_leaves_no_rule():
+    items = as_table(np.random.default_rng(0).normal(size=(80, 2)))
+    shops = tuple("A" if float(cell) > 0 else "B" for cell in items.columns["x0"])
+    items = replace(items, columns={**items.columns, "shop": shops})
+    with pytest.raises(DvaeError, match="only restates them"):
+        dvae.learn_labels(items, dict(zip(items.ids, shops, strict=True)), control=["shop"])

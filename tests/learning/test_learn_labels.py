@@ -81,3 +81,16 @@ def test_monks_problems_are_solved(shared_data, problem):
 def test_bad_labels_are_refused(labels, message):
     with pytest.raises(DvaeError, match=message):
         learn_labels(BOXES, labels)
+
+
+def test_a_class_that_was_seen_in_one_group_gets_a_rule_that_is_a_guess():
+    ids = tuple(map(str, range(240)))
+    kinds = [min(k // 20, 6) for k in range(240)]  # Six groups of their own class, and six of one.
+    items = ItemTable(ids, {"colour": tuple("abcdefg"[kind] for kind in kinds)})
+
+    groups = dict(zip(ids, (str(k // 20) for k in range(240)), strict=True))
+    rules = learn_labels(
+        items, dict(zip(ids, map(str, kinds), strict=True)), groups=groups, folds=0
+    ).rules
+    assert list(rules.predict(items)) == list(map(str, kinds))
+    assert all(rules.guesses[:6])

@@ -221,7 +221,12 @@ class RuleSet(ABC):
             alike = [v for v in own.values if v.strip().casefold() == test.value.casefold()]
             if not own.values:
                 why = "the column is empty. Fill it in"
-            elif own.column.ordered or own.column.derived or test.value in alike:
+            elif (
+                own.column.ordered
+                or own.column.derived
+                or test.value in alike
+                or (own.column.wording and not alike)
+            ):
                 continue
             elif alike:
                 why = f"the table says {alike[0]!r} where the rule says {test.value!r}. Respell it"

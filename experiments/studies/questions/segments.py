@@ -124,11 +124,12 @@ def speed_rows(sets: Sets) -> Iterator[Row]:
         ("`--segments=4`", {"segments": 4}),
         ("`--by`", {"by_group": True}),
     ):
-        started = time.monotonic()
+        started, worked = time.monotonic(), time.process_time()
         result = dvae.learn_preferences(items, ratings, **options)
+        worked = time.process_time() - worked
         seconds, peak = (
             time.monotonic() - started,
             resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
         )
         rules = len(result.parts) or len(result.segments) or 1
-        yield [label, f"{seconds:.0f} s", f"{peak / 2**20:.2f} GB", str(rules)]
+        yield [label, f"{seconds:.0f} s", f"{worked:.0f} s", f"{peak / 2**20:.2f} GB", str(rules)]
