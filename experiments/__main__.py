@@ -16,6 +16,7 @@ _FLOW = (
     "report",
     "rank",
     "elicit",
+    "collect",
     "name",
     "encode",
     "evaluate",

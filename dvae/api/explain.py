@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dvae.answers.study import study_answers
 from dvae.api import outputs
 from dvae.api.learn import learn, read, save
 from dvae.api.request import Request
@@ -23,6 +24,7 @@ from dvae.data.load import canonical_source, load_images
 from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 from dvae.files import PathLike, local_path, refuse_overwrites
+from dvae.learning.carelessness import careless_people
 from dvae.learning.figures import Effect
 from dvae.learning.rank import Verdicts, rank
 from dvae.learning.result import Result
@@ -93,7 +95,8 @@ def explain(
 
     Args:
         data: The images: a folder, an archive, an array or a list of images.
-        pairs: The choices or ratings, as a file or a DataFrame. Without them, it prepares the run.
+        pairs: The choices or ratings, as a file or a DataFrame. Without them, it takes the
+            answers of the run's study, or else only prepares the run.
         workdir: The run folder. By default it is under `runs/`, named for the images.
         model: By default, one that suits the images.
         encoder: For the words model, a SigLIP on Hugging Face's hub or in a folder.
@@ -125,12 +128,17 @@ def run_explain(
     table: Any = None,
 ) -> Explanation:
     """`explain`, for what a command has parsed. Bad input is refused before any long work."""
+    folder, training = planned_run(data, workdir, training)
+    from_study = request.pairs is None and request.labels is None and study_answers(folder)
+    if from_study:
+        logger.info("Learning from the answers of the run's study.")
+        roles = dataclasses.replace(request.roles, skip_unknown=True)  # Images may have left.
+        request = dataclasses.replace(request, pairs=from_study, roles=roles)
     judged = request.pairs is not None or request.labels is not None
     if not judged and (predict is not None or request.out or request.json):
         raise DvaeError("--predict, --out and --json need a rule. Add --pairs, to learn one from.")
     if predict is not None and request.by and request.settings.by_score:
         raise DvaeError("--predict needs one rule for everybody. Leave out --by, or use `rank`.")
-    folder, training = planned_run(data, workdir, training)
     shown_in = local_path(report or folder / outputs.REPORT)
     ranking = None if predict is None else shown_in.with_name(outputs.PREDICTIONS)
     out = request.out or folder / (outputs.PEOPLE if request.by else outputs.RULES)
@@ -159,6 +167,12 @@ def run_explain(
             return Explanation(encoded, write_report(shown_in, encoded=encoded))
         items = encoded.items if own is None else join_items(encoded.items, own)
         judgements, asked = read(items, request), _phrases(training, encoded)
+        if from_study and (careless := careless_people(judgements)):
+            logger.warning(
+                'These people are kept, but: %s. --where="person!=%s" leaves one out.',
+                "; ".join(f"{name} {doubt}" for name, doubt in careless.items()),
+                next(iter(careless)),
+            )
         learnt = _learn_with_phrases(judgements, request, encoded.fingerprint, asked)
         new = None if predict is None else encode(folder, predict, fingerprint=encoded.fingerprint)
         predictions = None if new is None else _predictions(learnt, new)

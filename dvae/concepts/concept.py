@@ -86,11 +86,17 @@ class Concept:
         if kind == "levels":
             low, high = phrases or ("", title)
             return Wording(kind, {}, low, high, origin, self.fit, self.id, levels=len(self.shares))
+        # A name alone does not say which class has the quality.
+        is_told = bool(self.name) and (origin == "labels" or bool(self.values))
         if kind == "presence" and not phrases:
             absent = "no " + _ARTICLE.sub("", title)
             phrases = tuple(title if value == "yes" else absent for value in self.values)
         elif not phrases and any(re.match("(an?|no) ", value) for value in self.values):
             phrases = self.values
+        elif not phrases and is_told and sorted(self.cells) == ["0", "1"]:
+            phrases = tuple(title if cell == "1" else f"the lack of {title}" for cell in self.cells)
+        elif not phrases and is_told and all(map(str.isdecimal, self.cells)):
+            phrases = tuple(f"{title} number {cell}" for cell in self.cells)
         elif not phrases and not origin:
             phrases = (f"less of {title}", f"more of {title}")
         by_cell = dict(zip(self.cells, phrases, strict=False))

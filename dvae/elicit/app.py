@@ -1,43 +1,39 @@
-"""The page's routes, and the guard that keeps other sites and hosts out."""
+"""The choosing page's routes."""
 
 import contextlib
 import io
-import mimetypes
 from collections.abc import Iterator
 from typing import Any
 
 import flask
 from flask import request
-from werkzeug.exceptions import HTTPException
 
+from dvae.answers.records import Answer, Item, file_stem
+from dvae.answers.roster import Gone
 from dvae.concepts.names import Naming
-from dvae.elicit.answers import Answer, Item, file_stem
-from dvae.elicit.desk import Desk
+from dvae.elicit.desk import Desk, Who
 from dvae.elicit.export import everyones_choices, export
-from dvae.elicit.views import check_view, concepts_view, results_view, state_view
+from dvae.elicit.views import check_view, concepts_view, people_view, results_view, state_view
 from dvae.errors import DvaeError
+from dvae.serving import new_app, only_this_machine
 from dvae.tables.names import MAX_LENGTH
 
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
 _MAX_REQUEST_BYTES = 1 << 16
 _RATINGS = range(1, 6)
 
 
 def create_app(desk: Desk, port: int) -> flask.Flask:
     """The WSGI application, which answers only as 127.0.0.1 or localhost on this port."""
-    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may call it plain text.
-    app = flask.Flask(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
-    _guard(app, port)
+    app = new_app("dvae.elicit", _MAX_REQUEST_BYTES)
+    only_this_machine(app, port)
 
-    def person() -> str:
-        return request.args.get("person", "")
+    @app.errorhandler(DvaeError)
+    def explain(error: DvaeError) -> Any:
+        return {"error": str(error), "gone": isinstance(error, Gone)}, 400
+
+    def person() -> Who:
+        """The page sends an id once it has one, so that it follows a renaming."""
+        return request.args.get("id", type=int) or request.args.get("person", "")
 
     @app.get("/")
     def page() -> str:
@@ -47,35 +43,30 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
 
     @app.get("/api/state")
     def state() -> Any:
-        with desk.lock:
-            return state_view(desk, person())
+        return state_view(desk, person())
 
     @app.post("/api/answer")
     def answer() -> Any:
         with _reading():
             given = Answer.from_json(request.json)
-        with desk.lock:
-            desk.answer(person(), given)
-            return state_view(desk, person())
+        desk.answer(person(), given)
+        return state_view(desk, person())
 
     @app.post("/api/undo")
     def undo() -> Any:
         with _reading():
             key = request.get_json()["key"]
-        with desk.lock:
-            desk.undo(person(), key)
-            return state_view(desk, person())
+        desk.undo(person(), key)
+        return state_view(desk, person())
 
     @app.before_request
     def see_new_names() -> None:
         if request.path.startswith("/api/"):
-            with desk.lock:
-                desk.refresh()
+            desk.refresh()
 
     @app.get("/api/concepts")
     def concepts() -> Any:
-        with desk.lock:
-            return concepts_view(desk)
+        return concepts_view(desk)
 
     @app.post("/api/concepts")
     def rename() -> Any:
@@ -93,22 +84,19 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
                     raise TypeError("names are text, and hidden is true or false")
             return new
 
-        with desk.lock:
-            with _reading():
-                desk.names[concept]
-            desk.rename(concept, changed)
-            return state_view(desk, person())
+        with _reading():
+            desk.names[concept]
+        desk.rename(concept, changed)
+        return state_view(desk, person())
 
     @app.post("/api/phrases")
     def add_phrase() -> Any:
-        added = desk.add_phrase(_field("phrase", str))  # Slow, so it takes the lock itself.
-        with desk.lock:
-            return state_view(desk, person()) | {"added": added}
+        added = desk.add_phrase(_field("phrase", str))
+        return state_view(desk, person()) | {"added": added}
 
     @app.get("/api/check/<concept>")
     def images_to_check(concept: str) -> Any:
-        with desk.lock:
-            return check_view(desk, concept)
+        return check_view(desk, concept)
 
     @app.post("/api/check/<concept>")
     def check(concept: str) -> Any:
@@ -116,27 +104,32 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
         with _reading():
             if not all(type(rating) is int and rating in _RATINGS for rating in ratings.values()):
                 raise ValueError("a rating is a whole number from 1 to 5")
-        with desk.lock:
-            found = desk.check(concept, person(), ratings)
-            return state_view(desk, person()) | {"check": str(found)}
+        found = desk.check(concept, person(), ratings)
+        return state_view(desk, person()) | {"check": str(found)}
 
     @app.post("/api/leave_out")
     def leave_out() -> Any:
         concept, out = _field("id", str), _field("out", bool)
-        with desk.lock:
-            desk.leave_out(person(), concept, out)
-            return state_view(desk, person())
+        desk.leave_out(person(), concept, out)
+        return state_view(desk, person())
 
     @app.post("/api/people/rename")
     def rename_person() -> Any:
-        with desk.lock:
-            return {"person": desk.roster.rename(_field("person", str), _field("name", str))}
+        return {"person": desk.roster.rename(_field("id", int), _field("name", str))}
 
     @app.post("/api/people/remove")
     def remove_person() -> Any:
-        with desk.lock:
-            desk.roster.remove(_field("person", str))
-            return {}
+        desk.roster.remove(_field("id", int))
+        return {}
+
+    @app.post("/api/people/restore")
+    def restore_person() -> Any:
+        desk.roster.restore(_field("id", int))
+        return {}
+
+    @app.get("/api/people")
+    def people() -> Any:
+        return people_view(desk)
 
     @app.get("/api/results")
     def results() -> Any:
@@ -144,8 +137,7 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
 
     @app.get("/export/everyone")
     def download_all() -> flask.Response:
-        with desk.lock:
-            file = io.BytesIO(everyones_choices(desk.real_answers()))
+        file = io.BytesIO(everyones_choices(desk.real_answers()))
         return flask.send_file(file, as_attachment=True, download_name="dvae-choices.csv")
 
     @app.get("/image")
@@ -160,8 +152,7 @@ def create_app(desk: Desk, port: int) -> flask.Flask:
 
     @app.get("/export")
     def download() -> flask.Response:
-        with desk.lock:
-            interview, concepts = desk.interview(person()), desk.concepts
+        interview, concepts = desk.interview(person()), desk.concepts
         archive = io.BytesIO(export(interview, concepts))
         name = f"dvae-{file_stem(interview.person)}.zip"
         return flask.send_file(archive, as_attachment=True, download_name=name)
@@ -182,32 +173,3 @@ def _reading() -> Iterator[None]:
         yield
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise DvaeError(f"Not a request of this page ({error!r:.200}). Reload it.") from error
-
-
-def _guard(app: flask.Flask, port: int) -> None:
-    hosts = {name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")}
-
-    @app.before_request
-    def refuse_strangers() -> None:
-        host = request.headers.get("Host", "").lower()
-        own = f"http://{host}"
-        # A browser sends no Origin for an image or a link. Only the page itself may be linked to.
-        site = "none" if request.path == "/" else request.headers.get("Sec-Fetch-Site", "none")
-        if host not in hosts or request.headers.get("Origin", own) != own:
-            flask.abort(403, f"Another host or origin is refused. Open http://127.0.0.1:{port}/.")
-        if site not in ("none", "same-origin"):
-            flask.abort(403, f"Another site is refused. Open http://127.0.0.1:{port}/.")
-
-    @app.after_request
-    def protect(response: flask.Response) -> flask.Response:
-        response.headers.update(_HEADERS)
-        response.headers.setdefault("Cache-Control", "no-store")
-        return response
-
-    @app.errorhandler(DvaeError)
-    def explain(error: DvaeError) -> Any:
-        return {"error": str(error)}, 400
-
-    @app.errorhandler(HTTPException)
-    def refuse(error: HTTPException) -> Any:
-        return {"error": error.description}, error.code

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvae.answers.records import Answer, Item
 from dvae.concepts.concept import Concepts
 from dvae.concepts.encode import Encoded
 from dvae.data.originals import LARGEST
 from dvae.data.pixels import from_array
-from dvae.elicit.answers import Answer, Item
 from dvae.elicit.contrasts import Contrasts, clearest_contrasts, redraw
 from dvae.errors import DvaeError
 from dvae.learning.driver import Driver

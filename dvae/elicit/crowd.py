@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 
-from dvae.elicit.answers import Answer
+from dvae.answers.records import Answer
 from dvae.elicit.catalogue import Prepared
 from dvae.learning.by_evidence import EvidenceLearner
 from dvae.learning.crowd import CrowdPrior, fit_crowd

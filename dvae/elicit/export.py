@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from dvae.answers.records import Answer
 from dvae.concepts.concept import Concepts
-from dvae.elicit.answers import Answer
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
 from dvae.files import atomic_writer, write_json, write_text

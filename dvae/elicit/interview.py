@@ -10,12 +10,12 @@ hard pairs.
 
 import zlib
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
+from dvae.answers.records import VERDICTS, Answer, Item, Question
 from dvae.concepts.concept import Concepts
-from dvae.elicit.answers import VERDICTS, Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.learning.accuracy import Estimate
 from dvae.learning.crowd import CrowdPrior
@@ -76,16 +76,24 @@ class Interview:
         self.judgements = prepared.judgements({person: self.answers})
         wordings = prepared.driver.learner.items.wordings
         self.driver = prepared.driver.forbidding([k for k, w in wordings.items() if w.id in forbid])
+        # Python 3.11's cached_property has one lock for all objects, so people would take turns.
+        self._once = cache(lambda work: work(self))
 
-    @cached_property
+    @property
     def fit(self) -> EvidenceFit:
+        return self._once(Interview._fit)
+
+    def _fit(self) -> EvidenceFit:
         fit = self.driver.learner.fit(self.judgements, Deadline(), self.prior)
         assert isinstance(fit, EvidenceFit)
         return fit
 
-    @cached_property
+    @property
     def result(self) -> Result[PreferenceRules]:
         """What `learn --folds=0` makes of these answers."""
+        return self._once(Interview._result)
+
+    def _result(self) -> Result[PreferenceRules]:
         return self.driver.describe(self.fit, self.judgements)
 
     @property
@@ -145,9 +153,12 @@ class Interview:
         low, high = min(ends[0], mean - reach), max(ends[1], mean + reach)
         return Estimate(mean, (max(0.0, float(low)), min(1.0, float(high))))
 
-    @cached_property
+    @property
     def question(self) -> Question | None:
         """None once no new pair can be found."""
+        return self._once(Interview._question)
+
+    def _question(self) -> Question | None:
         count = len(self.answers)
         random = np.random.default_rng([zlib.crc32(self.person.encode()), count])
         kind = _ROUND[count % len(_ROUND)]

@@ -1,33 +1,25 @@
 """Serves the page on loopback."""
 
 import contextlib
-import gc
 import logging
-import os
 import socket
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import waitress
-from threadpoolctl import threadpool_limits
 
 from dvae.api.explain import planned_run, ready_run
 from dvae.concepts.encode import Encoded, encode
 from dvae.elicit.app import create_app
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
-from dvae.errors import DvaeError
 from dvae.files import PathLike
 from dvae.learning.calls import crowd_prior
 from dvae.runs.config import read_config
 from dvae.runs.lock import exclusive
+from dvae.serving import LOOPBACK, in_background, listening
 from dvae.tables.read_judgements import read_without_flags
 
 logger = logging.getLogger(__name__)
-
-_HOST = "127.0.0.1"
 
 
 def prepared_run(data: str, workdir: PathLike | None, training: dict[str, Any]) -> Encoded:
@@ -65,33 +57,8 @@ def serving(
             yield address
 
 
-def listening(port: int) -> socket.socket:
-    try:
-        return socket.create_server((_HOST, port))
-    except OSError as error:
-        raise DvaeError(
-            f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}). Choose another "
-            "with --port, or any free one with --port=0."
-        ) from error
-
-
 @contextlib.contextmanager
 def serving_desk(desk: Desk, listener: socket.socket) -> Iterator[str]:
     port = listener.getsockname()[1]
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails do queue.
-    channels: dict[int, waitress.wasyncore.dispatcher] = {}
-    server = waitress.create_server(
-        create_app(desk, port), channels, sockets=[listener], max_request_body_size=1 << 20
-    )
-    thread = threading.Thread(target=server.run, daemon=True)
-    # The matrices are small, and on a busy machine BLAS's threads only wait for each other.
-    with threadpool_limits(1, "blas"):
-        gc.freeze()  # A full collection, through all that JAX has loaded, would hold up a click.
-        thread.start()
-        try:
-            yield f"http://{_HOST}:{port}/"
-        finally:
-            server.task_dispatcher.shutdown()
-            server.trigger.pull_trigger(lambda: waitress.wasyncore.close_all(channels))
-            thread.join(5)
-            gc.unfreeze()
+    with in_background(create_app(desk, port), listener):
+        yield f"http://{LOOPBACK}:{port}/"

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from dvae.answers.records import Answer, Item
 from dvae.concepts.checking import images_to_rate, obstacle_to_check
 from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.pictures import examples
 from dvae.concepts.words.grounding import LEAST_FIT
-from dvae.elicit.answers import Answer, Item
 from dvae.elicit.catalogue import Catalogue
-from dvae.elicit.desk import Desk
+from dvae.elicit.desk import Desk, Who
 from dvae.elicit.interview import Interview
 from dvae.errors import DvaeError
+from dvae.learning.accuracy import Estimate
 from dvae.learning.fit import EvidenceFit
 from dvae.learning.result import Result
 from dvae.present.view import Condition, View
@@ -22,18 +23,18 @@ from dvae.symbolic.deadline import Deadline
 _BEST, _BESIDE_A_RULE, _UNEXPLAINED, _EXAMPLES, _TRAVERSED, _PEOPLE = 10, 5, 12, 4, 3, 50
 
 
-def state_view(desk: Desk, person: str) -> dict[str, Any]:
+def state_view(desk: Desk, who: Who) -> dict[str, Any]:
     """The next pair, and all that stands beside it."""
-    interview = desk.interview(person)
+    person, interview = desk.roster.find(who), desk.interview(who)
     rules, question, answers = interview.rules, interview.question, interview.answers
-    people, accuracy, misses = desk.people(), interview.accuracy(), interview.unexplained()
+    accuracy, misses = _accuracy(interview), interview.unexplained()
     titles = {concept.id: concept.title for concept in desk.concepts.concepts}
     return {
         "person": interview.person,
-        "people": list(({interview.person: 0} | people).items()),
-        "namesake": None if interview.person in people else desk.roster.namesake(interview.person),
+        "id": person.id,
+        "namesake": None if person.id else desk.roster.namesake(person.name),
         "count": len(answers),
-        "set_aside": people.get(interview.person, 0) - len(answers),
+        "set_aside": max(0, len(person.answers) - len(answers)),
         "last": answers[-1].key if answers else None,
         "last_choice": answers[-1].choice if answers else None,
         "question": question
@@ -48,7 +49,7 @@ def state_view(desk: Desk, person: str) -> dict[str, Any]:
         "rules": _conditions(
             desk.catalogue, desk.concepts, interview.fit, interview.result, interview.sample_rows
         ),
-        "left_out": [[concept, titles[concept]] for concept in desk.left_out(person)],
+        "left_out": [[concept, titles[concept]] for concept in desk.left_out(who)],
         "takes_phrases": desk.takes_phrases,
         "asp": rules.asp(),
         "accuracy": accuracy and accuracy._asdict(),
@@ -102,33 +103,45 @@ def check_view(desk: Desk, key: str) -> dict[str, Any]:
 
 
 def results_view(desk: Desk) -> dict[str, Any]:
-    """The crowd's rule and each person's. It takes the desk's lock for one fit at a time."""
-    with desk.lock:
-        answers, catalogue, concepts = desk.real_answers(), desk.catalogue, desk.concepts
-        crowd = None
-        if len(answers) > 1:
-            prepared = desk.prepared(answers)
-            judgements = prepared.judgements(answers)
-            fit = prepared.driver.learner.fit(judgements, Deadline())
-            assert isinstance(fit, EvidenceFit)
-            result = prepared.driver.describe(fit, judgements)
-            found = _conditions(catalogue, concepts, fit, result, prepared.sample)
-            crowd = {"verdict": result.verdict, "count": len(judgements), "rules": found}
-    people = []
+    """The crowd's rule and each person's."""
+    answers, concepts, catalogue = desk.real_answers(), desk.concepts, desk.catalogue
+    crowd, people = None, []
+    if len(answers) > 1:
+        prepared = desk.prepared(answers, concepts)
+        judgements = prepared.judgements(answers)
+        fit = prepared.driver.learner.fit(judgements, Deadline())
+        assert isinstance(fit, EvidenceFit)
+        result = prepared.driver.describe(fit, judgements)
+        found = _conditions(catalogue, concepts, fit, result, prepared.sample)
+        crowd = {"verdict": result.verdict, "count": len(judgements), "rules": found}
     for person in list(answers)[:_PEOPLE]:
-        with desk.lock:
-            interview = desk.interview(person)
-            accuracy, conditions = interview.accuracy(), View.of(interview.result).conditions
-            people.append(
-                {
-                    "person": person,
-                    "count": len(interview.answers),
-                    "accuracy": accuracy and accuracy.accuracy,
-                    "rules": list(map(_words, conditions)),
-                    "best": _best(interview)["items"][:_BESIDE_A_RULE] if conditions else [],
-                }
-            )
+        interview = desk.interview(person)
+        accuracy, conditions = _accuracy(interview), View.of(interview.result).conditions
+        people.append(
+            {
+                "person": person,
+                "count": len(interview.answers),
+                "accuracy": accuracy and accuracy.accuracy,
+                "rules": list(map(_words, conditions)),
+                "best": _best(interview)["items"][:_BESIDE_A_RULE] if conditions else [],
+            }
+        )
     return {"crowd": crowd, "people": people, "people_count": len(answers)}
+
+
+def people_view(desk: Desk) -> list[dict[str, Any]]:
+    """Everybody who has answered, with those who were removed last."""
+    everyone = [*desk.roster.people(), *desk.roster.people(removed=True)]
+    return [
+        {"id": own.id, "name": own.name, "count": len(own.answers), "removed": own.removed}
+        for own in everyone
+        if own.answers
+    ]
+
+
+def _accuracy(interview: Interview) -> Estimate | None:
+    """None while there is no pattern, since a figure would then contradict the verdict."""
+    return None if interview.rules.verdict == "none" else interview.accuracy()
 
 
 def _listed(items: Sequence[Item]) -> list[dict[str, Any]]:
@@ -174,6 +187,7 @@ def _conditions(
         found.append(
             {
                 **_words(condition),
+                "effect": condition.figures and condition.figures.effect,
                 "agree": condition.agree,
                 "agreeing": condition.agreeing,
                 "concepts": used,

@@ -49,6 +49,11 @@ def learn_for_each(
         folds = teams.folds("The crowd", np.arange(len(judgements)))
         tested = driver.learn(judgements, deadline, folds=folds, compare=compare)
         crowd = crowd if tested.stopped else tested
+    if crowd is not None and crowd.comparison and compare:
+        labels = judgements.column(compare, "--compare")
+        own = {person: {labels[row] for row in people[person]} for person in parts}
+        groups = {person: min(found) for person, found in own.items() if len(found) == 1}
+        crowd = replace(crowd, comparison=crowd.comparison._replace(people=groups))
     return replace(
         Result.of_parts(parts, crowd),
         stopped=deadline.reason or next((p.stopped for p in parts.values() if p.stopped), None),

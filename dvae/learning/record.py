@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from dvae.learning.result import LabelMiss, PairMiss, RuleFigures, Rules
 from dvae.symbolic.language.label_points import LabelPoints
@@ -41,6 +42,9 @@ def _of_labels(rules: LabelRules, judgements: Judgements) -> Record:
     if isinstance(rules, LabelPoints):  # Its conditions decide together.
         spreads = rules.rule_values(judgements.items)[:, rows].std(axis=1)
         figures = [RuleFigures(0, 0, effect=float(own / (spreads.sum() or 1))) for own in spreads]
+        intercept, slope = rules.log_odds
+        fitted = _at_the_ends(rules.points, judgements, np.full(len(figures), slope), intercept)
+        figures = _with_differences(figures, 100 * expit(fitted))
         figures.append(RuleFigures(int(right.sum()), int((~right).sum())))
     else:
         deciding = rules.deciding_rules(judgements.items)[rows]
@@ -70,13 +74,38 @@ def _of_preferences(rules: PreferenceRules, judgements: Judgements) -> Record:
         for choice, outcome in zip(choices, outcomes[missed].tolist(), strict=True)
     ]
     strict = pairs.weights * ~pairs.ties
+    figures = _rule_figures(rules, own, pairs)
+    if model := rules.rating:
+        unit = 1 if model.outcome == "rating" else 100
+        fitted = _at_the_ends(rules, judgements, np.array(model.slopes), model.intercept)
+        figures = _with_differences(figures, unit * model.in_own_units(fitted))
     return Record(
-        _rule_figures(rules, own, pairs),
+        figures,
         misses,
         target.penalty(judgements, dense_ranks(costs)),
         pairs.accuracy(outcomes) or 0.0,
         float(np.average(outcomes == 0, weights=strict)) if strict.any() else 1.0,
     )
+
+
+def _at_the_ends(
+    rules: PreferenceRules, judgements: Judgements, slopes: np.ndarray, intercept: float
+) -> np.ndarray:
+    """[end, rule]: a regression on the costs, at each rule's better end and at its worse.
+
+    A scale's ends are its outer tenths, as in the report's pictures.
+    """
+    costs, ends = rules.asp_costs(judgements.items), np.zeros((2, len(rules.rules)))
+    for k, (own, rule) in enumerate(zip(np.sort(costs), rules.rules, strict=True)):
+        count = max(1, len(own) // 10) if rule.literals[0].graded else 1
+        ends[:, k] = own[:count].mean(), own[-count:].mean()
+    means = costs.mean(axis=1)
+    return intercept + slopes @ means + slopes * (ends - means)
+
+
+def _with_differences(figures: list[RuleFigures], ends: np.ndarray) -> list[RuleFigures]:
+    differences = (ends[0] - ends[1]).tolist()
+    return [own._replace(difference=gap) for own, gap in zip(figures, differences, strict=True)]
 
 
 def _rule_figures(rules: PreferenceRules, costs: np.ndarray, pairs: Orderings) -> list[RuleFigures]:

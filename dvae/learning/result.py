@@ -46,6 +46,8 @@ class RuleFigures(NamedTuple):
         stability: The share of folds or bootstrap samples that learn it again.
         effect: Its share of all the rules' effect.
         gain: The training accuracy that it adds to the rules before it.
+        difference: What the rules predict at its better end, less that at its worse, with the
+            others at their means: in rating points, or in percentage points of a rate or chance.
     """
 
     right: int
@@ -53,6 +55,7 @@ class RuleFigures(NamedTuple):
     stability: float | None = None
     effect: float | None = None
     gain: float | None = None
+    difference: float | None = None
 
 
 class PairMiss(NamedTuple):
@@ -113,12 +116,16 @@ class Difference(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """A test of whether the groups of people in a column differ. `groups` gives their sizes."""
+    """A test of whether the groups of people in a column differ. `groups` gives their sizes.
+
+    With a rule for each person, `people` gives each one's group.
+    """
 
     column: str
     groups: dict[str, int]
     p_value: float
     differences: list[Difference]
+    people: Mapping[str, str] = {}
 
     @property
     def differ(self) -> bool:
@@ -412,7 +419,9 @@ class Result(Generic[R]):
             unexplained=list(map(_miss_from_json, record["unexplained"])),
             variation=record["variation"] and Variation(**record["variation"]),
             comparison=test
-            and Comparison(test["column"], test["groups"], test["p_value"], differences),
+            and Comparison(
+                test["column"], test["groups"], test["p_value"], differences, test.get("people", {})
+            ),
             reading=record["reading"] and Reading(**record["reading"]),
             controls=record.get("controls", ()),
             effects=list(map(Effect.from_json, record.get("effects", ()))),
@@ -501,7 +510,7 @@ def _difference_to_json(difference: Difference) -> dict[str, Any]:
 
 
 def _rule_figures_from_json(detail: Mapping[str, Any]) -> RuleFigures:
-    shares = [detail.get(name) for name in ("stability", "effect", "gain")]
+    shares = [detail.get(name) for name in ("stability", "effect", "gain", "difference")]
     known = (None if share is None else float(share) for share in shares)
     return RuleFigures(int(detail["right"]), int(detail["wrong"]), *known)
 

@@ -95,7 +95,7 @@ def _has_same_options(request: Request, config: RunConfig) -> bool:
 
 def _priority(folder: Path, same_images: bool) -> tuple[bool, bool, float]:
     """Of several runs that match, one with people's answers comes first, then the same images."""
-    return any(folder.glob("answers/*.jsonl")), same_images, (folder / FILE_NAME).stat().st_mtime
+    return any(folder.glob("answers/*")), same_images, (folder / FILE_NAME).stat().st_mtime
 
 
 def _unused_folder(request: Request) -> Path:

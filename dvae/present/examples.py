@@ -4,6 +4,7 @@ import numpy as np
 
 from dvae.concepts.encode import Encoded
 from dvae.present.tiles import LARGE, MEDIUM, Gallery, Row, Tile
+from dvae.symbolic.language import english
 from dvae.symbolic.language.label_points import LabelPoints
 from dvae.symbolic.language.label_rules import LabelRules
 from dvae.symbolic.language.preference_rules import PreferenceRules
@@ -17,19 +18,17 @@ _LOOKS = 2.0  # What unlike features cost a pair, beside a standard deviation of
 def condition_examples(
     rules: PreferenceRules | LabelRules, items: ItemTable, gallery: Gallery, encoded: Encoded | None
 ) -> list[list[Row]]:
-    """For each rule, the more and the less liked items; for a label, the items that it decides."""
+    """For each rule, items from its better and its worse end; for a label, those it decides."""
     if not rules.rules:
         return []
     names = [list(dict.fromkeys(one.attribute for one in rule.literals)) for rule in rules.shown]
     examples = _Examples(rules.completed(items), gallery, encoded)
-    captions = "More liked", "Less liked"
+    captions = "preferred", ""
     if isinstance(rules, LabelPoints):
-        captions, rules = (f"Towards {rules.label}", f"Towards {rules.default}"), rules.points
+        captions, rules = (f"towards {rules.label}", f"towards {rules.default}"), rules.points
     if isinstance(rules, LabelRules):
         return examples.of_labels(rules, [*names, []])
-    ends = zip(examples.of_preferences(rules, names, captions), rules.statements(), strict=True)
-    # A caption that only repeats the heading is left out.
-    return [[r._replace(note="") if r.note == own.thing else r for r in rows] for rows, own in ends]
+    return examples.of_preferences(rules, names, captions)
 
 
 class _Examples:
@@ -71,10 +70,16 @@ class _Examples:
             )
             others = np.delete(standard, k, axis=0) * np.delete(strictness, k)[:, None]
             shown = self._matched(good, bad, others, liking, count)
+            spare = [
+                [row for row in end.tolist() if row not in own][:count]
+                for end, own in zip((good, bad), shown, strict=True)
+            ]
             found.append(
                 [
-                    Row(label, self._said(names[k], own, other), self._tiles(own, names[k]))
-                    for label, own, other in zip(captions, shown, shown[::-1], strict=True)
+                    Row(label, note, self._tiles(own, names[k]), self._spare(more))
+                    for label, note, own, more in zip(
+                        _ends(rules, k), captions, shown, spare, strict=True
+                    )
                 ]
             )
         return found
@@ -124,18 +129,9 @@ class _Examples:
                 costs += 3 * _LOOKS * (near[0].clip(0)[:, None] ** 2 + near[1].clip(0) ** 2)
         return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
-    def _said(self, names: list[str], own: list[int], other: list[int]) -> str:
-        """What the items of one end have in common, if their concepts have words for it."""
-        said = []
-        for name in names if own else ():
-            wording, cells = self._items.wordings.get(name), self._items.columns[name]
-            if wording and wording.kind == "levels":
-                low = sum(int(cells[i] or 0) for i in own) < sum(int(cells[i] or 0) for i in other)
-                said.append((wording.low or "less of it") if low else wording.high)
-            elif wording and len({cells[i] for i in own}) == 1:
-                cell = cells[own[0]] or ""
-                said.append(wording.phrases.get(cell) or f"{name} is {cell}")
-        return ", ".join(said)
+    def _spare(self, rows: list[int]) -> list[Tile]:
+        """Only pictures are worth swapping."""
+        return [self._gallery.tile(self._items.ids[row]) for row in rows if self._encoded]
 
     def _tiles(self, rows: list[int], names: list[str]) -> list[Tile]:
         ids, columns = self._items.ids, self._items.columns
@@ -147,3 +143,21 @@ class _Examples:
             )
             for place, row in enumerate(rows)
         ]
+
+
+def _ends(rules: PreferenceRules, place: int) -> tuple[str, str]:
+    """What the items at a rule's better end are like, and those at its worse."""
+    literals, weight, _ = rules.shown[place]
+    first, wording = literals[0], rules.by_name[literals[0].attribute].wording
+    if first.graded:
+        ends = f"higher {first.attribute}", f"lower {first.attribute}"
+        if wording and wording.high:
+            ends = wording.high, wording.low or "the least of it"
+        return ends if first.operator == "more" else ends[::-1]
+    holds = english.thing(literals, rules.by_name) or english.condition(literals, rules.by_name)
+    others = (
+        [own for cell, own in wording.phrases.items() if cell != first.value] if wording else []
+    )
+    has_opposite = len(literals) == len(others) == 1 and first.operator == "="
+    ends = holds, others[0] if has_opposite else "the others"
+    return ends if weight < 0 else ends[::-1]

@@ -29,6 +29,10 @@ def for_sharing(result: Result, name_people: bool) -> Result:
     if name_people or not result.parts or _parts_are_groups(result):
         return result
     numbered = {f"Person {k}": part for k, part in enumerate(result.parts.values(), 1)}
+    if test := result.comparison:
+        named = zip(numbered, result.parts, strict=True)
+        people = {number: test.people[name] for number, name in named if name in test.people}
+        result = replace(result, comparison=test._replace(people=people))
     return replace(result, parts=numbered)
 
 

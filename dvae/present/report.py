@@ -48,6 +48,9 @@ def render(
     conditions = view.conditions
     # Rules that are known only by their words cannot be applied.
     rules = view.rules if view.rules and view.rules.applicable else None
+    if view.verdict == "none":  # Pictures of a guess would look like a finding.
+        rules, conditions = None, []
+    test = view.result.comparison if view.result else None
     new_gallery = Gallery(new.originals if new else None)
     script = resources.files("dvae.present").joinpath("templates/save.js").read_text("utf-8")
     in_rules = {name for condition in conditions for name in condition.columns}
@@ -60,7 +63,11 @@ def render(
         people=view.people,
         conditions=conditions,
         ends=condition_examples(rules, items, gallery, encoded) if rules and items else [],
-        misses=misses(view.result, gallery) if view.result else [],
+        misses=misses(view.result, gallery) if view.result and view.verdict != "none" else [],
+        differences=[
+            (own, condition_examples(own.rule, items, gallery, encoded)[0] if items else [])
+            for own in (test.differences if test else ())
+        ],
         forest=forest_plot(view.result) if view.result and view.result.effects else "",
         segments=[
             (
@@ -79,6 +86,7 @@ def render(
         else [],
         predictions=rules and items and new and predictions(rules, new.items, items, new_gallery),
         new_gallery=new_gallery,
+        unread=list(new.images.skipped_ids) if new else [],
         new_count=len(new.described.ids) if new else 0,
         run=encoded and run_view(encoded, in_rules, gallery),
     )

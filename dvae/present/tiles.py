@@ -24,9 +24,12 @@ class Tile(NamedTuple):
 
 
 class Row(NamedTuple):
+    """A reader may swap the `tiles` for the `spare` ones."""
+
     label: str
     note: str
     tiles: Sequence[Tile]
+    spare: Sequence[Tile] = ()
 
 
 def drawn_tile(pixels: np.ndarray, caption: str) -> Tile:

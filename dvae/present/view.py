@@ -14,6 +14,7 @@ from dvae.symbolic.deadline import STOPS
 from dvae.symbolic.language.columns import Column
 from dvae.symbolic.language.english import counted, listed
 from dvae.symbolic.language.label_points import LabelPoints
+from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.symbolic.language.rule_set import Statement
 
 BADGES = {"clear": "Clear pattern", "weak": "Weak pattern", "none": "No clear pattern"}
@@ -29,7 +30,7 @@ _AGREEMENTS = {
 }
 _LONGEST_HEADLINE, _MOST_IN_A_HEADLINE = 105, 3
 _LEAST_LEAD = 5  # Without a probability, a rule that wins by fewer examples than this is a guess.
-_MOST_COLUMNS = 20
+_MOST_COLUMNS, _MOST_PEOPLE = 20, 0.75
 
 
 class Condition(NamedTuple):
@@ -244,6 +245,56 @@ class View:
         return f"What these {kind} favour"
 
     @property
+    def sizes(self) -> list[tuple[float, str]]:
+        """Each condition's effect, as a share of the largest and in words. All have one unit."""
+        figures = [one.figures for one in self.conditions if one.figures and one.words.verb]
+        if figures and all(own.difference is not None for own in figures):
+            values = [max(0.0, own.difference or 0) for own in figures]
+            unit = "rating points" if self._outcome == "rating" else "percentage points"
+            said = [f"{float(f'{value:.2g}'):,g} {unit}" for value in values]
+        else:
+            values = [own.effect for own in figures if own.effect is not None]
+            said = [f"{value:.0%} of the effect" for value in values]
+        return [
+            (value / (max(values) or 1), text) for value, text in zip(values, said, strict=True)
+        ]
+
+    @property
+    def sizes_key(self) -> str:
+        """What the figures of `sizes` are."""
+        if not self.sizes or self.sizes[0][1].endswith("effect"):
+            return ""
+        outcome = {
+            "rating": "the rating",
+            "rate": "the rate",
+            "chance": "the chance to be chosen",
+        }.get(self._outcome, "the chance of that label")
+        return f"Each figure is how much {outcome} differs between a condition's two ends."
+
+    @property
+    def _outcome(self) -> str:
+        model = self.rules.rating if isinstance(self.rules, PreferenceRules) else None
+        return model.outcome if model else ""
+
+    @property
+    def do_people_agree(self) -> str:
+        """An answer to that question."""
+        result = self.result
+        if result is None or (variation := result.variation) is None:
+            return ""
+        if result.segmentation and result.segmentation.is_better:
+            return f"Only in part. They fall into {len(result.segments)} kinds of taste."
+        if self.verdict == "none":
+            return "No. Their tastes differ." if variation.differ else "These answers do not tell."
+        firm = [one for one in self.conditions if not one.guess] or self.conditions
+        if min(one.agree or 0 for one in firm) >= _MOST_PEOPLE:
+            degree = ", though some more strongly than others" if variation.differ else ""
+            return f"Yes. Most of them go the rule's way{degree}."
+        if variation.differ:
+            return "Only in part. Many of them go against a condition."
+        return "As far as these answers tell, yes. They differ no more than chance explains."
+
+    @property
     def agreement(self) -> list[str]:
         shares = self.result.agreement if self.result else {}
         return [_AGREEMENTS[key].format(own) for key, own in shares.items() if own is not None]
@@ -257,7 +308,7 @@ class View:
         finding = "differ in taste" if test.differ else "do not clearly differ in taste"
         return [
             f"The groups of {test.column} {finding} (p = {test.p_value:.3f}): {sizes}.",
-            *map(self._difference, test.differences[:5]),
+            *map(self._difference, test.differences),
         ]
 
     def _difference(self, difference: Difference) -> str:

@@ -12,14 +12,15 @@ import numpy as np
 from PIL import Image
 
 import dvae
+from dvae.answers.records import Answer
 from dvae.concepts.stored import CUTS_FILE, FILE_NAME
-from dvae.elicit.answers import Answer
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
-from dvae.elicit.server import listening, serving_desk
+from dvae.elicit.server import serving_desk
 from dvae.evaluation.rule_accuracy import as_choices
 from dvae.evaluation.simulated import HiddenPreference, choose
 from dvae.files import atomic_writer
+from dvae.serving import listening
 from experiments.studies.elicitation import Chooser, Eyes, true_factors
 from experiments.studies.page_speed import chromium
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from dvae.answers.records import Answer, Item, Question
 from dvae.concepts.encode import Encoded, encode
 from dvae.data.pixels import from_array
-from dvae.elicit.answers import Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview, random_pairs
 from dvae.errors import DvaeError

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from dvae.answers.records import Answer, Question
 from dvae.concepts.encode import encode
-from dvae.elicit.answers import Answer, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview
 from dvae.evaluation.rule_accuracy import TEST_PAIRS

@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from dvae.answers.records import Answer
+from dvae.answers.roster import DEFAULT_PERSON
 from dvae.concepts.encode import encode
 from dvae.concepts.stored import CUTS_FILE, FILE_NAME
-from dvae.elicit.answers import Answer
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
-from dvae.elicit.roster import DEFAULT_PERSON
-from dvae.elicit.server import listening, serving_desk
+from dvae.elicit.server import serving_desk
 from dvae.errors import DvaeError
 from dvae.evaluation.simulated import random_preference
+from dvae.serving import listening
 from experiments.studies.elicitation import Chooser, Eyes, true_factors
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]

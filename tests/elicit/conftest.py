@@ -2,11 +2,12 @@ import shutil
 
 import pytest
 
+from dvae.answers.records import Answer
 from dvae.api.train import train
 from dvae.concepts.encode import encode
-from dvae.elicit.answers import Answer
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
+from tests.browsers import browser, firefox, page, user  # noqa: F401
 from tests.words.conftest import chairs, tiny_siglip  # noqa: F401
 
 

@@ -8,8 +8,9 @@ from PIL import Image
 from dvae.concepts.stored import read_concepts
 from dvae.elicit.app import create_app
 from dvae.elicit.desk import Desk
-from dvae.elicit.server import listening, serving
+from dvae.elicit.server import serving
 from dvae.errors import DvaeError
+from dvae.serving import listening
 
 HOME = "http://localhost:8123"
 
@@ -31,7 +32,6 @@ def test_people_keep_their_own_answers_and_undo_brings_the_pair_back(client, cat
     client.post("/api/answer?person=Ada", json=first)
     client.post("/api/answer?person=../Bo", json=reply(client, "1", "../Bo"))
     assert Desk(catalogue, run).people() == {"../Bo": 1, "Ada": 1}
-    assert len(list((run / "answers").iterdir())) == 2
     state = client.post("/api/undo?person=Ada", json={"key": "1"}).json
     assert state["question"].items() <= first.items()
     assert Desk(catalogue, run).people() == {"../Bo": 1, "Ada": 0}

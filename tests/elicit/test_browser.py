@@ -2,52 +2,29 @@
 
 import contextlib
 import io
-import shutil
-import socket
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect
 
+from dvae.answers.records import Item
 from dvae.concepts.encode import encode
-from dvae.elicit.answers import Item
+from dvae.elicit.desk import Desk
 from dvae.elicit.export import export
-from dvae.elicit.server import listening, serving_desk
+from dvae.elicit.server import serving_desk
 from dvae.present.write import report_from_files
-from experiments.studies.page_speed import chromium
+from dvae.serving import listening
+from tests.browsers import sound, until
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
-expect.set_options(timeout=60_000)
 KEYS = {"left": "ArrowLeft", "right": "ArrowRight", "tie": "n"}
 NAME = "<img src=x onerror=alert(1)>"
 LONG = "W" * 55
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """Fails if a script throws, or anything is asked of another host."""
-    faults, hosts = [], set()
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        context.set_default_timeout(60_000)
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-        yield context.new_page()
-    assert faults == []
-    assert hosts <= {None, "127.0.0.1"}
 
 
 @pytest.fixture
@@ -68,78 +45,6 @@ def shown(page):
         value = int(query["value"]) if "value" in query else None
         items.append(Item(query["id"], query.get("concept"), value, query.get("fingerprint")))
     return items
-
-
-def sound(page):
-    """Nothing is a serious barrier, and nothing spills over a phone's edge."""
-    found = Axe().run(page).response["violations"]
-    serious = [v for v in found if v["impact"] in ("serious", "critical")]
-    assert [(v["id"], v["nodes"][0]["html"][:200]) for v in serious] == []
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.set_viewport_size({"width": 1280, "height": 800})
-
-
-class InChromium:
-    def __init__(self, page):
-        self.open, self.click, self.value = page.goto, page.click, page.evaluate
-        self.press = page.keyboard.press
-
-
-class InFirefox:
-    def __init__(self, driver):
-        self._driver, self.open = driver, driver.navigate
-
-    def click(self, selector):
-        self._driver.find_element("css selector", selector).click()
-
-    def value(self, expression):
-        return self._driver.execute_script(f"return {expression}")
-
-    def press(self, key):
-        codes = {"ArrowLeft": "\ue012", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
-        code = (codes | {"Escape": "\ue00c"}).get(key, key)
-        self._driver.actions.sequence("key", "keys").key_down(code).key_up(code).perform()
-
-
-@pytest.fixture(scope="module")
-def firefox(tmp_path_factory):
-    """Playwright cannot drive a distribution's Firefox, so its own Marionette does."""
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    if program is None:
-        pytest.skip("no firefox on PATH")
-    from marionette_driver.marionette import Marionette
-
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    folder = tmp_path_factory.mktemp("firefox")
-    (folder / "user.js").write_text(f'user_pref("marionette.port", {port});')
-    command = [program, "--headless", "--marionette", "--no-remote", "--profile", folder]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            driver = Marionette("127.0.0.1", port)
-            driver.start_session(timeout=120)
-            driver.set_window_rect(width=700, height=500)
-            yield InFirefox(driver)
-            driver.delete_session()
-        finally:
-            process.kill()
-
-
-@pytest.fixture(params=["chromium", "firefox"])
-def user(request):
-    if request.param == "firefox":
-        return request.getfixturevalue("firefox")
-    page = request.getfixturevalue("page")
-    page.set_viewport_size({"width": 700, "height": 420})
-    return InChromium(page)
-
-
-def until(user, expression):
-    deadline = time.monotonic() + 60
-    while not user.value(expression):
-        assert time.monotonic() < deadline, expression
-        time.sleep(0.02)
 
 
 def saved(user, count):
@@ -164,7 +69,7 @@ def test_keys_after_the_people_menu_are_my_answers(user, address, desk, converse
 
 def test_the_down_key_scrolls_and_unseen_pairs_take_no_answer(user, address, desk, converse):
     converse(desk, 12)
-    user.open(address)
+    user.open(f"{address}?person=me")
     saved(user, 12)
     user.press("ArrowDown")
     until(user, "window.scrollY > 0")
@@ -185,7 +90,8 @@ def test_thirty_answers_give_my_own_taste_and_a_fair_accuracy(page, address, tas
     page.goto(address)
     for count in range(30):
         settled(page, count)
-        assert page.locator("#estimate").is_visible() == (count >= 10)
+        no_pattern = "No clear pattern" in page.inner_text("#verdict")
+        assert page.locator("#estimate").is_visible() == (count >= 10 and not no_pattern)
         assert page.locator("#pair .mark").count() == (2 if count in (13, 21, 29) else 0)
         page.keyboard.press(KEYS[taste(shown(page))])
     settled(page, 30)
@@ -193,13 +99,17 @@ def test_thirty_answers_give_my_own_taste_and_a_fair_accuracy(page, address, tas
         ["Prefer more of unnamed feature 2", "Prefer less of unnamed feature 4"]
     )
     assert int(page.inner_text("#accuracy")) >= 90
+    sizes = [int(text.split("%")[0]) for text in page.locator(".size small").all_inner_texts()]
+    assert sizes[0] > sizes[1]
+    assert abs(sum(sizes) - 100) <= 2
     sound(page)
 
     page.get_by_label("What do the upper pictures have in common?").last.fill(NAME)
     page.keyboard.press("Enter")
     expect(page.locator("#rules h3 a").nth(1)).to_have_text(f"Prefer {NAME}")
-    page.get_by_label("Not this: unnamed feature 2").click()
+    page.get_by_label("Not this: unnamed feature 2").press("Enter")
     expect(page.locator("#asp")).not_to_contain_text("c02")
+    expect(page.get_by_text("Allow “unnamed feature 2” again")).to_be_focused()
     page.reload()
     page.get_by_text("Allow “unnamed feature 2” again").click()
     expect(page.locator("#asp")).to_contain_text("c02")
@@ -234,6 +144,7 @@ def test_unclear_names_get_a_question_and_people_can_be_renamed_or_removed(
             page.keyboard.press(key)
         expect(page.locator("#people")).to_be_visible()
     page.goto(address)
+    expect(page.locator("#people")).to_be_visible()
     for name, question in ((" ", "What is your name?"), ("bea", "Bea has already given 2 answers")):
         page.fill("#name", name)
         page.keyboard.press("Enter")
@@ -246,7 +157,7 @@ def test_unclear_names_get_a_question_and_people_can_be_renamed_or_removed(
     page.click("#person")
     page.get_by_label("Remove me").click()
     page.locator("#known").get_by_role("button", name="Remove", exact=True).click()
-    expect(page.locator("#known li")).to_have_count(1)
+    expect(page.locator("#known li").last).to_contain_text("me (1), removed")
     page.get_by_label("Rename Bea").click()
     page.get_by_label("New name for Bea").fill(NAME)
     page.keyboard.press("Enter")
@@ -282,7 +193,7 @@ def test_names_can_be_swapped_and_sent_again(page, address, desk):
 def test_a_stalled_export_shows_a_busy_sign_and_downloads_once(page, address, desk, converse):
     converse(desk, 3)
     held = []
-    page.goto(address)
+    page.goto(f"{address}?person=me")
     settled(page, 3)
     page.route("**/export*", lambda route: held.append(route))
     page.dblclick("#export")
@@ -369,6 +280,10 @@ def test_photographs_are_prepared_and_a_killed_server_loses_nothing(
         page.keyboard.press("Enter")
         expect(page.locator("#cards input").first).to_have_value("a wide chair")
         assert "a wide chair" in encode(tmp_path / "run").items.columns
+        for phrase, message in (("A wide chair", "already a concept"), ("a picture", "apart")):
+            page.locator("#concepts-view .phrase input").fill(phrase)
+            page.keyboard.press("Enter")
+            expect(page.locator("#concepts-view .phrase .status")).to_contain_text(message)
         page.click("#to-choose")
     page.click("#tie")
     expect(page.locator("#error")).to_contain_text("does not answer")
@@ -399,3 +314,97 @@ def test_a_name_is_checked_by_keyboard_and_a_closed_dialog_loses_no_rating(page,
     page.keyboard.press("Escape")
     expect(card).to_contain_text("Checked by people.")
     assert desk.people() == {}
+
+
+def test_another_browser_is_asked_who_it_is(page, browser, address, desk):
+    page.goto(address)
+    settled(page, 0)
+    page.keyboard.press("ArrowLeft")
+    settled(page, 1)
+    with browser.new_context() as context:
+        (visitor := context.new_page()).goto(address)
+        expect(visitor.locator("#people")).to_be_visible()
+        for key in ("Escape", "ArrowLeft", "z"):
+            visitor.keyboard.press(key)
+    page.reload()
+    settled(page, 1)
+    expect(page.locator("#people")).to_be_hidden()
+    assert desk.people() == {"me": 1}
+
+
+def test_a_page_follows_a_renaming_asks_after_a_removal_and_restores(
+    page, address, desk, converse, catalogue, run
+):
+    converse(desk, 2, "Bea")
+    page.goto(f"{address}?person=Bea")
+    settled(page, 2)
+    desk.roster.rename("Bea", "Cy")
+    page.keyboard.press("ArrowLeft")
+    settled(page, 3)
+    expect(page.locator("#person")).to_have_text("Cy")
+    desk.roster.remove("Cy")
+    page.keyboard.press("ArrowLeft")
+    page.get_by_label("Restore Cy").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Cy (3)").click()
+    settled(page, 3)
+    page.keyboard.press("ArrowLeft")
+    settled(page, 4)
+    assert Desk(catalogue, run).people() == {"Cy": 4}
+
+
+def test_open_results_follow_a_renaming_and_a_removal(page, address, desk, converse):
+    for person in ("Ada", "Bo", "Cy"):
+        converse(desk, 3, person)
+    page.goto(f"{address}?person=Ada#results")
+    expect(page.locator("#each h3")).to_have_text(["Ada", "Bo", "Cy"])
+    page.click("#person")
+    page.get_by_label("Rename Bo").click()
+    page.get_by_label("New name for Bo").fill("Di")
+    page.keyboard.press("Enter")
+    expect(page.locator("#each h3")).to_have_text(["Ada", "Cy", "Di"])
+    page.get_by_label("Remove Cy").click()
+    page.locator("#known").get_by_role("button", name="Remove", exact=True).click()
+    expect(page.locator("#each h3")).to_have_text(["Ada", "Di"])
+
+
+def test_a_restart_after_naming_shows_the_same(page, address, desk, converse, catalogue, run):
+    def seen(address):
+        page.goto(f"{address}?person=me")
+        settled(page, 14)
+        return shown(page), page.inner_text(".rule"), page.text_content("#asp")
+
+    converse(desk, 14)
+    desk.rename("c02", lambda old: old._replace(name="a tall back"))
+    with listening(0) as listener, serving_desk(Desk(catalogue, run), listener) as again:
+        assert seen(address) == seen(again)
+
+
+def test_a_held_enter_is_one_answer_and_undo_takes_back_one_whose_reply_was_lost(
+    page, address, desk
+):
+    page.goto(address)
+    settled(page, 0)
+    page.focus("#left")
+    for _ in range(6):
+        page.keyboard.down("Enter")
+        settled(page, 1)
+    page.keyboard.up("Enter")
+    page.route("**/api/answer*", lambda route: (route.fetch(), route.abort()), times=1)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#error")).to_contain_text("does not answer")
+    page.keyboard.press("z")
+    expect(page.locator("#error")).to_be_hidden()
+    assert [answer.choice for answer in desk.interview("").answers] == ["left"]
+
+
+def test_long_names_are_whole_on_a_narrow_phone(page, address, desk):
+    names = {"c02": "a chair with a tall back facing left", "c04": LONG}
+    for concept, name in names.items():
+        desk.rename(concept, lambda old, name=name: old._replace(name=name))
+    page.set_viewport_size({"width": 320, "height": 600})
+    page.goto(f"{address}#concepts")
+    for concept, name in names.items():
+        expect(heading := page.locator(f"#concept-{concept} h2")).to_have_text(name)
+        assert heading.evaluate("own => own.scrollWidth <= own.clientWidth")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320

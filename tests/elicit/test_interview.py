@@ -3,10 +3,10 @@ import io
 import numpy as np
 from PIL import Image
 
+from dvae.answers.records import Answer, Item, Question
 from dvae.api.train import train
 from dvae.concepts.encode import encode
 from dvae.concepts.names import Naming
-from dvae.elicit.answers import Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.elicit.interview import Interview

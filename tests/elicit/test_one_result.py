@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dvae
+from dvae.answers.records import Answer, Question
 from dvae.concepts.names import Naming
-from dvae.elicit.answers import Answer, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.interview import Interview
 from dvae.learning import tuning

@@ -27,8 +27,7 @@ def test_a_removed_person_can_be_put_back(desk, converse, catalogue, run):
     converse(desk, 3, "Bea")
     desk.roster.remove("Bea")
     assert desk.people() == Desk(catalogue, run).people() == {}
-    (file,) = (run / "answers/removed").iterdir()
-    file.rename(run / "answers" / file.name)
+    desk.roster.restore(desk.roster.people(removed=True)[0].id)
     assert Desk(catalogue, run).people() == {"Bea": 3}
 
 

@@ -13,9 +13,9 @@ import jax
 import numpy as np
 
 import dvae
+from dvae.answers.records import Answer, Item, Question
+from dvae.answers.roster import Roster
 from dvae.concepts.stored import FILE_NAME as CONCEPTS
-from dvae.elicit.answers import Answer, AnswerLog, Item, Question, file_stem
-from dvae.elicit.desk import ANSWERS_FOLDER
 from dvae.files import write_json
 from dvae.learning.write_task import write_task
 from dvae.tables.judgements import Judgements
@@ -72,11 +72,11 @@ def record():
     dvae.learn_labels(
         seen.items, dict(zip(seen.items.ids, seen.items.columns["base"], strict=True))
     ).rules.save("labels.lp")
-    log = AnswerLog(Path("labelled", ANSWERS_FOLDER, f"{file_stem('Ada')}.jsonl"), "Ada")
+    roster = Roster(Path("labelled"))
     for key, choice in enumerate(choices[:3]):
         question = Question(Item(choice.loser), Item(choice.winner), "random")
-        log.add(Answer(str(key), question, "right"))
-    log.undo("2")
+        roster.add("Ada", Answer(str(key), question, "right"))
+    roster.undo("Ada", "2")
     expected["ranks"] = learnt.rules.ranks(seen.items).tolist()
     Path("expected.json").write_text(json.dumps(expected) + "\n")
     for litter in [*Path().glob("*/.*.lock"), *Path().glob("*/events.*")]:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dvae
-from dvae.elicit.answers import AnswerLog
+from dvae.answers.roster import Roster
 from dvae.present.write import report_from_files
 
 VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
@@ -45,8 +45,8 @@ def test_choices_and_rules_mean_what_they_did(expected):
         "report.html", workdir="labelled", rules="rules.lp", figures="rules.json"
     )
     assert "castors" in page.read_text()
-    log = AnswerLog.read(next(Path("labelled").glob("*/*.jsonl")))
-    assert [answer.ordered[0].id for answer in log.answers] == [c.winner for c in choices[:2]]
+    ada = Roster(Path("labelled")).find("Ada")
+    assert [answer.ordered[0].id for answer in ada.answers] == [c.winner for c in choices[:2]]
 
 
 @pytest.mark.parametrize("run", ["ssvae", "siamese", "isa", "nmf", "backbone"])

@@ -37,6 +37,7 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.links, self.words, self.rows, self._in = [], [], [], [], ""
+        self._ends = {}
         self.html = path.read_text(encoding="utf-8")
         self.feed(self.html)
         self.text = " ".join(" ".join(self.words).split())
@@ -49,7 +50,10 @@ class Page(HTMLParser):
         if found.get("class", "").startswith("row "):
             self.rows.append([])
             self._in = "label"
-        elif self._in == "row" and "title" in found:
+            self._ends.setdefault(found["class"][4:], []).append(self.rows[-1])
+        elif tag == "template":
+            self._in = ""
+        elif self._in == "row" and "title" in found and tag != "button":
             self.rows[-1].append(found)
 
     def handle_endtag(self, tag):
@@ -62,7 +66,12 @@ class Page(HTMLParser):
             self._in = "row"
 
     def tiles(self, label):
-        return [row[1:] for row in self.rows if row[0] == label]
+        """By their caption, or "liked" and "unliked" for the two ends of each condition."""
+        ends = [row for kind in ("liked", "unliked") for row in self._ends.get(kind, [])]
+        captioned = [
+            row for row in self.rows if row[0] == label and all(row is not e for e in ends)
+        ]
+        return [row[1:] for row in self._ends.get(label, captioned)]
 
     def ids(self, label):
         return [[tile["title"] for tile in row] for row in self.tiles(label)]
@@ -96,10 +105,10 @@ def test_the_page_shows_the_rule_its_items_and_its_evidence(tmp_path, learnt):
     verdict = (
         f"picks the preferred one {own} times in 100. Guessing gets 50, and a black box {box}."
     )
-    order = [verdict, "More liked", "1 of 37 choices", "The rule's pick", *learnt.rules.asp()]
+    order = [verdict, "1 of 37 choices", "The rule's pick", *learnt.rules.asp()]
     places = [page.text.index(text) for text in [*order, "Right on 36 of the 37", "3 folds"]]
     assert places == sorted(places)
-    assert set(page.ids("More liked")[0]) < set(IDS[:6])
+    assert set(page.ids("liked")[0]) < set(IDS[:6])
     assert page.tags.count("script") == 1
     assert all(link.startswith(("#", "data:")) for link in page.links)
 
@@ -136,7 +145,7 @@ def test_files_that_do_not_belong_together_are_refused(tmp_path, learnt, files):
 def test_labels_people_and_no_rule(tmp_path):
     labels = dict(zip(IDS, ["<i>"] * 6 + ["other"] * 6, strict=True))
     page = Page(write_report(tmp_path / "r.html", learn_labels(ITEMS, labels), items=ITEMS))
-    assert set(page.ids("<i>")[0]) < set(IDS[:6])
+    assert set(page.ids("liked")[0]) < set(IDS[:6])
 
     choices = [choice._replace(group=name) for name in (MARKUP, "bob") for choice in CHOICES]
     page = Page(write_report(tmp_path / "r.html", learn_preferences(ITEMS, choices, by_group=True)))
@@ -145,7 +154,7 @@ def test_labels_people_and_no_rule(tmp_path):
     assert page.tags.count("script") == 1
 
     nothing = learn_preferences(ITEMS, [Choice(IDS[0], IDS[1])])
-    assert "all items tie" in Page(write_report(tmp_path / "r.html", nothing, items=ITEMS)).text
+    assert "none is shown" in Page(write_report(tmp_path / "r.html", nothing, items=ITEMS)).text
 
 
 @pytest.fixture(scope="module")
@@ -167,8 +176,8 @@ def test_a_table_can_borrow_pictures(tmp_path, folder):
     write_items(tmp_path / "items.csv", items)
     files = {"table": tmp_path / "items.csv", "rules": tmp_path / "rules.lp", "data": folder}
     page = Page(report_from_files(tmp_path / "r.html", **files))
-    assert [brightness(tile) > 128 for tile in page.tiles("More liked")[0]] == [True] * 5
-    assert picture(page.tiles("More liked")[0][0]).size == (48, 32)
+    assert [brightness(tile) > 128 for tile in page.tiles("liked")[0]] == [True] * 5
+    assert picture(page.tiles("liked")[0][0]).size == (48, 32)
 
 
 @pytest.fixture(scope="module")
@@ -186,7 +195,7 @@ def own_run(encoded, tmp_path):
 def test_pictures_agree_with_the_words(tmp_path, encoded):
     learnt = learn_preferences(encoded.items, BRIGHT, fingerprint=encoded.fingerprint)
     page = Page(write_report(tmp_path / "r.html", learnt, encoded=encoded))
-    for label, bright in (("More liked", True), ("Less liked", False)):
+    for label, bright in (("liked", True), ("unliked", False)):
         assert {brightness(tile) > 128 for tile in page.tiles(label)[0]} == {bright}
     classes = dict(zip(encoded.items.ids, encoded.items.columns["c00"], strict=True))
     for value, label in enumerate(("less", "more")):
@@ -210,7 +219,7 @@ def test_a_model_without_a_decoder_is_never_opened(tmp_path, encoded):
     blind = dataclasses.replace(encoded, config=config, _trained=None)
     learnt = learn_preferences(encoded.items, BRIGHT)
     page = Page(write_report(tmp_path / "r.html", learnt, encoded=blind))
-    assert len(page.tiles("more of unnamed feature 0")) == len(page.tiles("More liked")) == 1
+    assert len(page.tiles("more of unnamed feature 0")) == len(page.tiles("liked")) == 1
     assert "Reconstructions" not in page.text
 
 
@@ -226,8 +235,8 @@ def test_new_names_appear_and_the_rule_means_the_same(tmp_path, own_run, given):
     # The worst case: each value takes the other's old spelling, and the concept is then hidden.
     name_concept(own_run.folder, "c00", name="glow", values=["1", "0"], hidden=True)
     after = Page(report_from_files(tmp_path / "r.html", **files))
-    assert f"Prefer items where glow is {1 - int(liked)}" in after.opening
-    assert after.ids("More liked") == before.ids("More liked")
+    assert ("Prefer glow" if liked == "0" else "Avoid glow") in after.opening
+    assert after.ids("liked") == before.ids("liked")
     assert "unnamed feature 0" not in after.opening
     assert (
         "glow"
@@ -264,7 +273,7 @@ def test_ratings_are_counted_as_ratings_and_examples_differ_in_one_condition(tmp
     page = Page(write_report(tmp_path / "r.html", learn_preferences(WIDE, rated), items=WIDE))
     assert "Learnt from 64 ratings of 64 items" in page.opening
     assert "%" not in page.opening[page.opening.index("Print") :]
-    for k, ends in enumerate(zip(page.ids("More liked"), page.ids("Less liked"), strict=True)):
+    for k, ends in enumerate(zip(page.ids("liked"), page.ids("unliked"), strict=True)):
         for good, bad in ((GRID[int(a)], GRID[int(b)]) for a, b in zip(*ends, strict=True)):
             assert (good[k], bad[k], good[1 - k]) == ("yes", "no", bad[1 - k])
     assert k == 1
@@ -300,3 +309,9 @@ def test_curves():
     loss, beta = curves([*rows, {"step": 30, "loss": float("nan")}])
     assert (loss.points, loss.high, loss.last) == ("0.0,0.0 50.0,50.0 100.0,100.0", "4", "2")
     assert (beta.points, beta.logarithmic) == ("0.0,100.0 50.0,50.0 100.0,0.0", True)
+
+
+def test_a_name_alone_does_not_claim_which_class_has_the_quality(own_run):
+    name_concept(own_run.folder, "c00", name="glow")
+    (sentence,) = learn_preferences(encode(own_run.folder).items, BRIGHT).rules.english()
+    assert "where glow is" in sentence

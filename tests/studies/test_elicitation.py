@@ -3,8 +3,8 @@ import shutil
 import numpy as np
 import pytest
 
+from dvae.answers.records import Item, Question
 from dvae.api.train import train
-from dvae.elicit.answers import Item, Question
 from experiments.studies import elicitation, page_speed
 
 

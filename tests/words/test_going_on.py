@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import dvae
-from dvae.elicit.answers import Answer, Item, Question
+from dvae.answers.records import Answer, Item, Question
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.elicit.server import prepared_run

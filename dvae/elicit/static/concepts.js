@@ -16,6 +16,7 @@ function card(concept, change) {
     if (!(await reported(save({ id, hidden: box.checked })))) box.checked = !box.checked;
   };
   const own = field(name, id, `${title}: name it`, `Name of ${id}`);
+  const heading = make("h2", {}, title); // A narrow field shows only the start of a long name.
   const fields = new Map();
   const rows = pictures.map(({ value, end, share, redrawn, examples }) => {
     const input = field(values[value], String(value), "Name these", `Name of value ${value} of ${id}`);
@@ -33,6 +34,7 @@ function card(concept, change) {
     const words = Object.fromEntries(changed.map(([value, input]) => [value, input.value]));
     await save({ id, values: words, ...(edited(own) && { name: own.value }) });
     for (const [input, value] of sent) input.defaultValue = value;
+    heading.textContent = own.value.trim() || id;
     return "Saved.";
   };
   const warning = "This phrase may not be true of these images. Check it against the pictures.";
@@ -46,6 +48,7 @@ function card(concept, change) {
     form(
       send,
       "Save",
+      heading,
       make("div", { className: "line" }, own, ...marks),
       standing(concept.standing, checkable ? [[id, title]] : [], change),
       ...(doubtful ? [make("p", { className: "fault" }, warning)] : []),

@@ -4,14 +4,16 @@ import { isChecking } from "./check.js";
 import { markUsed, showConcepts } from "./concepts.js";
 import { byId, counted, form, make, picture } from "./elements.js";
 import { showPanels } from "./panels.js";
-import { askIfUnsure, isAsking, openPeople } from "./people.js";
+import { askIfUnsure, insist, isAsking, openPeople, remember } from "./people.js";
 import { showResults } from "./results.js";
-import { call, inTurn, isBusy, offerDownload, reported } from "./server.js";
+import { call, inTurn, isBusy, offerDownload, reported, who } from "./server.js";
 
 const KEYS = { arrowleft: "left", arrowright: "right", n: "tie" };
 const tabs = new BroadcastChannel("dvae");
 let state = null;
+let answered = false;
 let key = null; // Names this showing of a pair, which can then have only one answer.
+let unsure = null; // The key of an answer whose reply was lost.
 
 const used = () => state.rules.flatMap((rule) => rule.concepts);
 
@@ -44,13 +46,15 @@ const drawn = () =>
 async function show(response) {
   const next = await response.json();
   // Only an answer or an undo takes a pair away, or a press could land on one not yet seen.
-  if (state && next.last === state.last && next.person === state.person) {
+  if (state && next.last === state.last) {
     next.question = state.question;
   } else {
     await showPair(next.question);
     await drawn(); // The panels take longer to lay out, and the eye is on the pair.
   }
   state = next;
+  unsure = null;
+  if (who.person?.trim() || answered) remember(state);
   byId("count").textContent = `${counted(state.count, "answer")} saved`;
   byId("undo").disabled = byId("export").disabled = !state.last;
   byId("set-aside").hidden = !state.set_aside;
@@ -63,7 +67,17 @@ async function show(response) {
   markUsed(used());
 }
 
-const refresh = () => reported(inTurn(async () => show(await call("/api/state"))));
+const load = () => reported(inTurn(async () => show(await call("/api/state"))));
+
+async function refresh() {
+  await load();
+  if (!byId("results-view").hidden) route();
+}
+
+function peopleChanged() {
+  tabs.postMessage(null);
+  return refresh();
+}
 
 function change(path, body, doing) {
   return inTurn(async () => {
@@ -82,11 +96,17 @@ function answer(choice) {
     state.last === sent.key &&
     state.last_choice !== choice &&
     "Your first answer to that pair had been saved after all, and it stands. Undo changes it.";
+  answered = true;
+  unsure = key;
+  byId("undo").disabled = false;
   reported(change("/api/answer", sent).then(notice));
 }
 
 function undo() {
-  if (!isBusy() && state?.last) reported(change("/api/undo", { key: state.last }));
+  const last = unsure ?? state?.last;
+  // An undone key can take no answer, so the pair gets a new one.
+  const renew = () => void (key = crypto.randomUUID());
+  if (!isBusy() && last) reported(change("/api/undo", { key: last }).then(renew));
 }
 
 function route() {
@@ -97,13 +117,13 @@ function route() {
     byId(`to-${name}`).ariaCurrent = name === view ? "page" : null;
   }
   if (view === "choose" || !state) return;
-  const load = async () => {
+  const fill = async () => {
     const content = await (await call(`/api/${view}`, null, { slow: true })).json();
     if (view === "results") return showResults(content);
     showConcepts(content, concept, used(), change);
     byId(`concept-${concept}`)?.querySelector("input").focus();
   };
-  reported(inTurn(load));
+  reported(inTurn(fill));
 }
 
 function phraseForm() {
@@ -131,10 +151,13 @@ for (const choice of ["left", "right", "tie"]) {
     if (event.detail) byId(choice).blur(); // A ring left by the mouse would suggest a side.
     if (event.detail < 2) answer(choice); // A double click would answer the next pair too.
   };
+  byId(choice).onkeydown = (event) => {
+    if (event.repeat && event.key === "Enter") event.preventDefault(); // And so would a held key.
+  };
 }
 for (const place of document.querySelectorAll(".phrase")) place.append(phraseForm());
 byId("undo").onclick = undo;
-byId("person").onclick = () => state && openPeople(() => state, refresh);
+byId("person").onclick = () => state && reported(openPeople(peopleChanged));
 offerDownload("export", "/export");
 offerDownload("export-all", "/export/everyone");
 
@@ -153,7 +176,8 @@ addEventListener("keydown", (event) => {
 addEventListener("hashchange", route);
 byId("check").onclose = route;
 tabs.onmessage = refresh;
-if (await refresh()) {
+addEventListener("gone", () => isAsking() || reported(insist(peopleChanged)));
+if (await load()) {
   route();
-  askIfUnsure(() => state, refresh);
+  reported(askIfUnsure(state, peopleChanged));
 }

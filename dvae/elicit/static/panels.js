@@ -1,7 +1,7 @@
 // What stands beside the pair: the rule, its accuracy, the best items and the misses.
 
 import { standing } from "./check.js";
-import { button, byId, counted, form, make, nameField, picture, sentence } from "./elements.js";
+import { button, byId, counted, form, make, nameField, percent, picture, sentence } from "./elements.js";
 import { reported } from "./server.js";
 
 export const VERDICTS = { clear: "A clear pattern", weak: "A weak pattern", none: "No clear pattern yet" };
@@ -39,14 +39,16 @@ function rule(one, change) {
   const refusals = concepts.map((id, k) =>
     button(
       concepts.length > 1 ? `Not ${titles[k]}` : "Not this",
-      () => reported(change("/api/leave_out", { id, out: true })),
+      () => reported(change("/api/leave_out", { id, out: true }).then(() => byId(`allow-${id}`).focus())),
       { className: "quiet", ariaLabel: `Not this: ${titles[k]}` },
     ),
   );
   const heading = make("div", { className: "line" }, make("h3", {}, link, " ", firmness(one)), ...refusals);
   const name = one.invitation ? [invitation(concepts[0], one.invitation, change)] : [];
   const checkable = one.checkable.map((id) => [id, titles[concepts.indexOf(id)]]);
-  return make("li", {}, heading, standing(one.standing, checkable, change), ...strips(one), ...name);
+  const share = make("meter", { value: one.effect, ariaLabel: "Its share of the rule's effect" });
+  const size = make("div", { className: "size" }, share, make("small", {}, `${percent(one.effect)} of the effect`));
+  return make("li", {}, heading, size, standing(one.standing, checkable, change), ...strips(one), ...name);
 }
 
 function miss({ items, tie, verdict }) {
@@ -64,8 +66,9 @@ function showAccuracy({ accuracy, credits: { random } }) {
   const [own, low, high] = [accuracy.accuracy, ...accuracy.interval].map((share) =>
     Math.min(99, Math.round(100 * share)),
   );
-  const right = random.reduce((a, b) => a + b, 0);
-  const record = ` Earlier rules predicted ${right} of your last ${random.length} random pairs.`;
+  const [right, tied] = [1, 0.5].map((credit) => random.filter((own) => own === credit).length);
+  const ties = tied ? `, and had no view on ${tied}` : "";
+  const record = ` Earlier rules predicted ${right} of your last ${random.length} random pairs${ties}.`;
   byId("accuracy").textContent = own;
   byId("interval").textContent =
     `An estimate, probably between ${low} and ${high}. Guessing gets 50.` +
@@ -85,8 +88,10 @@ export function showPanels(state, change) {
   byId("logic").hidden = !rules.length;
   byId("asp").textContent = state.asp.join("\n");
   fill("rules", rules, (all) => all.map((one) => rule(one, change)));
+  const toRule = () => byId("your-rule").focus();
   const allow = ([id, title]) =>
-    button(`Allow “${title}” again`, () => reported(change("/api/leave_out", { id, out: false })), {
+    button(`Allow “${title}” again`, () => reported(change("/api/leave_out", { id, out: false }).then(toRule)), {
+      id: `allow-${id}`,
       className: "quiet",
     });
   fill("left-out", state.left_out, (all) => all.map(allow));

@@ -1,20 +1,23 @@
-// The dialog that asks who is answering, and renames or removes people.
+// The dialog that asks who is answering, and renames, removes or restores people.
 
 import { button, byId, counted, form, make, nameField } from "./elements.js";
-import { call, inTurn, person } from "./server.js";
+import { call, inTurn, reported, who } from "./server.js";
 
 const dialog = byId("people");
 const cleaned = (name) => name.normalize("NFC").trim().replace(/\s+/g, " ");
-const become = (name) =>
-  location.assign(name === null ? "/" : `/?${new URLSearchParams({ person: name })}`);
+function become(name) {
+  history.replaceState(null, "", name === null ? "/" : `/?${new URLSearchParams({ person: name })}`);
+  location.reload();
+}
 let insisting = false;
+let opening = false;
 
 function ask(question, ...choices) {
   byId("question").replaceChildren(make("p", {}, question), ...choices);
   choices[0]?.focus();
 }
 
-function isThatYou(name, count) {
+function isThatYou({ name, count }) {
   const other = () => {
     ask("Add something to your name, such as an initial.");
     byId("name").focus();
@@ -26,10 +29,17 @@ function isThatYou(name, count) {
   );
 }
 
-function entry([name, count], state, changed) {
-  const own = name === state.person;
-  const send = (path, body) => inTurn(async () => (await call(path, body)).json());
+const send = (path, body) => inTurn(async () => (await call(path, body)).json());
+
+function entry({ id, name, count, removed }, changed) {
+  const own = id === who.id;
   const item = make("li");
+  if (removed) {
+    const restore = () => reported(send("/api/people/restore", { id }).then(changed));
+    const words = make("span", { className: "who note" }, `${name} (${count}), removed`);
+    item.append(words, button("Restore", restore, { className: "quiet", ariaLabel: `Restore ${name}` }));
+    return item;
+  }
   const edit = (...parts) => {
     item.replaceChildren(...parts);
     item.querySelector("input, button").focus();
@@ -38,14 +48,14 @@ function entry([name, count], state, changed) {
   const rename = () => {
     const input = nameField({ value: name, ariaLabel: `New name for ${name}` });
     const save = async () => {
-      const reply = await send("/api/people/rename", { person: name, name: input.value });
-      await (own ? become(reply.person) : changed());
+      const reply = await send("/api/people/rename", { id, name: input.value });
+      await (own && !insisting ? become(reply.person) : changed());
     };
     edit(form(save, "Save", make("div", { className: "line" }, input, back())));
   };
   const remove = () => {
     const confirm = async () => {
-      await send("/api/people/remove", { person: name });
+      await send("/api/people/remove", { id });
       await (own ? become(null) : changed());
     };
     const words = make("span", {}, `Remove ${name} and ${counted(count, "answer")}?`);
@@ -60,42 +70,55 @@ function entry([name, count], state, changed) {
   return item;
 }
 
-export function openPeople(current, refresh) {
-  const state = current();
-  const known = state.people.filter(([, count]) => count);
+// `refresh` is called when a person has been changed.
+export async function openPeople(refresh) {
+  opening = true;
+  const everyone = await send("/api/people").finally(() => (opening = false));
+  const known = everyone.filter(({ removed }) => !removed);
   const changed = async () => {
     await refresh();
-    openPeople(current, refresh);
+    await openPeople(refresh);
   };
   const input = nameField({ id: "name", ariaLabel: "Your name", placeholder: "Your name" });
   const start = () => {
     const name = cleaned(input.value);
-    const same = known.find(([other]) => other.toLowerCase() === name.toLowerCase());
+    const same = known.find((other) => other.name.toLowerCase() === name.toLowerCase());
     if (!name) ask("What is your name? It keeps your answers apart from other people's.");
-    else if (same) isThatYou(...same);
+    else if (same) isThatYou(same);
     else become(name);
   };
-  byId("known").replaceChildren(...known.map((one) => entry(one, state, changed)));
+  byId("known").replaceChildren(...everyone.map((one) => entry(one, changed)));
   byId("newcomer").replaceChildren(form(start, "Start", make("div", { className: "line" }, input)));
   byId("question").replaceChildren();
   byId("close").hidden = insisting;
   if (!dialog.open) dialog.showModal();
   input.focus();
+  return known;
+}
+
+// Nothing can be answered until the visitor has said who they are.
+export async function insist(refresh, namesake = null) {
+  insisting = true;
+  dialog.onclose = () => reported(insist(refresh, namesake));
+  const same = (await openPeople(refresh)).find(({ name }) => name === namesake);
+  if (same) isThatYou(same);
 }
 
 // Asks before the first answer, unless it is plain whose answers these will be.
-export function askIfUnsure(current, refresh) {
-  const { people, namesake, person: name } = current();
-  insisting = Boolean(namesake) || (person !== null && !cleaned(person));
-  const crowded = person === null && people.some(([other, count]) => count && other !== name);
-  const open = () => {
-    openPeople(current, refresh);
-    if (namesake) isThatYou(...people.find(([other]) => other === namesake));
-  };
-  dialog.onclose = () => insisting && open();
-  if (insisting || crowded) open();
+export async function askIfUnsure({ namesake }, refresh) {
+  opening = who.person === null;
+  const taken = opening && (await send("/api/people").finally(() => (opening = false))).length > 0;
+  if (namesake || taken || (who.person !== null && !cleaned(who.person))) await insist(refresh, namesake);
 }
 
-export const isAsking = () => insisting || dialog.open;
+// A reload goes on as this person, and a second visitor to the bare address is asked.
+export function remember({ id, person }) {
+  if (!id || insisting) return;
+  Object.assign(who, { id, person });
+  history.replaceState({ id }, "", `/?${new URLSearchParams({ person })}${location.hash}`);
+}
 
+export const isAsking = () => insisting || opening || dialog.open;
+
+who.id = history.state?.id ?? null;
 byId("close").onclick = () => dialog.close();

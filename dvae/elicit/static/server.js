@@ -7,7 +7,8 @@ const TIMEOUT = 30_000;
 const SILENT =
   "The server does not answer. Earlier answers are saved. Check that it is running, and try again.";
 
-export const person = new URLSearchParams(location.search).get("person");
+// Who is answering: a name from the address, and the id once the server has given one.
+export const who = { person: new URLSearchParams(location.search).get("person"), id: null };
 let queue = Promise.resolve();
 let waiting = 0;
 
@@ -18,15 +19,17 @@ export async function call(path, body, { slow = false } = {}) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" } };
   let response;
   try {
-    response = await fetch(`${path}?${new URLSearchParams({ person: person ?? "" })}`, {
+    response = await fetch(`${path}?${new URLSearchParams({ person: who.person ?? "", id: who.id ?? "" })}`, {
       signal: slow ? null : AbortSignal.timeout(TIMEOUT),
       ...(body && { ...post, body: JSON.stringify(body) }),
     });
   } catch {
     throw new Error(SILENT);
   }
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response;
+  if (response.ok) return response;
+  const { error, gone } = await response.json();
+  if (gone) dispatchEvent(new Event("gone"));
+  throw new Error(error);
 }
 
 // Gives the task's result, or throws its error.

@@ -29,3 +29,14 @@ async function save() {
 document.getElementById("tools").hidden = false;
 document.getElementById("save").addEventListener("click", save);
 document.getElementById("print").addEventListener("click", () => print());
+
+// Each press retires a row's first picture to the end of its spare ones.
+for (const button of document.querySelectorAll(".others")) {
+  const row = button.closest(".row");
+  const [tiles, spare] = [row.querySelector(".tiles"), row.querySelector("template").content];
+  button.hidden = false;
+  button.onclick = () => {
+    tiles.append(spare.firstElementChild);
+    spare.append(tiles.firstElementChild);
+  };
+}

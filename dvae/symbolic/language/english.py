@@ -63,9 +63,12 @@ def steps(literal: Literal, column: Column) -> tuple[int, str]:
 
 
 def reading(column: Column, cell: str | None) -> str:
-    """An item's place on a scale, such as "price is 20" or "level 3 of clutter"."""
-    if cell is not None and column.wording and column.wording.high:
-        return f"level {cell} of {column.wording.high}"
+    """An item's place on a scale, such as "price is 20", or for a concept its nearer end."""
+    if cell is not None and (wording := column.wording) and wording.high:
+        if not wording.levels or not cell.isdecimal():
+            return f"level {cell} of {wording.high}"
+        ends = wording.low or f"the lack of {wording.high}", f"partly {wording.high}", wording.high
+        return ends[min(2, int(3 * (int(cell) + 0.5) / wording.levels))]
     return f"{column.name} is {cell or 'unknown'}"
 
 

@@ -61,6 +61,11 @@ class RatingModel:
     knots: Sequence[Sequence[float]] = ()
     outcome: str = "rating"
 
+    def in_own_units(self, fitted: np.ndarray) -> np.ndarray:
+        if self.knots:
+            return np.interp(fitted, self.knots[0], self.knots[1])
+        return np.clip(fitted, self.lowest, self.highest)
+
     @property
     def digits(self) -> int:
         """The decimals that are worth giving."""
@@ -244,11 +249,9 @@ class PreferenceRules(RuleSet):
         if (model := self.rating) is None:
             raise DvaeError("These rules only order items. Learn them again to get predictions.")
         middle = model.intercept + np.array(model.slopes) @ self.asp_costs(items)
-        reach = Z90 * model.spread * np.array([[0], [-1], [1]])
-        if model.knots:
-            return np.interp(middle + reach, model.knots[0], model.knots[1])
-        middle = np.clip(middle, model.lowest, model.highest)
-        return np.clip(middle + reach, model.lowest, model.highest)
+        if not model.knots:
+            middle = model.in_own_units(middle)
+        return model.in_own_units(middle + Z90 * model.spread * np.array([[0], [-1], [1]]))
 
     def reasons(self, items: ItemTable) -> list[str]:
         """What speaks for and against each item, the most important first."""

@@ -1,0 +1,1 @@
+"""What people answer on the two pages, and the one store that keeps it."""

@@ -1,0 +1,1 @@
+from tests.browsers import browser, firefox, page  # noqa: F401
