@@ -152,7 +152,7 @@ def _ends(rules: PreferenceRules, place: int) -> tuple[str, str]:
     if first.graded:
         ends = f"higher {first.attribute}", f"lower {first.attribute}"
         if wording and wording.high:
-            ends = wording.high, wording.low or "the least of it"
+            ends = wording.high, wording.low or f"least like {wording.high}"
         return ends if first.operator == "more" else ends[::-1]
     holds = english.thing(literals, rules.by_name) or english.condition(literals, rules.by_name)
     others = (

@@ -49,6 +49,8 @@ def segments_summary(result: Result) -> str | None:
     """Whether there is one taste or several, and what that is worth."""
     if (tested := result.segmentation) is None:
         return None
+    if result.verdict == "none" and not tested.is_better:
+        return "No split of these people into kinds of taste clearly predicts their answers better."
     if tested.kinds == 1:
         return "There is one taste: no split of these people predicts their answers better."
     if tested.accuracy is None or tested.one_rule is None or tested.gain_interval is None:

@@ -251,7 +251,8 @@ class View:
         if figures and all(own.difference is not None for own in figures):
             values = [max(0.0, own.difference or 0) for own in figures]
             unit = "rating points" if self._outcome == "rating" else "percentage points"
-            said = [f"{float(f'{value:.2g}'):,g} {unit}" for value in values]
+            rounded = (float(f"{value:.2g}") for value in values)
+            said = [f"{value:,g} {unit[:-1] if value == 1 else unit}" for value in rounded]
         else:
             values = [own.effect for own in figures if own.effect is not None]
             said = [f"{value:.0%} of the effect" for value in values]
