@@ -168,7 +168,7 @@ def describe(option: Option) -> str:
     parts = [option.help]
     if option.choices:
         parts.append(f"One of {', '.join(option.choices)}.")
-    if option.default is not None and option.kind not in (bool, list):
+    if option.default not in (None, "") and option.kind not in (bool, list):
         parts.append(f"Default: {option.default}.")
     return " ".join(parts)
 

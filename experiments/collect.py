@@ -27,11 +27,9 @@ def _port(name: str, default: int, help: str) -> Any:
 DATA = command.define(flags.DEFINE_string, "data", None, "Images, which are prepared if new.")
 WORKDIR = command.define(flags.DEFINE_string, "workdir", None, "A run, or where to make it.")
 ENCODER = command.define(flags.DEFINE_string, "encoder", None, "With --data: another SigLIP.")
-HOST = command.define(
-    flags.DEFINE_string, "host", "127.0.0.1", "Where participants connect. Default: this machine."
-)
+HOST = command.define(flags.DEFINE_string, "host", "127.0.0.1", "Where participants connect.")
 PORT = _port("port", 8000, "For participants. 0 takes any free port.")
-OWNER_PORT = _port("owner_port", 0, "For your own view. Default: any free port.")
+OWNER_PORT = _port("owner_port", 0, "For your own view. 0 takes any free port.")
 GIVEN = command.define_options(Design)
 
 

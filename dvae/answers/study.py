@@ -1,11 +1,10 @@
 """A study's design and its participants' answers, as they are stored."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from dvae.answers.store import Store
 from dvae.errors import DvaeError
@@ -19,7 +18,7 @@ _FIXED = ("question", "ask", "length", "points", "low", "high")
 class Design(Checked):
     """What a study asks, and of how many people."""
 
-    question: str = declare(str, "", "What participants are asked. Default: which they prefer.")
+    question: str = declare(str, "", "What participants are asked, if not which they prefer.")
     ask: str = declare(
         str, "pairs", "Two images to pick from, or one to rate.", choices=("pairs", "ratings")
     )
@@ -39,8 +38,14 @@ class Design(Checked):
         for name, value in vars(self).items():
             if isinstance(value, str) and len(value) > (MAX_TEXT if name == "consent" else 500):
                 raise DvaeError(f"--{name} is too long, at {len(value):,} characters. Shorten it.")
-        if self.return_url and urlsplit(self.return_url).scheme not in ("http", "https"):
+        if self.return_url and not self.return_url.lower().startswith(("http://", "https://")):
             raise DvaeError("--return_url must begin with https:// or http://. Give a whole link.")
+
+    @property
+    def digest(self) -> str:
+        """Tells a page that was loaded before the question or the consent was changed."""
+        shown = json.dumps([getattr(self, name) for name in (*_FIXED, "consent")])
+        return hashlib.sha256(shown.encode()).hexdigest()[:16]
 
     @property
     def asked(self) -> str:
@@ -91,7 +96,13 @@ def read_design(store: Store) -> tuple[Design, str] | None:
 def write_design(store: Store, design: Design, secret: str) -> None:
     """What has been asked cannot change, or answers to two questions would be pooled."""
     known = read_design(store)
-    if known and any(own.trials for own in read_participants(store)):
+    everyone = [own for own in read_participants(store) if not own.withdrawn]
+    if known and everyone and known[0].consent != design.consent:
+        raise DvaeError(
+            "People have joined this run's study, so its consent text cannot change. Leave out "
+            "--consent, or give another --workdir for a new study."
+        )
+    if known and any(own.trials for own in everyone):
         for name in _FIXED:
             if (before := getattr(known[0], name)) != getattr(design, name):
                 raise DvaeError(
@@ -125,14 +136,3 @@ def answers_table(design: Design, participants: Sequence[Participant]) -> dict[s
     names = ("left", "right", "choice") if design.ask == "pairs" else ("id", "rating")
     rows = [(own.name, *trial.images, trial.answer) for own in participants for trial in own.trials]
     return {name: [row[k] for row in rows] for k, name in enumerate(("person", *names))}
-
-
-def study_answers(run: Path) -> dict[str, list[Any]] | None:
-    """The table of a run's study, if it has any answers."""
-    store = Store(run)
-    try:
-        known = read_design(store)
-        table = answers_table(known[0], read_participants(store)) if known else None
-    finally:
-        store.close()
-    return table if table and table["person"] else None

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dvae.answers.study import study_answers
 from dvae.api import outputs
+from dvae.api.from_study import study_answers
 from dvae.api.learn import learn, read, save
 from dvae.api.request import Request
 from dvae.concepts.encode import Encoded, encode
@@ -24,7 +24,6 @@ from dvae.data.load import canonical_source, load_images
 from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 from dvae.files import PathLike, local_path, refuse_overwrites
-from dvae.learning.carelessness import careless_people
 from dvae.learning.figures import Effect
 from dvae.learning.rank import Verdicts, rank
 from dvae.learning.result import Result
@@ -133,7 +132,7 @@ def run_explain(
     if from_study:
         logger.info("Learning from the answers of the run's study.")
         roles = dataclasses.replace(request.roles, skip_unknown=True)  # Images may have left.
-        request = dataclasses.replace(request, pairs=from_study, roles=roles)
+        request = dataclasses.replace(request, pairs=from_study.table, roles=roles)
     judged = request.pairs is not None or request.labels is not None
     if not judged and (predict is not None or request.out or request.json):
         raise DvaeError("--predict, --out and --json need a rule. Add --pairs, to learn one from.")
@@ -167,12 +166,7 @@ def run_explain(
             return Explanation(encoded, write_report(shown_in, encoded=encoded))
         items = encoded.items if own is None else join_items(encoded.items, own)
         judgements, asked = read(items, request), _phrases(training, encoded)
-        if from_study and (careless := careless_people(judgements)):
-            logger.warning(
-                'These people are kept, but: %s. --where="person!=%s" leaves one out.',
-                "; ".join(f"{name} {doubt}" for name, doubt in careless.items()),
-                next(iter(careless)),
-            )
+        judgements = from_study.explained(judgements) if from_study else judgements
         learnt = _learn_with_phrases(judgements, request, encoded.fingerprint, asked)
         new = None if predict is None else encode(folder, predict, fingerprint=encoded.fingerprint)
         predictions = None if new is None else _predictions(learnt, new)

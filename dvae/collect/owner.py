@@ -1,6 +1,7 @@
 """The owner's view of a study: progress, doubtful participants, results and export."""
 
 import io
+import logging
 import statistics
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import flask
 
 from dvae.answers.study import Design, Participant, answers_table
-from dvae.api.outputs import REPORT
+from dvae.api.outputs import FIGURES, REPORT, RULES
 from dvae.collect.participants import RECRUITERS_IDS
 from dvae.collect.study import Study
 from dvae.concepts.encode import Encoded
@@ -24,6 +25,8 @@ from dvae.serving import new_app, only_this_machine
 from dvae.tables.items import ItemTable
 from dvae.tables.read_judgements import read_judgements
 from dvae.tables.write import write_table
+
+logger = logging.getLogger(__name__)
 
 _HASTY_MILLISECONDS, _FEWEST_TIMED = 400, 8
 _PERSONAL_IDS = ("PROLIFIC_PID", "workerId", "participant")
@@ -140,11 +143,16 @@ def owner_app(study: Study, encoded: Encoded, link: str, secret: str, port: int)
         if not any(own.trials for own in study.participants()):
             return flask.Response("Nobody has answered yet.", 409, mimetype="text/plain")
         command = [sys.executable, "-m", "experiments.explain", f"--workdir={encoded.folder}"]
-        with learning:
+        with learning, tempfile.TemporaryDirectory() as temporary:  # The run's own result stays.
+            files = {"report": REPORT, "out": RULES, "json": FIGURES}
+            command += [f"--{flag}={Path(temporary, name)}" for flag, name in files.items()]
             ended = subprocess.run(command, capture_output=True, text=True, check=False)
             if ended.returncode:
                 return flask.Response(ended.stderr, 409, mimetype="text/plain")
-            report = flask.Response((encoded.folder / REPORT).read_bytes())
+            for line in ended.stderr.splitlines():
+                if line.startswith("warning: "):
+                    logger.warning("%s", line.removeprefix("warning: "))
+            report = flask.Response(Path(temporary, REPORT).read_bytes())
         report.headers["Content-Security-Policy"] = "frame-ancestors 'none'"  # It has its own.
         return report
 

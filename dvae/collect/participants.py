@@ -69,6 +69,8 @@ def participants_app(study: Study, secret: str, picture: Callable[[str], bytes])
         own = request.headers.get("X-Participant", "")
         if not _TOKEN.fullmatch(own):
             flask.abort(400, "Not a request of this page. Reload it.")
+        if request.headers.get("X-Design", design.digest) != design.digest:
+            flask.abort(409, "The study has changed. Reload the page.")
         limits = (own, *OWN_RATE) if study.has_joined(own) else ("", *STRANGERS_RATE)
         if not allowance.allows(*limits):
             flask.abort(429, "That was too fast. Wait a moment, and try again.")
@@ -77,6 +79,7 @@ def participants_app(study: Study, secret: str, picture: Callable[[str], bytes])
     def seen(place: Place | None) -> dict[str, Any]:
         """Images go as data, so that no address can name a file or be asked for another."""
         if place is None:
+            study.check_room()
             return {"stage": "new"}
         person, showing = place
         if person.withdrawn:

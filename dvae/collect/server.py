@@ -41,6 +41,8 @@ def checked_options(options: dict[str, Any]) -> dict[str, Any]:
             raise DvaeError(
                 f"{path}: cannot read it ({error.strerror}). Check --consent."
             ) from error
+        except DvaeError:  # Its advice is for tables.
+            text = ""
         if not text.strip() or "\0" in text:
             raise DvaeError(f"{path}: it holds no plain text. Save the consent as a .txt file.")
         options = options | {"consent": "\n".join(text.strip().splitlines())}
@@ -69,7 +71,10 @@ def collecting(
         private = stack.enter_context(listening(owner_port, flag="owner_port"))
         store, encoded = stack.enter_context(contextlib.closing(Store(folder))), encode(folder)
         design, secret = read_design(store) or (Design(), secrets.token_urlsafe(16))
-        write_design(store, design := dataclasses.replace(design, **options), secret)
+        design = dataclasses.replace(design, **options)
+        if design.ask == "pairs" and (scale := options.keys() & {"points", "low", "high"}):
+            raise DvaeError(f"--{min(scale)} is for ratings. Add --ask=ratings, or leave it out.")
+        write_design(store, design, secret)
         study = Study(store, design, encoded.items.ids)
         shown_host = f"[{host}]" if ":" in host else host
         link = f"http://{shown_host}:{public.getsockname()[1]}/{secret}/"

@@ -48,6 +48,10 @@ class Study:
     def has_joined(self, token: str) -> bool:
         return _key(token) in self._places
 
+    def check_room(self) -> None:
+        if len(self._places) >= self.design.participants:
+            raise Full("This study has all the participants that it needs. Thank you.")
+
     def place(self, token: str) -> Place | None:
         """None for someone who has not joined."""
         with self._lock:
@@ -61,8 +65,7 @@ class Study:
         with self._lock:
             if (key := _key(token)) in self._places:
                 return self._places[key]
-            if len(self._places) >= self.design.participants:
-                raise Full("This study has all the participants that it needs. Thank you.")
+            self.check_room()
             code = self.design.completion_code or secrets.token_hex(4).upper()
             return self._move_on(key, Participant(0, now(), dict(recruited), code, ()))
 

@@ -15,6 +15,8 @@ def methods(view: View, encoded: Encoded | None) -> str:
     if view.result is None or view.verdict is None:
         return ""
     opening = f"We analysed {view.basis} with dvae {VERSION}."
+    if view.result.reading and view.result.reading.about:
+        opening += f" {view.result.reading.about}"
     return " ".join([opening, *_concepts(view, encoded), *_rule(view), *_questions(view.result)])
 
 

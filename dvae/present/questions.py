@@ -51,8 +51,10 @@ def segments_summary(result: Result) -> str | None:
         return None
     if result.verdict == "none" and not tested.is_better:
         return "No split of these people into kinds of taste clearly predicts their answers better."
+    differ = result.variation and result.variation.differ
+    one = "There is one taste" + (", from which people stray in their own ways" if differ else "")
     if tested.kinds == 1:
-        return "There is one taste: no split of these people predicts their answers better."
+        return f"{one}: no split of these people predicts their answers better."
     if tested.accuracy is None or tested.one_rule is None or tested.gain_interval is None:
         return f"These {tested.kinds} kinds of taste have not been tested on held-out answers."
     low, high = (round(100 * end) for end in tested.gain_interval)
@@ -65,4 +67,4 @@ def segments_summary(result: Result) -> str | None:
             f"There are {len(result.segments)} kinds of taste. On a person's held-out pairs, the "
             f"rule of their kind is right {figures}."
         )
-    return f"There is one taste: rules for {tested.kinds} kinds would be right {figures}."
+    return f"{one}: rules for {tested.kinds} kinds would be right {figures}."

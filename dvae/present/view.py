@@ -166,7 +166,10 @@ class View:
 
     @property
     def caveats(self) -> list[str]:
-        return caveats(self.result, self.noun) if self.verdict and self.result else []
+        if not (self.verdict and self.result):
+            return []
+        about = self.result.reading and self.result.reading.about
+        return [*([about] if about else []), *caveats(self.result, self.noun)]
 
     @property
     def bars(self) -> list[tuple[str, int]]:

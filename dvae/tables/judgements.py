@@ -38,6 +38,7 @@ class Reading:
         counts: How many rows were wins for each side, ties, unanswered and so on.
         people: How many people judged, if a column says who.
         scale: The lowest rating and the highest, as they stand in the file.
+        about: For a study, what was asked and what was left out, as sentences.
     """
 
     source: str = "the choices"
@@ -47,6 +48,7 @@ class Reading:
     counts: Mapping[str, int] = field(default_factory=dict)
     people: int | None = None
     scale: Sequence[float] = ()
+    about: str = ""
 
     def with_role(self, role: str, name: str) -> "Reading":
         """With an ignored column that has since been given a role."""

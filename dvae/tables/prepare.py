@@ -1,5 +1,6 @@
 """The reshapings that come before the reader: filtering, expanding nested cells, and melting."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from dvae.tables.profile import Profile
 from dvae.tables.roles import Roles
 from dvae.tables.sheet import Sheet, listed, name_key
 from dvae.tables.wide import Melted, has_ids_for_headings, melt
+
+logger = logging.getLogger(__name__)
 
 _OUTCOMES = (*rankings.SCORES, *picks.ANSWERS)
 
@@ -108,5 +111,13 @@ def filtered(sheet: Sheet, where: Sequence[str]) -> tuple[Sheet, list[int]]:
                 f"{sheet.source}: no row passes --where on {sheet.names[column]!r}. Its values "
                 f"are {listed(passes)}."
             )
+        present = set(map(code, passes))
+        for value in (own for own in values if code(own) not in present):
+            if "," in value and all(code(part.strip()) in present for part in value.split(",")):
+                raise DvaeError(
+                    f"{sheet.source}: no {sheet.names[column]!r} is {value!r}. Repeat --where "
+                    "for each value."
+                )
+            logger.warning("--where: no row has %r for %r.", value, sheet.names[column])
         sheet = sheet.keep([position for position, text in enumerate(texts) if passes[text]])
     return sheet, [column for column, _ in tests]

@@ -1,8 +1,10 @@
 """The participants' page and the owner's view in real browsers."""
 
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
-from dvae.answers.study import study_answers
+from dvae.api.from_study import study_answers
 from dvae.collect.server import collecting
 from tests.browsers import sound, until
 
@@ -41,7 +43,7 @@ def test_a_study_on_a_phone_resumes_ends_with_a_code_and_can_be_left(page, run, 
         page.keyboard.press("ArrowLeft")
         expect(page.locator("#code")).to_have_text("C0DE")
         expect(page.locator("#back")).to_have_attribute("href", design["return_url"])
-        assert study_answers(run)["choice"] == ["left", "right", "left"]
+        assert study_answers(run).table["choice"] == ["left", "right", "left"]
 
         (owner := page.context.new_page()).goto(links.owner)
         expect(owner.locator("td").nth(1)).to_have_text(MARKUP)
@@ -62,7 +64,7 @@ def test_ratings_by_keyboard(user, run):
             until(user, f"{count} === '{number} of 2' && document.body.ariaBusy === 'false'")
             user.press(key)
         until(user, "!document.getElementById('done').hidden")
-    assert study_answers(run)["rating"] == [5, 2]
+    assert study_answers(run).table["rating"] == [5, 2]
 
 
 def test_the_scale_is_accessible_and_a_preview_takes_no_answer(page, run):
@@ -74,3 +76,18 @@ def test_the_scale_is_accessible_and_a_preview_takes_no_answer(page, run):
         page.click("#join")
         at(page, "1 of 40")
         sound(page)
+        page.keyboard.type("10")
+        at(page, "1 of 40")
+
+
+def test_a_page_of_an_earlier_question_takes_no_answer_and_ids_keep_people_apart(page, run):
+    with collecting(run, question="Which is uglier?") as links:
+        page.goto(f"{links.participants}?PROLIFIC_PID=&pid=ann")
+        page.click("#join")
+        at(page, "1 of 40")
+    with collecting(run, question="Which is prettier?", port=urlsplit(page.url).port):
+        page.keyboard.press("ArrowLeft")
+        expect(page.locator("#error")).to_contain_text("has changed")
+        page.goto(f"{links.participants}?PROLIFIC_PID=&pid=ben")
+        expect(page.locator("#join")).to_be_visible()
+    assert study_answers(run) is None

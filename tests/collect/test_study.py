@@ -12,7 +12,8 @@ import pytest
 
 import dvae
 from dvae.answers.store import Store, store_path
-from dvae.answers.study import Design, study_answers
+from dvae.answers.study import Design
+from dvae.api.from_study import study_answers
 from dvae.collect import participants
 from dvae.collect.owner import summaries
 from dvae.collect.server import collecting
@@ -85,7 +86,7 @@ def test_a_participant_neither_reads_nor_changes_anothers_answers(run, token):
         answer(link, second, 1, "right")
         ask(f"{link}withdraw", second, same_id)
         assert ask(f"{link}state", first) == before
-    assert study_answers(run)["choice"] == ["left"]
+    assert study_answers(run).table["choice"] == ["left"]
 
 
 def test_a_restart_keeps_the_link_and_the_pair_and_an_answer_sent_twice_counts_once(run, token):
@@ -98,7 +99,7 @@ def test_a_restart_keeps_the_link_and_the_pair_and_an_answer_sent_twice_counts_o
         assert answer(again, own, 0, "right") == showing
         answer(again, own, 1)
         assert json.loads(answer(again, own, 2)[1])["code"] == "C0DE"
-    assert study_answers(run)["choice"] == ["left"] * 3
+    assert study_answers(run).table["choice"] == ["left"] * 3
     refused = pytest.raises(dvae.DvaeError, match="another --workdir")
     with refused, collecting(run, question="Which is larger?"):
         pass
@@ -141,10 +142,10 @@ def test_limits_are_kept(run, token, monkeypatch):
         assert ask(f"{link}join", own, {"workerId": "x" * 5000})[0] == 413
         assert ask(f"{link}join", own, b"[" * 4000)[0] == 400
         assert ask(f"{link}join", own, {})[0] == 200
-        assert ask(f"{link}join", token(), {})[0] == 403
+        assert ask(f"{link}join", token(), {})[0] == ask(f"{link}state", token())[0] == 403
         assert {answer(link, own, 0, bad)[0] for bad in (0, 8, "left", True, 2.0, [1])} == {400}
         assert [answer(link, own, number, 7)[0] for number in range(7)] == [200] * 6 + [429]
-    assert study_answers(run)["rating"] == [7]
+    assert study_answers(run).table["rating"] == [7]
 
 
 def test_images_are_shown_evenly_on_random_sides_with_a_few_repeats(run):
@@ -182,9 +183,25 @@ def test_a_study_with_two_kinds_of_taste_gives_a_report_of_both(run, chairs):
         (run / "export.csv").write_text(ask(f"{owner}answers.csv")[1])
     assert status == 200, page
     assert "They fall into 2 kinds of taste" in page
+    assert "People were asked “Which would you order?”" in page
+    assert not (run / "rules.json").exists()
+    with pytest.raises(dvae.DvaeError, match="Repeat --where"):
+        dvae.explain(workdir=run, where=["person!=p1,p2"])
+    dvae.explain(workdir=run)
     segments = json.loads((run / "rules.json").read_text())["segments"]
     planted = [{f"p{number}" for number in range(first, 25, 2)} for first in (1, 2)]
     for members, concept in zip(planted, ("c00", "c01"), strict=True):
         (own,) = (own for own in segments if len(members & set(own["members"])) >= 11)
         assert concept in own["result"]["rules"][0]
     assert len(dvae.read_judgements(run / "export.csv", seen.items)) == 24 * 40
+
+
+def test_the_consent_is_fixed_once_anyone_has_joined(run, token, tmp_path):
+    with collecting(run) as (link, _):
+        ask(f"{link}join", token(), {})
+    (consent := tmp_path / "consent.txt").write_text("Other terms.")
+    with (
+        pytest.raises(dvae.DvaeError, match="cannot change"),
+        collecting(run, consent=str(consent)),
+    ):
+        pass

@@ -68,7 +68,14 @@ def report(explained):
 def test_noise_shows_nothing_that_looks_like_a_finding(page, explained):
     page.goto(explained(strength=0).as_uri())
     expect(page.locator(".badge")).to_have_text("No clear pattern")
-    for selector in (".condition", ".score", "#order", "#misses", ".predictions", "#people .measure"):
+    for selector in (
+        ".condition",
+        ".score",
+        "#order",
+        "#misses",
+        ".predictions",
+        "#people .measure",
+    ):
         expect(page.locator(selector)).to_have_count(0)
     assert "Better than" not in page.inner_text("body")
     sound(page)

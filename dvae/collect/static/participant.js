@@ -1,7 +1,7 @@
 // Shows one trial after another. The server holds all state, and the browser only a token.
 
 const byId = (id) => document.getElementById(id);
-const { length, ids } = document.documentElement.dataset;
+const { length, ids, design } = document.documentElement.dataset;
 const address = new URLSearchParams(location.search);
 const recruited = Object.fromEntries(
   ids.split(" ").flatMap((name) => (address.has(name) ? [[name, address.get(name)]] : [])),
@@ -15,7 +15,7 @@ let shownAt = 0;
 function ownToken() {
   const bytes = crypto.getRandomValues(new Uint8Array(16));
   const fresh = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-  const who = recruited.PROLIFIC_PID ?? recruited.workerId ?? recruited.participant ?? "";
+  const who = recruited.PROLIFIC_PID || recruited.workerId || recruited.participant || location.search;
   const key = `dvae ${location.pathname} ${who}`;
   try {
     localStorage[key] ??= fresh;
@@ -54,7 +54,7 @@ async function send(path, body) {
   try {
     const response = await fetch(path, {
       method: body ? "POST" : "GET",
-      headers: { "Content-Type": "application/json", "X-Participant": token },
+      headers: { "Content-Type": "application/json", "X-Participant": token, "X-Design": design },
       body: body && JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT),
     });
