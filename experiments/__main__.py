@@ -19,6 +19,7 @@ _FLOW = (
     "collect",
     "name",
     "encode",
+    "traverse",
     "evaluate",
     "sweep",
     "cache",

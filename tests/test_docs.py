@@ -26,7 +26,9 @@ from tests.words.conftest import tiny_siglip  # noqa: F401
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = sorted(str(p.relative_to(ROOT)) for p in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 # These need hours, other machines, a browser or a download. Only their flags are checked.
-NOT_RUN = re.compile(r"benchmark|compare|sweep|elicit|coordinator|backbone|fruits360|items1|\$seed")
+NOT_RUN = re.compile(
+    r"benchmark|compare|sweep|elicit|coordinator|backbone|fruits360|items1|teacher|\$seed"
+)
 TOPICS = [
     "tutorial",
     "training",

@@ -12,16 +12,14 @@ from typing import Any
 from dvae.answers.study import study_answers
 from dvae.api import outputs
 from dvae.api.learn import learn, read, save
+from dvae.api.model_choice import passes_trial, suitable_model
 from dvae.api.request import Request
 from dvae.concepts.encode import Encoded, encode
 from dvae.concepts.stored import read_concepts
 from dvae.concepts.words.lists import read_words
 from dvae.data.generated import is_generated
-from dvae.data.glance import count_pictures, sample_pictures
-from dvae.data.image_set import Preparation
 from dvae.data.in_memory import as_source
 from dvae.data.load import canonical_source, load_images
-from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 from dvae.files import PathLike, local_path, refuse_overwrites
 from dvae.learning.carelessness import careless_people
@@ -29,7 +27,6 @@ from dvae.learning.figures import Effect
 from dvae.learning.rank import Verdicts, rank
 from dvae.learning.result import Result
 from dvae.models.default_folder import default_folder
-from dvae.models.measures import measure
 from dvae.models.request import make_request
 from dvae.present.write import write_report
 from dvae.runs.config import FILE_NAME, read_config
@@ -40,9 +37,6 @@ from dvae.tables.read import join_items, read_items
 from dvae.tables.several import table_paths
 from dvae.tables.sheet import listed
 from dvae.tables.write import write_table
-
-_ENOUGH_FOR_A_VAE = 10_000
-_GLANCE, _GLANCED = Preparation(64, fit="pad"), 200
 
 logger = logging.getLogger(__name__)
 
@@ -128,6 +122,7 @@ def run_explain(
     table: Any = None,
 ) -> Explanation:
     """`explain`, for what a command has parsed. Bad input is refused before any long work."""
+    embedding_all = (data, request, workdir, training | {"model": "words"})
     folder, training = planned_run(data, workdir, training)
     from_study = request.pairs is None and request.labels is None and study_answers(folder)
     if from_study:
@@ -158,6 +153,8 @@ def run_explain(
         request.check()
         _check_inputs(folder, training, request, predict, own)
 
+    if not passes_trial(folder, training, named=bool(workdir)):
+        return run_explain(*embedding_all, predict, report, name_people, table)
     encoded = ready_run(folder, training)
     with exclusive(folder, "explain"):
         if not judged:
@@ -257,37 +254,15 @@ def planned_run(
     if data is None:
         raise DvaeError("No images. Give --data, such as a folder of photographs.")
     if "model" not in training:
-        training["model"], reason = suitable_model(
-            training["data"], wants_words="words" in training
+        model, reason, options = suitable_model(
+            training["data"], wants_words="words" in training, encoder=training.pop("encoder", None)
         )
-        logger.info("Using --model=%s: %s.", training["model"], reason)
+        training |= {"model": model, **options}
+        logger.info("Using --model=%s: %s.", model, reason)
     if workdir:
         return local_path(workdir), training
     request = make_request({k: v for k, v in training.items() if k != "words"})
     return default_folder(request, follow_images=True), training
-
-
-def suitable_model(source: str, *, wants_words: bool = False) -> tuple[str, str]:
-    """A model for these images, and the reason."""
-    if wants_words:
-        return "words", "it can look for the phrases of --words"
-    if is_generated(source) or is_toy(source):
-        return "gmm_full", "these are drawings that vary in a few ways, which a VAE can find"
-    # Where there is no image, loading them says what there is instead.
-    count = count_pictures(source) or len(load_images(source, _GLANCE).ids)
-    if count >= _ENOUGH_FOR_A_VAE:
-        sample = sample_pictures(source, count // _GLANCED, _GLANCE)
-        plain = sum(measure(image[None])[0, -1] > 0.8 for image in sample)
-        if plain > 0.9 * len(sample):
-            return "gmm_full", (
-                f"{count:,} images on a plain background are enough to train a VAE, which is "
-                "quicker than embedding them. For concepts in words, give --model=words"
-            )
-    why = "too few" if count < _ENOUGH_FOR_A_VAE else "too varied"
-    return "words", (
-        f"{count:,} images are {why} to train a VAE on, and a pretrained encoder can describe "
-        "them in words"
-    )
 
 
 def _check_inputs(

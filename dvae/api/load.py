@@ -1,6 +1,8 @@
 """A trained model for a notebook: its weights, codes, samples and likelihoods."""
 
 import numbers
+import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,6 +65,10 @@ class LoadedModel:
             )
         return self.trained.decode(given.astype(np.float32).reshape(-1, *shape))
 
+    def traverse(self, images: Any, concepts: Sequence[str] | str = ()) -> dict[str, np.ndarray]:
+        """For each concept, the images redrawn in each of its classes: [image, class, ...]."""
+        return self.trained.traverse(self._prepared(images), concepts)
+
     def sample(self, count: int = 16, *, seed: int = 0) -> Images:
         """The mean images of `count` codes from the prior, as uint8."""
         pictures = density.sample(self.trained, _whole("count", count, 1), _whole("seed", seed, 0))
@@ -96,6 +102,7 @@ class LoadedModel:
         return {
             **{name: float(np.mean(term, dtype=float)) for name, term in terms._asdict().items()},
             "standard_error": float(np.std(terms.log_likelihood) / np.sqrt(len(rows))),
+            **density.latent_usage(self.trained, pixels[rows]),
             "images": len(rows),
             "samples": samples,
             "held_out": None if known is None else bool(len(new)),
@@ -140,6 +147,10 @@ def describe_score(score: dict[str, Any]) -> str:
         f"  Rate           {score['rate']:12,.1f}",
         f"  Distortion     {score['distortion']:12,.1f}",
     ]
+    if score["latent_kl"]:
+        each = " ".join(f"{kl:.2f}" for kl in score["latent_kl"])
+        lines += textwrap.wrap(f"KL of each latent: {each}", 100, subsequent_indent="  ")
+        lines.append(f"Active units: {len(score['active_units'])} of {len(score['latent_kl'])}.")
     if score["held_out"] is False:
         lines.append("For held-out figures, give --data other images than the run's own.")
     return "\n".join(lines + score["notes"])

@@ -13,6 +13,7 @@ from dvae.concepts.encode import collapse_remedy, current, encode
 from dvae.concepts.following import note_images
 from dvae.concepts.naming import add_words
 from dvae.concepts.stored import read_concepts
+from dvae.concepts.teaching import with_teacher
 from dvae.concepts.words.lists import read_words
 from dvae.data.changes import are_files
 from dvae.data.image_set import ImageSet
@@ -91,6 +92,7 @@ def train(
         if stored and changed and can_follow(request, folder, stored, images, follow_images):
             return _follow(folder, stored, request, words)
         supervision = run_supervision(folder, _wanted(request), stored, images)
+        supervision = with_teacher(supervision, folder if stored else None, request, images)
 
         def claim() -> dict[str, Any]:
             config = (

@@ -12,6 +12,8 @@ from dvae.concepts.concept import Concept, Concepts, measured_concept
 from dvae.concepts.cuts import Space
 from dvae.concepts.latents import descriptive_latents
 from dvae.concepts.probes import is_copy, probe
+from dvae.concepts.scales import in_levels
+from dvae.concepts.taught import taught_concepts
 from dvae.concepts.twins import merge_twins
 from dvae.concepts.views import constrained_concepts
 from dvae.concepts.words.dictionary import embedder
@@ -21,11 +23,17 @@ from dvae.models.code import Code, Images, take_code
 from dvae.models.table import capabilities
 from dvae.models.trained import TrainedModel
 from dvae.models.words.encoder import run_encoder
+from dvae.supervision.teacher import FILE_NAME as TEACHER_FILE
+from dvae.supervision.teacher import NO_TEACHER, TeacherScores
 
 
 def default_selection(trained: TrainedModel) -> str:
     """The survey's models are there to be compared, so each of their latents stands alone."""
-    return "merged" if trained.is_vae else "information"
+    if not trained.is_vae:
+        return "information"
+    if trained.model.config.teacher != NO_TEACHER:
+        return "taught"
+    return "scales" if trained.model.config.network == "conv" else "merged"
 
 
 def discover(trained: TrainedModel, code: Code, images: Images, selection: str) -> Concepts:
@@ -36,7 +44,10 @@ def discover(trained: TrainedModel, code: Code, images: Images, selection: str) 
     latent_count, categories = code.values.shape[1], getattr(config, "categories", 2)
 
     threshold, subject = 0.0, ""
-    if capabilities(trained.config.model).takes_phrases:
+    if selection == "taught":
+        teacher = _teacher(trained)
+        subject, found = teacher.subject, taught_concepts(code, teacher)
+    elif capabilities(trained.config.model).takes_phrases:
         subject, found = word_concepts(sample, embedder(run_encoder(trained.config)))
     elif latent_count:
         factors = supervision.named if trained.names_first_latents else ()
@@ -51,6 +62,8 @@ def discover(trained: TrainedModel, code: Code, images: Images, selection: str) 
     if selection == "merged" and latent_count:
         compared = max(2, tuning.TWIN_PIXEL_VALUES // images[0].size)
         found = merge_twins(sample, images[rows[:compared]], found)
+    if selection == "scales" and latent_count:
+        found = in_levels(sample, found)
     if supervision and not trained.names_first_latents:
         named = _supervised(trained, code, Space(sample), categories)
         names = {concept.name for concept in named if concept.name}
@@ -58,9 +71,18 @@ def discover(trained: TrainedModel, code: Code, images: Images, selection: str) 
     if trained.can_decode:
         named = [pictures.with_typical(concept, sample) for concept in named]
         found = [pictures.with_typical(concept, sample) for concept in found]
-        found = [c for c in found if _is_visible(trained, sample, c, selection)]
+        found = [c for c in found if c.name or _is_visible(trained, sample, c, selection)]
     empty = Concepts(trained.step, trained.weights, selection, threshold, (), subject)
     return empty.with_concepts([*named, *found], latent_count)
+
+
+def _teacher(trained: TrainedModel) -> TeacherScores:
+    if trained.supervision.teacher is None:
+        raise DvaeError(
+            f"{trained.folder}: it has no {TEACHER_FILE}. Run `train` again if the run had a "
+            "--teacher, and otherwise use another --select."
+        )
+    return trained.supervision.teacher
 
 
 def independent_components(code: Code, count: int, categories: int, seed: int) -> list[Concept]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dvae.concepts import tuning
 from dvae.concepts.concept import Concept
 from dvae.concepts.cuts import Reading
+from dvae.concepts.features import kept_features
 from dvae.models.code import Code, Images, take_code
 
 if TYPE_CHECKING:
@@ -41,16 +42,53 @@ def redraw(
     changes: Mapping[Concept, np.ndarray | int],
 ) -> Images:
     """Draws the items with each concept set to a class, one for all or one an item."""
-    code = take_code(code, np.asarray(items, np.intp))
+    known, code = code, take_code(code, np.asarray(items, np.intp))
     values = code.values.copy()
     for concept, wanted in sorted(changes.items(), key=lambda change: change[0].latent):
         if concept.typical is None:
             values[:, concept.latent] = trained.levels()[concept.latent, wanted]
         elif concept.latents:
             values[:, concept.latents] = concept.typical[wanted]
-        else:
+        elif not trained.supervision.teacher:
             values += concept.typical[wanted] - concept.typical[concept.read(code).classes]
+    if trained.supervision.teacher:
+        free = {concept: wanted for concept, wanted in changes.items() if not concept.latents}
+        kept = kept_features(trained.folder, trained.weights) if free else None
+        values = moved_among(kept.code if kept else known, code._replace(values=values), free)
     return trained.decode(values)
+
+
+def moved_among(known: Code, code: Code, changes: Mapping[Concept, np.ndarray | int]) -> np.ndarray:
+    """Each item's values, replaced by the mean of its nearest neighbours in the wanted classes.
+
+    A word is spread over many latents, and a straight step along it leaves the codes that the
+    decoder knows. The neighbours are among the `known` images that show those classes most surely.
+    Where no image has all of them, the earlier concepts come first.
+    """
+    values, points = code.values.copy(), known.values.reshape(len(known.values), -1)
+    scale = np.maximum(points.std(0), 1e-6)
+    readings = {concept: concept.read(known) for concept in changes}
+    own = {concept: concept.read(code).classes for concept in changes}
+    for item in range(len(values)):
+        wanted = {c: int(np.broadcast_to(to, len(values))[item]) for c, to in changes.items()}
+        if all(own[concept][item] == value for concept, value in wanted.items()):
+            continue
+        members = np.arange(len(points))
+        for concept, value in wanted.items():
+            sure = _surer_half(readings[concept], value, tuning.NEIGHBOURS)
+            both = np.intersect1d(members, sure)
+            members = both if len(both) else members
+        distances = np.square((points[members] - values[item].ravel()) / scale).sum(1)
+        values[item] = known.values[members[np.argsort(distances)[: tuning.NEIGHBOURS]]].mean(0)
+    return values
+
+
+def reads_back(
+    trained: "TrainedModel", concept: Concept, drawn: Images, wanted: np.ndarray | int
+) -> NDArray[np.bool_]:
+    """Whether the encoder finds the wanted class in each drawing, or a level near to it."""
+    slack = len(concept.shares) // 4 if concept.kind == "levels" else 0
+    return np.abs(concept.read(trained.encode(drawn)).classes - wanted) <= slack
 
 
 def traversal(
@@ -96,8 +134,7 @@ def faithful(
     items = np.random.default_rng(0).permutation(len(code.values))[: tuning.READ_BACK_IMAGES]
     wanted = np.tile(values, len(items))
     drawn = redraw(trained, code, np.repeat(items, len(values)).tolist(), {concept: wanted})
-    slack = len(concept.shares) // 4 if concept.kind == "levels" else 0
-    right = np.abs(concept.read(trained.encode(drawn)).classes - wanted) <= slack
+    right = reads_back(trained, concept, drawn, wanted)
     is_faithful = right.reshape(len(items), len(values)).all(axis=1)
     drawn = drawn.reshape(len(items), len(values), *drawn.shape[1:])
     if is_faithful.mean() < tuning.MIN_READ_BACK:

@@ -27,9 +27,22 @@ RBF_WIDTH = 0.75  # The squared length scale, for each earlier concept.
 LOGITS_PER_DEVIATION = 8.0  # So a class is in doubt within about 1/8 of a deviation of its edge.
 MIN_FEATURE_SCALE = 0.1  # Of the features' typical spread, so that noise is not magnified.
 
+# Scales (scales.py). As many levels as a words run has; set by hand.
+LEVELS, IMAGES_PER_LEVEL = 10, 4
+
 # Drawings (discovery.py, pictures.py). Set by hand.
 MIN_VISIBLE_SHARE = 0.002  # Of the drawings' variance. A concept that changes less is dropped.
+NEIGHBOURS = 6  # Whose mean code draws an image in a taught class. Set on shoes, with seed 100.
 MIN_READ_BACK = 0.75  # The share of redrawn images whose classes the encoder must recover.
+
+# Concepts from a teacher (teaching.py, taught.py). Set by hand, on shoes with seeds from 100.
+TEACHER_IMAGES, FEWEST_TEACHER_IMAGES = 1000, 100
+HELD_OUT_SHARE = 0.2
+TEACHER_COMPONENTS = 16  # Of its vectors, which the VAE learns beside the concepts' scores.
+RESERVE_SCALE = 0.3  # Of the scores of words in reserve, which are many and much alike.
+TAUGHT_RIDGE = 0.02  # For each image, on standardised features.
+MIN_AGREEMENT = 0.7  # With the teacher, for a concept to be kept. Words set the same bar for a fit.
+FEWEST_TESTED = 3  # Held-out images that must show a thing, for its name to be tested.
 
 # Concepts from labels (probes.py). Set by hand; the ridge is then chosen by leave-one-out error.
 PROBE_RIDGES = np.logspace(-1, 4, 11)

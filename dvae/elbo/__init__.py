@@ -6,6 +6,7 @@ leave them out. Terms are in nats an example, summed over latents, pixels and ch
 for ln p(x|z), and equation numbers are those of Twelker (2017). docs/elbo.md derives the bounds.
 """
 
+from dvae.elbo.distillation import distillation_loss
 from dvae.elbo.distributions import (
     Categorical,
     Distribution,
@@ -21,6 +22,8 @@ from dvae.elbo.gumbel import Relaxed, categorical_objective, relaxed_elbo, relax
 from dvae.elbo.importance import Estimate, importance_weighted
 from dvae.elbo.likelihoods import (
     bernoulli_log_likelihood,
+    correlated_log_likelihood,
+    decorrelate,
     fitted_variance,
     gaussian_log_likelihood,
     learnt_gaussian_log_likelihood,
@@ -35,6 +38,7 @@ from dvae.elbo.mixture import (
 from dvae.elbo.quantised import quantise
 from dvae.elbo.sticks import stick_log_weights
 from dvae.elbo.terms import LogLikelihood, Noise, Terms, sample_noise
+from dvae.elbo.usage import active_units, latent_kl, posterior_mean
 
 __all__ = [
     "Categorical",
@@ -46,21 +50,27 @@ __all__ = [
     "Normal",
     "Relaxed",
     "Terms",
+    "active_units",
     "bernoulli_log_likelihood",
     "bin_probabilities",
     "categorical_kl",
     "categorical_objective",
+    "correlated_log_likelihood",
+    "decorrelate",
+    "distillation_loss",
     "fitted_variance",
     "full_elbo",
     "gaussian_elbo",
     "gaussian_log_likelihood",
     "importance_weighted",
+    "latent_kl",
     "learnt_gaussian_log_likelihood",
     "log_relaxed_sample",
     "log_responsibilities",
     "mean_field_elbo",
     "mixture_prior",
     "normal_kl",
+    "posterior_mean",
     "quantise",
     "relaxed_elbo",
     "relaxed_log_density",

@@ -4,18 +4,24 @@
 smaller for the same model.
 """
 
+import math
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from dvae.elbo.distributions import Normal
 
 Pixels = Float[Array, "... pixel"]
+Images = Float[Array, "... row column channel"]
 
 # Without a floor, a flat background makes the likelihood unbounded.
 MIN_SCALE = 0.02
+# Of `decorrelate`. Set on shoes, by the drawings and the catalogue protocol, with seeds from 100.
+# Stored runs are scored and resumed with them, so other values need another likelihood.
+NEIGHBOUR_CORRELATION, COLOUR_WEIGHT = 0.5, 5.0
 
 
 @jax.custom_jvp
@@ -64,6 +70,47 @@ def gaussian_log_likelihood(
     """
     error = jnp.sum((pixels - mean) ** 2, axis=-1)
     return -0.5 * (error / variance + pixels.shape[-1] * jnp.log(2 * jnp.pi * variance))
+
+
+def decorrelate(
+    images: Images, correlation: float = NEIGHBOUR_CORRELATION, colour: float = COLOUR_WEIGHT
+) -> Pixels:
+    """A linear map of determinant 1 that stretches colours and edges. The result is flat.
+
+    Each pixel's difference from its own grey is multiplied by `colour`, and the volume is then
+    restored. Along rows and then columns, `correlation` times the previous pixel is taken off.
+
+    Example:
+        >>> print(decorrelate(jnp.ones((1, 3, 1)), correlation=0.5))
+        [1.  0.5 0.5]
+    """
+    *batch, rows, columns, channels = images.shape
+    # Several pixels at once, since a CPU is slow on a last axis of three.
+    together = math.gcd(columns, 16)
+    stretch = colour * np.eye(channels) + (1 - colour) / channels
+    stretch = np.kron(np.eye(together), stretch / colour ** (1 - 1 / channels))
+    x = images.reshape(-1, together * channels) @ stretch.astype(np.float32)
+    x = x.reshape(-1, rows, columns * channels)
+    x = x - correlation * jnp.pad(x[:, :, :-channels], [(0, 0), (0, 0), (channels, 0)])
+    x = x - correlation * jnp.pad(x[:, :-1], [(0, 0), (1, 0), (0, 0)])
+    return x.reshape(*batch, -1)
+
+
+def correlated_log_likelihood(
+    images: Images, mean: Images, variance: float | Array
+) -> Float[Array, "..."]:
+    """ln N(x; mean, variance·(WᵀW)⁻¹), where W is `decorrelate`.
+
+    Errors are expected to be smooth and grey, so a wrong edge or colour costs more than under
+    independent pixels. It is a separable first-order autoregression, and is exactly normalised.
+
+    Example:
+        >>> x = jnp.zeros((1, 1, 1))
+        >>> print(f"{correlated_log_likelihood(x, x, 1.0):.3f}")
+        -0.919
+    """
+    errors = decorrelate(images - mean)
+    return gaussian_log_likelihood(errors, jnp.zeros_like(errors), variance)
 
 
 def fitted_variance(

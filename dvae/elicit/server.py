@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dvae.api.explain import planned_run, ready_run
+from dvae.api.model_choice import passes_trial
 from dvae.concepts.encode import Encoded, encode
 from dvae.elicit.app import create_app
 from dvae.elicit.catalogue import Catalogue
@@ -24,7 +25,10 @@ logger = logging.getLogger(__name__)
 
 def prepared_run(data: str, workdir: PathLike | None, training: dict[str, Any]) -> Encoded:
     """Makes or reuses the run that `explain` would."""
-    return ready_run(*planned_run(data, workdir, training))
+    folder, planned = planned_run(data, workdir, training)
+    if not passes_trial(folder, planned, named=bool(workdir)):
+        folder, planned = planned_run(data, workdir, training | {"model": "words"})
+    return ready_run(folder, planned)
 
 
 @contextlib.contextmanager

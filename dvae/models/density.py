@@ -9,7 +9,7 @@ import numpy as np
 
 from dvae.data.image_set import Preparation
 from dvae.data.load import load_images
-from dvae.elbo import Estimate
+from dvae.elbo import Estimate, active_units
 from dvae.elbo.likelihoods import MIN_SCALE
 from dvae.errors import DvaeError
 from dvae.files import read_versioned_json, write_json
@@ -34,6 +34,23 @@ def estimate(trained: TrainedModel, images: Images, samples: int, seed: int) -> 
     return _estimate(trained, images, samples, seed, pixel_variance(trained) or 1.0)
 
 
+def latent_usage(trained: TrainedModel, images: Images) -> dict[str, Any]:
+    """`latent_kl` has each latent's mean KL in nats, and `active_units` the active latents.
+
+    Both are None for a user's own distribution, which has no closed form here.
+    """
+    vae, params = _vae(trained)
+    try:
+        with compilation_cache():
+            kls, means = in_batches(lambda batch: vae.usage(params, batch), images)
+    except NotImplementedError:
+        return {"latent_kl": None, "active_units": None}
+    return {
+        "latent_kl": kls.mean(0, dtype=float).tolist(),
+        "active_units": np.flatnonzero(active_units(means)).tolist(),
+    }
+
+
 def sample(trained: TrainedModel, count: int, seed: int) -> np.ndarray:
     """The mean image, from about 0 to 1, of each of `count` codes from the prior."""
     vae, params = _vae(trained)
@@ -43,11 +60,11 @@ def sample(trained: TrainedModel, count: int, seed: int) -> np.ndarray:
 
 
 def pixel_variance(trained: TrainedModel, images: Images | None = None) -> float | None:
-    """The variance of the `gaussian` likelihood, or None for the others.
+    """The variance of the `gaussian` or `correlated` likelihood, or None for the others.
 
     It is fitted once to the training `images` and stored. A run without one gets it when scored.
     """
-    if _vae(trained)[0].config.likelihood != "gaussian":
+    if not _vae(trained)[0].pixel_model.fits_variance:
         return None
     path = trained.folder / FILE_NAME
     stored = read_versioned_json(path, FORMAT_VERSION) if path.exists() else {}

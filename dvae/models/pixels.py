@@ -24,6 +24,8 @@ class PixelModel(NamedTuple):
         picture: Maps the first output to the pixel's mean.
         link: Its inverse.
         slope: The link's slope at mid-grey.
+        fits_variance: Whether it has one variance, fitted to the errors.
+        whiten: If errors are correlated, the map from their images to independent errors.
     """
 
     outputs: int
@@ -31,6 +33,8 @@ class PixelModel(NamedTuple):
     picture: Callable[[Array], Array] = jnp.asarray
     link: Callable[[Array], Array] = jnp.asarray
     slope: float = 1.0
+    fits_variance: bool = False
+    whiten: Callable[[Array], Array] | None = None
 
 
 def _gaussian(x: Array, outputs: Sequence[Array], variance: Variance) -> Array:
@@ -43,7 +47,8 @@ def _gaussian_heads(x: Array, outputs: Sequence[Array], _: Variance) -> Array:
 
 
 PIXEL_MODELS = {
-    "gaussian": PixelModel(1, _gaussian),
+    "gaussian": PixelModel(1, _gaussian, fits_variance=True),
+    "correlated": PixelModel(1, _gaussian, fits_variance=True, whiten=likelihoods.decorrelate),
     "gaussian_heads": PixelModel(2, _gaussian_heads),
     "bernoulli": PixelModel(
         1,

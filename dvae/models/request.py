@@ -7,16 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dvae.data.generated import is_generated
 from dvae.data.image_set import Preparation
-from dvae.data.load import canonical_source
+from dvae.data.load import canonical_source, load_images
+from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 from dvae.models.backbone.embeddings import OWN_EMBEDDINGS
+from dvae.models.photographs import are_photographs
 from dvae.models.table import capabilities, import_own, model_config
 from dvae.models.words.encoder import Encoder
 from dvae.options import check_choice
 from dvae.runs.catalogue import FILES, OPTIONS, SUPERVISION
 from dvae.runs.config import RunConfig
-from dvae.runs.presets import PRESETS
+from dvae.runs.presets import PHOTOGRAPHS, PRESETS
+from dvae.supervision.teacher import NO_TEACHER, WORDS
 
 SELECTIONS = OPTIONS["select"].choices
 _PREPARATION = {"image_size": "size", "colour": "colour", "fit": "fit"}
@@ -59,14 +63,36 @@ def make_request(given: Mapping[str, Any], stored: RunConfig | None = None) -> R
             raise DvaeError("--embeddings goes with --model=backbone, and without --encoder.")
     elif "encoder" in values and os.path.isdir(encoder := os.path.expanduser(values["encoder"])):
         values["encoder"] = os.path.realpath(encoder)
+    if os.path.isdir(teacher := os.path.expanduser(values.get("teacher", ""))):
+        # A folder that happens to be called "words" is not meant.
+        values["teacher"] = teacher if teacher in (WORDS, NO_TEACHER) else os.path.realpath(teacher)
     flags = {flag: values.pop(flag) for flag in _PREPARATION if flag in values}
     if stored and model == stored.model:
         values = stored.options | values
     options = dataclasses.asdict(model_config(model, values))
     preparation = _preparation(flags, model, options, stored)
+    supervised = bool(files or supervision)
+    if not (stored or preset) and _suits_photographs(model, values, supervised, data, preparation):
+        # A model that has a β of its own means something else by it.
+        own = {} if options["beta"] is None else {"beta": options["beta"]}
+        options = dataclasses.asdict(model_config(model, PRESETS[PHOTOGRAPHS] | own | values))
     return Request(
         model, data, preparation, options, supervision=supervision, select=select, **files
     )
+
+
+def _suits_photographs(
+    model: str, given: Mapping[str, Any], supervised: bool, data: str, preparation: Preparation
+) -> bool:
+    """Whether a new run takes that preset. One with a recipe of the user's own does not."""
+    if given.keys() & {"network", "likelihood"}:
+        return False
+    if given.get("teacher", NO_TEACHER) != NO_TEACHER:
+        return True
+    own = supervised or given.keys() & {"beta", "categories"}
+    if own or not capabilities(model).adapts or is_generated(data) or is_toy(data):
+        return False
+    return are_photographs(load_images(data, preparation).images)
 
 
 def _preparation(

@@ -35,6 +35,9 @@ class VaeConfig(TrainingConfig):
     precision: str = option("precision")
     steer: float = option("steer")
     products: str | None = option("products")
+    shift: int = option("shift")
+    teacher: str = option("teacher")
+    teach: float = option("teach")
 
 
 class LatentSpace(abc.ABC):

@@ -9,6 +9,8 @@ from sklearn.utils.extmath import randomized_svd
 from dvae.elbo.likelihoods import MIN_SCALE
 from dvae.models.code import Images
 
+_COLOUR_STRETCH = 10.0
+
 
 class Spectrum(NamedTuple):
     """The leading components. `total` is the variance of all of them together."""
@@ -39,6 +41,22 @@ def principal_components(images: Images, count: int, seed: int = 0) -> Spectrum:
         np.pad(singular**2 / len(pixels), (0, missing)),
         float(np.einsum("ij,ij->i", pixels, pixels).mean(dtype=np.float64)),
     )
+
+
+def colourful_components(images: Images, count: int) -> Float[np.ndarray, "component pixel"]:
+    """The leading components once colours are stretched, each as large as its deviation.
+
+    Colour is so small a share of the pixels' variance that plain components have almost none.
+    """
+
+    def stretched(pixels: np.ndarray, weight: float) -> np.ndarray:
+        grey = pixels.mean(-1, keepdims=True, dtype=np.float32)
+        return grey + np.float32(weight) * (pixels - grey)
+
+    spectrum = principal_components(stretched(images, _COLOUR_STRETCH), count)
+    components = spectrum.components * np.sqrt(spectrum.variances)[:, None]
+    components = stretched(components.reshape(count, *images.shape[1:]), 1 / _COLOUR_STRETCH)
+    return components.reshape(count, -1)
 
 
 def beta_that_keeps(spectrum: Spectrum, count: int, bernoulli: bool) -> float:

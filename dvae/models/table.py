@@ -35,6 +35,7 @@ class Capabilities:
             `encoder` is then a SigLIP, which sets the images' size and their resampling.
         takes_embeddings: Whether `--embeddings` may stand in for its encoder.
         keeps_selection: Whether a run's `--select` lasts through further training.
+        adapts: Whether it takes the preset `photographs` by default, on photographs.
         preparation: Its own defaults for `--image_size`, `--colour` and `--fit`.
     """
 
@@ -44,6 +45,7 @@ class Capabilities:
     takes_phrases: bool = False
     takes_embeddings: bool = False
     keeps_selection: bool = True
+    adapts: bool = False
     preparation: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 
@@ -77,15 +79,15 @@ SUPERVISED = {
     "disbm": Capabilities("dvae.models.survey.supervised.disbm"),
 }
 MODELS = {
-    "gmm_full": Capabilities("dvae.models.gmm_full"),
+    "gmm_full": Capabilities("dvae.models.gmm_full", adapts=True),
     # It promises sharpened cuts, which only the default selection makes.
     "gmm_sharp": Capabilities("dvae.models.gmm_sharp", keeps_selection=False),
     "gmm_stick": Capabilities("dvae.models.gmm_stick"),
-    "gmm_mean_field": Capabilities("dvae.models.gmm_mean_field"),
-    "gmm_anchored": Capabilities("dvae.models.gmm_anchored"),
-    "beta_vae": Capabilities("dvae.models.beta_vae"),
+    "gmm_mean_field": Capabilities("dvae.models.gmm_mean_field", adapts=True),
+    "gmm_anchored": Capabilities("dvae.models.gmm_anchored", adapts=True),
+    "beta_vae": Capabilities("dvae.models.beta_vae", adapts=True),
     "beta_tcvae": Capabilities("dvae.models.beta_tcvae"),
-    "gumbel": Capabilities("dvae.models.gumbel"),
+    "gumbel": Capabilities("dvae.models.gumbel", adapts=True),
     "qlae": Capabilities("dvae.models.qlae"),
     "words": Capabilities(
         "dvae.models.words.model",
@@ -104,7 +106,11 @@ MODELS = {
     **SURVEY,
     **SUPERVISED,
 }
-NETWORKS = {"light": "dvae.networks.light", "thesis": "dvae.networks.thesis"}
+NETWORKS = {
+    "light": "dvae.networks.light",
+    "conv": "dvae.networks.conv",
+    "thesis": "dvae.networks.thesis",
+}
 _TABLES = {"model": {name: model.module for name, model in MODELS.items()}, "network": NETWORKS}
 
 

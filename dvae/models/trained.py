@@ -1,5 +1,6 @@
 """A model with its weights, opened from a run folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +70,16 @@ class TrainedModel:
         model = self._generative()
         pictures = in_batches(lambda batch: model.decode(self.params, batch), values)
         return np.rint(255 * np.clip(pictures, 0, 1)).astype(np.uint8)
+
+    def traverse(self, images: Images, concepts: Sequence[str] | str = ()) -> dict[str, np.ndarray]:
+        """Redraws prepared images with each concept, or each of these, set to each of its classes.
+
+        Returns:
+            For each concept's column, uint8 [image, class, row, column, channel].
+        """
+        from dvae.concepts.traversals import traversals
+
+        return traversals(self, images, concepts)
 
     def levels(self) -> np.ndarray:
         """The value [latent, category, width] that stands for each class in a traversal."""

@@ -38,6 +38,10 @@ class _Convolution(nn.Module):
         return y + bias.astype(self.dtype)[None, None, None]
 
 
+# Flax names weights after their class, so stored runs need the class to keep its name.
+Convolution = _Convolution
+
+
 class _Encoder(nn.Module):
     shape: tuple[int, ...]
     heads: Sequence[Sequence[int]]

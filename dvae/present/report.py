@@ -14,6 +14,7 @@ from dvae.concepts.encode import Encoded
 from dvae.learning.accuracy import MODEL_NAMES
 from dvae.present.examples import condition_examples
 from dvae.present.forest import forest_plot
+from dvae.present.liked_change import liked_change
 from dvae.present.methods import methods
 from dvae.present.privacy import shown_id
 from dvae.present.ranked import extremes, misses, predictions
@@ -84,6 +85,9 @@ def render(
         extremes=extremes(rules, items, gallery)
         if isinstance(rules, PreferenceRules) and items
         else [],
+        change=liked_change(rules, items, encoded)
+        if isinstance(rules, PreferenceRules) and items and encoded
+        else None,
         predictions=rules and items and new and predictions(rules, new.items, items, new_gallery),
         new_gallery=new_gallery,
         unread=list(new.images.skipped_ids) if new else [],

@@ -9,6 +9,7 @@ import numpy as np
 from dvae.concepts import pictures
 from dvae.concepts.concept import Concept
 from dvae.concepts.encode import Encoded
+from dvae.concepts.taught import run_fidelity
 from dvae.present.curves import Curve, curves
 from dvae.present.tiles import SMALL, Gallery, Row, Tile, drawn_tile, share_text
 from dvae.runs.metrics import read_metrics
@@ -17,6 +18,7 @@ from dvae.tables.items import CHECKED
 
 _EXAMPLES = 5
 _RECONSTRUCTED = 12
+_MEASURED = 512
 _MOST_CONCEPTS = 24
 _MOST_CLASSES = 12
 _ORIGINS = {
@@ -42,14 +44,24 @@ class ConceptCard(NamedTuple):
     redrawn: list[Row]
 
 
+class Latent(NamedTuple):
+    kl: float
+    active: bool
+
+
 class RunView(NamedTuple):
-    """`others` are the titles of the concepts that have no card."""
+    """`others` are the titles of the concepts that have no card.
+
+    `fidelity` says how closely a taught VAE follows its teacher.
+    """
 
     summary: str
     draws: bool
     concepts: list[ConceptCard]
     others: list[str]
     reconstructions: list[tuple[Tile, Tile]]
+    latents: list[Latent]
+    fidelity: str
     curves: list[Curve]
     settings: dict[str, str]
 
@@ -74,6 +86,7 @@ def run_view(encoded: Encoded, in_rules: Collection[str], gallery: Gallery) -> R
     }
     how = "from" if encoded.capabilities.pretrained else "trained on"
     source = f"{how} {config.image_count:,} images ({data})"
+    followed = run_fidelity(encoded.folder, encoded.concepts.weights)
     return RunView(
         summary=f"{read_supervision(encoded.folder).describe()} by {config.model}, {source}",
         draws=draws,
@@ -91,6 +104,8 @@ def run_view(encoded: Encoded, in_rules: Collection[str], gallery: Gallery) -> R
         ],
         others=[concept.title for concept in ordered[_MOST_CONCEPTS:]],
         reconstructions=_reconstructions(encoded) if draws else [],
+        latents=_latents(encoded) if draws and encoded.trained.is_vae else [],
+        fidelity=str(followed or ""),
         curves=curves([row for row in read_metrics(encoded.folder) if row["step"] <= step]),
         settings=settings,
     )
@@ -148,3 +163,12 @@ def _reconstructions(encoded: Encoded) -> list[tuple[Tile, Tile]]:
         )
         for i, image in zip(items.tolist(), drawn, strict=True)
     ]
+
+
+def _latents(encoded: Encoded) -> list[Latent]:
+    from dvae.models.density import latent_usage  # Imports JAX.
+
+    images = encoded.images.images
+    rows = np.sort(np.random.default_rng(0).permutation(len(images))[:_MEASURED])
+    usage = latent_usage(encoded.trained, images[rows])
+    return [Latent(kl, k in usage["active_units"]) for k, kl in enumerate(usage["latent_kl"] or ())]

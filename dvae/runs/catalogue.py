@@ -26,15 +26,15 @@ OPTIONS = {
     "preset": Option(
         str,
         None,
-        "A set of options; other flags win. Only cpu_chairs has been run as it stands.",
+        "A set of options; other flags win. On photographs, VAEs take photographs by default.",
         choices=tuple(PRESETS),
     ),
     "seed": Option(int, 0, "Seeds the weights, the batches and the noise.", high=2**31 - 1),
     "select": Option(
         str,
         None,
-        "How latents become concepts. VAEs use merged.",
-        choices=("merged", "information", "variance"),
+        "How latents become concepts. VAEs use merged, or scales on photographs, or taught.",
+        choices=("merged", "scales", "taught", "information", "variance"),
     ),
     # The images.
     "image_size": Option(str, 64, "A side, or WIDTHxHEIGHT, in multiples of 16 up to 256."),
@@ -51,6 +51,12 @@ OPTIONS = {
     "supervised": _text("The factors that they are about, between commas. Default: all."),
     "views": Option(int, 6, "How many factors a table's unnamed constraints are about.", 1),
     "steer": Option(float, 100.0, "How hard supervision pulls, or 0 to only read it off a VAE."),
+    "teacher": _text(
+        "words lets SigLIP name a VAE's concepts and teach them, from at most 1,000 of the images. "
+        "It may also be another SigLIP's name or folder.",
+        "none",
+    ),
+    "teach": Option(float, 40.0, "How hard the teacher pulls."),
     # The optimiser.
     "steps": Option(int, 3000, "Optimiser steps. Raise it to go on with a finished run.", 1),
     "batch_size": Option(int, 64, "Images a step, over all devices.", 1, 65_536),
@@ -64,17 +70,20 @@ OPTIONS = {
     "beta": Option(float, None, "The weight of the KL terms. Default: chosen from the images."),
     "beta_ramp": Option(float, 0.4, "The share of the run over which beta rises from 1.", high=1),
     "likelihood": _choice(
-        "How pixels are scored. gaussian has one fitted variance.",
+        "How pixels are scored. gaussian has one fitted variance; correlated also weighs colours "
+        "and edges more.",
         "gaussian",
+        "correlated",
         "gaussian_heads",
         "bernoulli",
     ),
-    "network": _text("light, thesis, or the module of your own.", "light"),
+    "shift": Option(int, 0, "Pixels by which the encoder's input is moved at random.", high=16),
+    "network": _text("light, conv, thesis, or the module of your own.", "light"),
     "precision": _choice("The type of the hidden layers.", "float32", "bfloat16"),
     "products": Option(
         str,
         None,
-        "The type that the light network multiplies in while it trains. Default: the faster here.",
+        "The type that dense layers multiply in while they train. Default: the faster here.",
         choices=("float32", "bfloat16"),
     ),
     # One model or a few.

@@ -15,8 +15,19 @@ _THESIS = {
     "latents": 32,
 }
 
+# Set on shoes by the catalogue protocol, with seeds from 100 (docs/results/photographs.md).
+PHOTOGRAPHS = "photographs"
+_PHOTOGRAPHS = {
+    "network": "conv",
+    "likelihood": "correlated",
+    "beta": 3,
+    "steps": 2000,
+    "learning_rate": 3e-3,
+    "shift": 2,
+}
+
 # The thesis's exact settings (chapter 5), and the same models on the default network and recipe.
-# Only cpu_chairs has been run as it stands. With gmm_full, its median concept accuracy on the
+# Of those, only cpu_chairs has been run as it stands. Its median concept accuracy with gmm_full on
 # generated chairs is 0.954 over three seeds (docs/results/thesis). The thesis_* presets have not
 # been run to their end, and cpu_faces only on grey faces with a third of its β.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -24,4 +35,5 @@ PRESETS: dict[str, dict[str, Any]] = {
     "thesis_faces": _FACES | _THESIS,
     "cpu_chairs": _CHAIRS,
     "cpu_faces": _FACES,
+    PHOTOGRAPHS: _PHOTOGRAPHS,
 }

@@ -44,7 +44,7 @@ def error(
         return {"label_error": label_error(head, features, batch.targets, batch.known, context)}
     members = batch.members
     features = features_of(members.reshape(-1, *members.shape[2:])).reshape(*members.shape[:2], -1)
-    views = _unit_sized(features, context) @ head["weights"]
+    views = unit_sized(features, context) @ head["weights"]
     return {"constraint_error": attributed(violations(form, views, batch.amount), batch.factor)}
 
 
@@ -56,10 +56,10 @@ def label_error(
     context: Context,
 ) -> Float[Array, " image"]:
     """The squared error of the linear map."""
-    predicted = _unit_sized(features, context) @ head["weights"] + head["bias"][None]
+    predicted = unit_sized(features, context) @ head["weights"] + head["bias"][None]
     return jnp.sum(known * jnp.square(predicted - targets), axis=1)
 
 
-def _unit_sized(features: Array, context: Context) -> Array:
+def unit_sized(features: Array, context: Context) -> Array:
     squares = jnp.mean(jnp.square(features).reshape(len(features), -1), axis=1)
     return features / jnp.sqrt(context.average(squares) + 1e-4)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dvae.supervision.constraints import Constraints, read_constraints, write_constraints
 from dvae.supervision.labels import Factor, read_factors, write_factors
+from dvae.supervision.teacher import TeacherScores, read_teacher, write_teacher
 
 
 class Named(NamedTuple):
@@ -17,8 +18,11 @@ class Named(NamedTuple):
 
 @dataclass(frozen=True)
 class Supervision:
+    """It is true if it has labels or constraints. A teacher's scores are no person's answers."""
+
     factors: tuple[Factor, ...] = ()
     constraints: Constraints | None = None
+    teacher: TeacherScores | None = None
 
     def __bool__(self) -> bool:
         return bool(self.factors) or self.constraints is not None
@@ -34,6 +38,8 @@ class Supervision:
         """Such as "with 60 labelled images"."""
         if self.constraints:
             return f"with {len(self.constraints.rows):,} {self.constraints.form} constraints"
+        if self.teacher and not self.factors:
+            return f"with a teacher's words for {len(self.teacher.rows):,} images"
         labelled = len({row for factor in self.factors for row in factor.rows})
         return f"with {labelled:,} labelled images" if labelled else "without labels"
 
@@ -41,7 +47,9 @@ class Supervision:
 def write_supervision(folder: Path, supervision: Supervision) -> None:
     write_factors(folder, supervision.factors)
     write_constraints(folder, supervision.constraints)
+    if supervision.teacher:
+        write_teacher(folder, supervision.teacher)
 
 
 def read_supervision(folder: Path) -> Supervision:
-    return Supervision(read_factors(folder), read_constraints(folder))
+    return Supervision(read_factors(folder), read_constraints(folder), read_teacher(folder))

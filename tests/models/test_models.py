@@ -23,6 +23,7 @@ VARIANTS = [
     ("gmm_anchored", {"anchored": 2}),
     ("beta_vae", {"precision": "bfloat16", "network": "thesis"}),
     ("gumbel", {"prior": "gaussian_cdf", "kl": "relaxed"}),
+    ("gmm_full", {"network": "conv", "likelihood": "correlated", "shift": 2}),
     ("gmm_stick", {}),
     ("beta_tcvae", {}),
     ("qlae", {}),
@@ -56,6 +57,11 @@ def test_every_weight_gets_a_gradient_and_the_code_is_consistent(images, name, o
     np.testing.assert_allclose(code.probabilities.sum(-1), 1, atol=1e-5)
     assert np.mean(code.classes == code.probabilities.argmax(-1)) > 0.95
     assert model.decode(params, code.values).shape == images.shape
+
+    kls, means = model.usage(params, images[:8])
+    assert kls.shape == means.shape[:2] == (8, 4)
+    if name in ("beta_vae", "qlae", "gmm_stick"):  # These train on that very KL.
+        np.testing.assert_allclose(kls.sum(1), terms["kl"], rtol=1e-3)
 
     estimate = model.estimate(params, images[:8], context.keys, 200, 0.05)
     assert np.all(estimate.log_likelihood >= estimate.elbo - 0.01)

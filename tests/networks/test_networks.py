@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from dvae.networks.conv import build as conv_network
 from dvae.networks.dense import Dense
 from dvae.networks.light import light_network
 from dvae.networks.thesis import build as thesis_network
@@ -25,7 +26,7 @@ def test_the_thesis_network_is_table_c1():
     assert sorted(kernel_shapes(network.decoder, (1, 32), (8, 12288))) == sorted(decoder)
 
 
-@pytest.mark.parametrize("build", [light_network, thesis_network])
+@pytest.mark.parametrize("build", [light_network, conv_network, thesis_network])
 @pytest.mark.parametrize("shape", [(32, 32, 1), (16, 48, 3), (256, 80, 3)])
 def test_every_size_flattens_and_decodes(build, shape):
     network = build(VaeConfig(precision="bfloat16"), shape, [(5,), (7,)], 2)

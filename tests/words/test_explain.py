@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dvae
-from dvae.api.explain import suitable_model
+from dvae.api.model_choice import suitable_model
 from dvae.data import decoding
 from dvae.errors import DvaeError
 
@@ -21,7 +21,7 @@ def test_one_command_goes_from_pictures_to_a_rule_in_words(chairs, tiny_siglip, 
     ratings(tmp_path / "ratings.csv", [round(1 + 6 * float(v)) for v in factors["back_height"]])
     flags = f"--data={photos}", "--pairs=ratings.csv", f"--encoder={tiny_siglip}"
     result = command("explain", *flags, f"--predict={photos}", "--json=found.json", cwd=tmp_path)
-    assert "Using --model=words: 120 images are too few" in result.stderr
+    assert "Using --model=words: 120 images are few enough" in result.stderr
     found = json.loads((tmp_path / "found.json").read_text())
     assert found["verdict"] == "clear"
     assert "a tall object" in found["english"][0]
@@ -95,7 +95,9 @@ def test_many_plain_images_get_a_vae_and_many_varied_ones_do_not(tmp_path):
     np.save(tmp_path / "varied.npy", images)
     np.save(tmp_path / "plain.npy", np.pad(images[:, 4:12, 4:12], [(0, 0), (4, 4), (4, 4)]))
     assert "10,000 images are too varied" in suitable_model(str(tmp_path / "varied.npy"))[1]
-    assert suitable_model(str(tmp_path / "plain.npy"))[0] == "gmm_full"
+    model, reason, options = suitable_model(str(tmp_path / "plain.npy"))
+    assert (model, options) == ("gmm_full", {"teacher": "words"})
+    assert "saves embedding the other 9,000" in reason
 
 
 def test_each_file_is_decoded_once(chairs, tiny_siglip, tmp_path, monkeypatch):

@@ -1,0 +1,1 @@
+"""The studies of docs/results/photographs.md."""
