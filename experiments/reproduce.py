@@ -27,6 +27,9 @@ STEPS = command.define(
 CHOOSERS = command.define(
     flags.DEFINE_integer, "choosers", 10, "Simulated choosers a seed for Table 6.1.", 1
 )
+SEEDS = command.define(
+    flags.DEFINE_integer, "seeds", 3, "Seeds for sections 5.1 and 5.2. A verdict needs 3.", 1, 5
+)
 JOBS = command.define(
     flags.DEFINE_integer, "jobs", None, "Runs at once. Default: one for each GPU or core.", 1
 )
@@ -44,8 +47,9 @@ def main() -> None:
     if ONLY.value:
         write_likelihoods(folder, out / "README.md")
     else:
-        for claim in reproduce(folder, out, faces, Local(JOBS.value), STEPS.value, CHOOSERS.value):
-            print(f"{'held' if claim.held else 'did not hold':<12}  {claim.thesis} {claim.ours}")
+        sizes = STEPS.value, CHOOSERS.value, SEEDS.value
+        for claim in reproduce(folder, out, faces, Local(JOBS.value), *sizes):
+            print(f"{claim.verdict:<12}  {claim.thesis} {claim.ours}")
     print(f"\nThe tables and figures are in {out / 'README.md'}.")
     suggest("train", preset="thesis_chairs")
 

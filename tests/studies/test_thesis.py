@@ -64,10 +64,11 @@ def verdicts(tmp_path, monkeypatch):
 
     def failing(change):
         change(study)
-        every = claims.claims(plan, [{"written": study.written, "unwritten": study.unwritten}])
+        every = claims.claims([plan], [{"written": study.written, "unwritten": study.unwritten}])
         assert len(every) == 16
         return [f"{claim.thesis} {claim.ours}" for claim in every if not claim.held]
 
+    failing.study = study
     return failing
 
 
@@ -101,6 +102,26 @@ def test_each_verdict_turns_on_its_own_figures(verdicts, change, words):
 def test_a_verdict_follows_the_median_and_ignores_the_other_prior(verdicts):
     assert not verdicts(lambda s: s.put(s.plan.accuracy["gmm_full, β=250"][:2], accuracy=0.1))
     assert not verdicts(lambda s: s.put([s.plan.collapse["faces, GCDF"]], concepts=9))
+
+
+def test_a_verdict_needs_three_seeds_and_a_test_that_could_fail(verdicts):
+    study = verdicts.study
+    task = {"written": study.written, "unwritten": study.unwritten}
+
+    def undecided(seeds):
+        every = claims.claims([study.plan] * seeds, [task] * seeds)
+        return [claim.thesis for claim in every if claim.verdict == "not decided"]
+
+    assert len(undecided(2)) == 14  # All but Table 5.4, which has its own seeds.
+    assert undecided(3) == []
+    study.put(study.plan.faces.values(), factors=1)
+    assert [thesis[:8] for thesis in undecided(3)] == ["On faces"] * 2
+
+
+def test_seeds_that_disagree_decide_nothing():
+    held, failed = (claims.Claim("5.1", "", "", outcome) for outcome in (True, False))
+    assert claims._over_seeds([held, held, failed]).verdict == "not decided"
+    assert claims._over_seeds([failed] * 3).verdict == "did not hold"
 
 
 def test_the_likelihoods_replace_their_own_section_and_nothing_else():

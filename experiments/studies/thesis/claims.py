@@ -17,19 +17,44 @@ from experiments.studies.thesis.tables import (
 
 _MIXTURES = ("mean field", "anchored", "full")
 _ANCHORED = 10
+FEWEST_SEEDS = 3
+_NEAR_CHANCE = 1  # Factors. Where no model discovers more, their counts cannot tell them apart.
 
 
 class Claim(NamedTuple):
-    """`ours` gives the figures that decide `held`."""
+    """`ours` gives the figures that decide `held`.
+
+    Attributes:
+        seeds: How many seeds they rest on.
+        telling: False if the test could not have failed, or if the seeds disagree.
+    """
 
     section: str
     thesis: str
     ours: str
     held: bool
+    seeds: int = 1
+    telling: bool = True
+
+    @property
+    def verdict(self) -> str:
+        if self.seeds < FEWEST_SEEDS or not self.telling:
+            return "not decided"
+        return "held" if self.held else "did not hold"
 
 
-def claims(plan: Plan, tasks: Sequence[Mapping[str, Any]]) -> list[Claim]:
-    return [*_discrete(plan), *_mixtures(plan), *_accuracy(plan), *_preferences(tasks)]
+def claims(plans: Sequence[Plan], tasks: Sequence[Mapping[str, Any]]) -> list[Claim]:
+    """`plans` has one plan for each seed of the shorter runs."""
+    each = [[*_discrete(plan), *_mixtures(plan)] for plan in plans]
+    return [*map(_over_seeds, zip(*each, strict=True)), *_accuracy(plans[0]), *_preferences(tasks)]
+
+
+def _over_seeds(same: Sequence[Claim]) -> Claim:
+    """The first seed's figures stand for all, which must agree."""
+    held = sum(claim.held for claim in same)
+    telling = held in (0, len(same)) and all(claim.telling for claim in same)
+    count = f" So with seed 0; it holds with {held} of {len(same)} seeds." if same[1:] else ""
+    return same[0]._replace(ours=same[0].ours + count, seeds=len(same), telling=telling)
 
 
 def _listed(values: Mapping[str, float], style: str = "g") -> str:
@@ -56,6 +81,7 @@ def _discrete(plan: Plan) -> Iterator[Claim]:
                 f"On {name}, most Gumbel-Softmax models discover fewer factors than dβ-VAE.",
                 f"Gumbel-Softmax: {', '.join(map(str, counts))}; dβ-VAE: {baseline}.",
                 statistics.median(counts) < baseline,
+                telling=max(*counts, baseline) > _NEAR_CHANCE,
             )
     used = statistics.median(map(classes_in_use, _gumbels(plan.chairs)))
     yield Claim(
@@ -74,6 +100,7 @@ def _mixtures(plan: Plan) -> Iterator[Claim]:
             "On faces, the full mixture discovers as many factors as dβ-VAE, or more.",
             f"{_listed(counts)}.",
             counts["full"] >= counts["dβ-VAE"],
+            telling=max(counts.values()) > _NEAR_CHANCE,
         )
         for term, best, words in (
             ("loss", "full", "The full factorisation reaches the lowest loss of the mixtures."),
@@ -89,7 +116,7 @@ def _mixtures(plan: Plan) -> Iterator[Claim]:
         f"On chairs, {sum(i < _ANCHORED for i in latents)} of its {len(latents)} are anchored.",
         sorted(latents) != list(range(_ANCHORED)),
     )
-    chosen = selections(plan.accuracy["gmm_full, β=250"][0].folder)
+    chosen = selections(plan.accuracy["gmm_full, β=250"][plan.seed].folder)
     yield Claim(
         "5.2",
         "A low posterior variance finds the descriptive latents.",
@@ -119,6 +146,7 @@ def _accuracy(plan: Plan) -> Iterator[Claim]:
             "dβ-VAE (0.80) and the mixture (0.77) classify concepts about equally well.",
             f"With {setting}. {_listed(medians, '.2f')}. We ask for a gap under 0.05.",
             abs(medians["beta_vae"] - medians["gmm_full"]) < 0.05,
+            seeds=min(len(plan.accuracy[f"{model}, {setting}"]) for model in medians),
         )
 
 
@@ -129,6 +157,7 @@ def _preferences(tasks: Sequence[Mapping[str, Any]]) -> Iterator[Claim]:
         "A written preference for wheels is recovered from 16 pairs.",
         f"On {recovered} of {len(tasks)} seeds.",
         recovered == len(tasks),
+        seeds=len(tasks),
     )
     medians = {
         name: statistics.median(task["unwritten"][name][0] for task in tasks)
@@ -140,6 +169,5 @@ def _preferences(tasks: Sequence[Mapping[str, Any]]) -> Iterator[Claim]:
         ("Rules from dβ-VAE come within 0.02 of the MLP.", "beta_vae", "MLP", 0.02),
     ):
         pair = {name: medians[name] for name in (first, second)}
-        yield Claim(
-            "Table 6.1", words, f"{_listed(pair, '.2f')}.", pair[first] > pair[second] - margin
-        )
+        held = pair[first] > pair[second] - margin
+        yield Claim("Table 6.1", words, f"{_listed(pair, '.2f')}.", held, seeds=len(tasks))

@@ -36,6 +36,7 @@ class Plan:
         faces: The same on the faces. Empty if they were not given.
         categories: dβ-VAE and the full mixture, with five, three and two categories.
         collapse: Gumbel-Softmax at a high β from the first step, as the thesis trained it.
+        seed: That of all but `accuracy`.
     """
 
     accuracy: dict[str, list[Job]]
@@ -43,6 +44,7 @@ class Plan:
     faces: dict[str, Job]
     categories: dict[str, Job]
     collapse: dict[str, Job]
+    seed: int = 0
 
     def jobs(self) -> list[Job]:
         every = [job for jobs in self.accuracy.values() for job in jobs]
@@ -51,19 +53,19 @@ class Plan:
         return list({job.folder: job for job in every}.values())
 
 
-def make_plan(folder: Path, faces: Path | None, steps: int) -> Plan:
+def make_plan(folder: Path, faces: Path | None, steps: int, seed: int = 0) -> Plan:
     """Table 5.4 gets `steps` steps a run, and the rest of chapter 5 half as many."""
 
     def seeds(count: int, **options: Any) -> list[Job]:
         options |= {} if options["model"] == "pca" else {"steps": steps}
         scoring = Scoring(FRESH_CHAIRS, None, {"factors": FACTORS})
         return [
-            Job.under(folder, options | _AS_THESIS | {"seed": seed}, scoring)
-            for seed in range(count)
+            Job.under(folder, options | _AS_THESIS | {"seed": own}, scoring) for own in range(count)
         ]
 
     def short(scoring: Scoring, **options: Any) -> Job:
         usual = {"categories": 5, "steps": max(steps // 2, 1)} | _AS_THESIS
+        usual |= {"seed": seed} if seed else {}
         return Job.under(folder, usual | options, scoring)
 
     pair = ("gmm_full", "beta_vae")
@@ -92,4 +94,4 @@ def make_plan(folder: Path, faces: Path | None, steps: int) -> Plan:
         on_faces = {k: short(scoring, **base | options) for k, options in MODELS.items()}
         for name, prior in (("uniform", _UNIFORM), ("GCDF", _GCDF)):
             collapse[f"faces, {name}"] = short(scoring, beta_ramp=0.0, **base | prior)
-    return Plan(accuracy, chairs, on_faces, categories, collapse)
+    return Plan(accuracy, chairs, on_faces, categories, collapse, seed)

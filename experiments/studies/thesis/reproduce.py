@@ -11,6 +11,7 @@ from dvae.concepts.stored import read_concepts
 from dvae.files import kept_json, write_text
 from dvae.present.markdown import spread
 from dvae.sweeps.grid import Launcher, run_all
+from dvae.sweeps.job import Job
 from experiments.studies.machine import describe_machine
 from experiments.studies.thesis import figures, tables
 from experiments.studies.thesis.chapter6 import preference_tasks
@@ -26,14 +27,16 @@ logger = logging.getLogger(__name__)
 
 
 def reproduce(
-    folder: Path, out: Path, faces: Path, launcher: Launcher, steps: int, choosers: int
+    folder: Path, out: Path, faces: Path, launcher: Launcher, steps: int, choosers: int, seeds: int
 ) -> list[Claim]:
     """Writes `README.md` and its pictures into `out`. All else is kept in `folder`."""
     has_faces = all((faces / name).is_file() for name in _FACE_FILES)
     if not has_faces:
         logger.warning("%s lacks %s, so the faces are left out.", faces, " or ".join(_FACE_FILES))
-    plan = make_plan(folder, faces.resolve() if has_faces else None, steps)
-    run_all(folder, plan.jobs(), launcher)
+    given = faces.resolve() if has_faces else None
+    plans = [make_plan(folder, given, steps, seed) for seed in range(seeds)]
+    plan, jobs = plans[0], list({j.folder: j for own in plans for j in own.jobs()}.values())
+    run_all(folder, jobs, launcher)
     tasks = [_preference_tasks(folder, plan, seed, choosers) for seed in range(_SEEDS)]
     logger.info("Drawing the figures.")
     figures.draw_traversals(out / "models.png", plan.chairs)
@@ -42,8 +45,8 @@ def reproduce(
     figures.draw_curves(out / "chair-curves.png", plan.chairs)
     if plan.faces:
         figures.draw_curves(out / "face-curves.png", plan.faces)
-    verdicts = claims(plan, tasks)
-    write_text(out / "README.md", _page(plan, tasks, verdicts, steps, choosers))
+    verdicts = claims(plans, tasks)
+    write_text(out / "README.md", _page(plan, jobs, tasks, verdicts, steps, choosers))
     write_likelihoods(folder, out / "README.md")
     return verdicts
 
@@ -60,7 +63,12 @@ def _preference_tasks(folder: Path, plan: Plan, seed: int, choosers: int) -> dic
 
 
 def _page(
-    plan: Plan, tasks: list[dict[str, Any]], verdicts: list[Claim], steps: int, choosers: int
+    plan: Plan,
+    jobs: list[Job],
+    tasks: list[dict[str, Any]],
+    verdicts: list[Claim],
+    steps: int,
+    choosers: int,
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("experiments.studies.thesis"),
@@ -74,8 +82,8 @@ def _page(
         steps=steps,
         choosers=choosers,
         machine=describe_machine(),
-        runs=len(plan.jobs()),
-        minutes=sum(tables.result(job)["seconds"] for job in plan.jobs()) / 60,
+        runs=len(jobs),
+        minutes=sum(tables.result(job)["seconds"] for job in jobs) / 60,
         accuracy=tables.accuracy_table(plan.accuracy),
         metrics=tables.metrics_table(main),
         chairs=tables.discovery_table(plan.chairs),
