@@ -36,7 +36,7 @@ GIVEN = command.define_options(Design)
 def main() -> None:
     if WORKDIR.value is None and DATA.value is None:
         raise DvaeError("No images. Give --data, such as a folder of photographs, or a --workdir.")
-    from dvae.api.explain import planned_run, ready_run
+    from dvae.api.explain import prepared_run
     from dvae.collect.server import checked_options, collecting
     from dvae.serving import listening
 
@@ -44,7 +44,7 @@ def main() -> None:
     if DATA.value is not None:  # Bad options should not be found only after the long work.
         checked_options(GIVEN())
         listening(PORT.value, HOST.value).close()
-        workdir = ready_run(*planned_run(DATA.value, workdir, {"encoder": ENCODER.value})).folder
+        workdir = prepared_run(DATA.value, workdir, {"encoder": ENCODER.value}).folder
     ports = {"port": PORT.value, "owner_port": OWNER_PORT.value}
     with (
         collecting(workdir, host=HOST.value, **ports, **GIVEN()) as addresses,

@@ -236,6 +236,14 @@ def ready_run(folder: Path, training: dict[str, Any]) -> Encoded:
     return encoded
 
 
+def prepared_run(data: str, workdir: PathLike | None, training: dict[str, Any]) -> Encoded:
+    """Makes or reuses the run that `explain` would."""
+    folder, planned = planned_run(data, workdir, training)
+    if not passes_trial(folder, planned, named=bool(workdir)):
+        folder, planned = planned_run(data, workdir, training | {"model": "words"})
+    return ready_run(folder, planned)
+
+
 def planned_run(
     data: Any, workdir: PathLike | None, training: dict[str, Any]
 ) -> tuple[Path, dict[str, Any]]:

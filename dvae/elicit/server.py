@@ -5,11 +5,8 @@ import logging
 import socket
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from dvae.api.explain import planned_run, ready_run
-from dvae.api.model_choice import passes_trial
-from dvae.concepts.encode import Encoded, encode
+from dvae.concepts.encode import encode
 from dvae.elicit.app import create_app
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
@@ -21,14 +18,6 @@ from dvae.serving import LOOPBACK, in_background, listening
 from dvae.tables.read_judgements import read_without_flags
 
 logger = logging.getLogger(__name__)
-
-
-def prepared_run(data: str, workdir: PathLike | None, training: dict[str, Any]) -> Encoded:
-    """Makes or reuses the run that `explain` would."""
-    folder, planned = planned_run(data, workdir, training)
-    if not passes_trial(folder, planned, named=bool(workdir)):
-        folder, planned = planned_run(data, workdir, training | {"model": "words"})
-    return ready_run(folder, planned)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ import pytest
 
 import dvae
 from tests.browsers import browser, firefox, page, user  # noqa: F401
-from tests.words.conftest import chairs  # noqa: F401
+from tests.words.conftest import chairs, tiny_siglip  # noqa: F401
 
 
 @pytest.fixture(scope="session")

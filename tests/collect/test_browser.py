@@ -1,5 +1,7 @@
 """The participants' page and the owner's view in real browsers."""
 
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
@@ -91,3 +93,15 @@ def test_a_page_of_an_earlier_question_takes_no_answer_and_ids_keep_people_apart
         page.goto(f"{links.participants}?PROLIFIC_PID=&pid=ben")
         expect(page.locator("#join")).to_be_visible()
     assert study_answers(run) is None
+
+
+def test_the_command_prepares_a_folder_and_serves_it(page, chairs, tiny_siglip, tmp_path):
+    flags = f"--data={chairs[0]}", f"--encoder={tiny_siglip}", f"--workdir={tmp_path}/run"
+    command = [sys.executable, "-m", "experiments.collect", *flags, "--port=0", "--length=3"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            page.goto(process.stdout.readline().split()[-1])
+            page.click("#join")
+            at(page, "1 of 3")
+        finally:
+            process.kill()

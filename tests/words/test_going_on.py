@@ -13,9 +13,9 @@ from PIL import Image
 
 import dvae
 from dvae.answers.records import Answer, Item, Question
+from dvae.api.explain import prepared_run
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
-from dvae.elicit.server import prepared_run
 from dvae.errors import DvaeError
 from dvae.models.trained import TrainedModel
 from dvae.runs.lock import exclusive
