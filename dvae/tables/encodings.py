@@ -43,7 +43,9 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
     except LookupError as error:
         raise DvaeError(f"--encoding={name} is not an encoding. Use one such as cp1252.") from error
     except UnicodeError as error:
-        raise DvaeError(f"{source}: the text is neither UTF-8 nor {name}. {_REMEDY}") from error
+        raise DvaeError(
+            f"{source}, line {line}: the text is neither UTF-8 nor {name}. {_REMEDY}"
+        ) from error
     if not (is_unicode or encoding):
         example = " ".join(_NON_ASCII_WORD.findall(sample[:8192].decode(name, "replace")))[:40]
         logger.warning(

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,6 +25,8 @@ def matching(first, second):
 
 class Identity:
     """Draws a code as itself."""
+
+    supervision = SimpleNamespace(teacher=None)
 
     def decode(self, values):
         return values[..., 0]

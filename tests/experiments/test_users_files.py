@@ -155,7 +155,7 @@ def test_a_report_gives_no_whole_path_of_an_item(run):
     ids = [f"/home/ann/{item}" for item in ("m1", "m2", "g1", "g2")]
     save("items.csv", " / ".join(["id,finish", *(f"{item},{item[-2]}" for item in ids)]))
     save("p.csv", " / ".join(["winner,loser", *["m1,g1 / m2,g2"] * 9, "g1,m2"]))
-    run(f"{LEARN} --out=r.lp --json=r.json")
+    run(f"{LEARN} --objective=score --out=r.lp --json=r.json")
     run("report --items=items.csv --rules=r.lp --json=r.json")
     page = Path("report.html").read_text()
     assert ("m1" in page, "/home" in page) == (True, False)

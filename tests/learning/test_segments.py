@@ -1,6 +1,7 @@
 """Kinds of taste, among simulated people."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -43,7 +44,7 @@ def test_one_taste_is_left_whole_however_unequal_the_noise():
         assert (result.segments, "There is one taste" in str(result)) == ((), True)
     forced = dvae.learn_preferences(ITEMS, judged, segments=2)
     assert (len(forced.segments), forced.segmentation.is_better) == (2, False)
-    assert "There is one taste: rules for 2 kinds" in str(forced)
+    assert re.search("There is one taste.*: rules for 2 kinds", str(forced))
 
 
 def test_people_who_only_saw_different_items_are_not_kinds():
