@@ -74,7 +74,7 @@ def _page(demo: Path, page: Any) -> bytes:
             if question := desk.interview("").question:
                 desk.answer("", Answer(str(key), question, chooser(question)))
         with serving_desk(desk, listener) as address:
-            page.goto(address)
+            page.goto(f"{address}?person=me")
             page.wait_for_selector("#best img")
             page.wait_for_function("() => [...document.images].slice(0, 12).every(i => i.complete)")
             page.wait_for_timeout(2000)

@@ -24,7 +24,8 @@ from experiments.studies.elicitation import Chooser, Eyes, true_factors
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 # From the click until a frame with the next pair, decoded, has been drawn.
-_TIME_A_CLICK = """(side) => new Promise((done) => {
+_TIME_A_CLICK = """(side) => new Promise((done, fail) => {
+    setTimeout(() => fail(new Error("The next pair did not come.")), 60000);
     const start = performance.now();
     new MutationObserver((_, observer) => {
         observer.disconnect();
@@ -72,7 +73,7 @@ def waits(workdir: str, *, before: int = 200, timed: int = 100, seed: int = 0) -
             for key in range(before):
                 desk.answer(DEFAULT_PERSON, reply(key))
             page = browser.new_page(viewport={"width": 1280, "height": 900})
-            page.goto(address, wait_until="networkidle")
+            page.goto(f"{address}?person={DEFAULT_PERSON}", wait_until="networkidle")
             for key in range(timed):
                 choice, start = reply(key).choice, time.process_time()
                 wait = page.evaluate(_TIME_A_CLICK, choice)
