@@ -55,8 +55,7 @@ def _fruit_report(fruits: Path, workdir: Path) -> Path:
     ids, points = encoded.items.ids, {name: k for k, own in _POINTS.items() for name in own}
     utilities = np.array([points.get(varieties[item], 0) for item in ids], float)
     choices = as_choices(ids, choose(utilities, np.arange(len(ids)), CHOICES, random, SLIPS))
-    untrue = sorted({"meat"} & encoded.items.columns.keys())  # It picks out dark fruit.
-    learnt = dvae.learn_preferences(encoded.items, choices, hold_out="items", forbid=untrue)
+    learnt = dvae.learn_preferences(encoded.items, choices, hold_out="items")
     return dvae.write_report(workdir / "report.html", learnt, encoded=encoded)
 
 
