@@ -88,7 +88,8 @@ def check(concept: Concept, code: Code, rows: np.ndarray, ratings: np.ndarray) -
     if not np.ptp(ratings) or not np.ptp(scores[rows]):
         raise DvaeError("These images do not differ in the quality. Rate some from each end.")
     correlation = float(spearmanr(scores[rows], ratings).statistic)
-    if interval(correlation, len(rows))[1] < _REVERSED:
+    ends = interval(correlation, len(rows))
+    if ends[1] < _REVERSED:
         raise DvaeError(
             f"These ratings run against {concept.title!r}, with a rank correlation of "
             f"{correlation:.2f}. A higher rating must mean more of the name. Reverse the ratings, "
@@ -106,7 +107,7 @@ def check(concept: Concept, code: Code, rows: np.ndarray, ratings: np.ndarray) -
             concept = replace(concept, cut=new.cut, shares=new.shares, information=new.information)
     fit = round(max(0.0, correlation if improved is None else improved), 3)
     concept = replace(concept, origin=CHECKED, fit=fit)
-    return Check(concept, len(rows), correlation, interval(correlation, len(rows)), improved)
+    return Check(concept, len(rows), correlation, ends, improved)
 
 
 def interval(correlation: float, count: int) -> tuple[float, float]:

@@ -250,8 +250,8 @@ class View:
     @property
     def sizes(self) -> list[tuple[float, str]]:
         """Each condition's effect, as a share of the largest and in words. All have one unit."""
-        figures = [one.figures for one in self.conditions if one.figures and one.words.verb]
-        if figures and all(own.difference is not None for own in figures):
+        figures = self._sized
+        if self._has_own_units:
             values = [max(0.0, own.difference or 0) for own in figures]
             unit = "rating points" if self._outcome == "rating" else "percentage points"
             rounded = (float(f"{value:.2g}") for value in values)
@@ -266,7 +266,7 @@ class View:
     @property
     def sizes_key(self) -> str:
         """What the figures of `sizes` are."""
-        if not self.sizes or self.sizes[0][1].endswith("effect"):
+        if not self._has_own_units:
             return ""
         outcome = {
             "rating": "the rating",
@@ -274,6 +274,14 @@ class View:
             "chance": "the chance to be chosen",
         }.get(self._outcome, "the chance of that label")
         return f"Each figure is how much {outcome} differs between a condition's two ends."
+
+    @property
+    def _sized(self) -> list[RuleFigures]:
+        return [one.figures for one in self.conditions if one.figures and one.words.verb]
+
+    @property
+    def _has_own_units(self) -> bool:
+        return bool(self._sized) and all(own.difference is not None for own in self._sized)
 
     @property
     def _outcome(self) -> str:
