@@ -28,6 +28,7 @@ from dvae.models.code import Images, take_code
 from dvae.models.measures import MEASURES, measure, usable
 from dvae.models.words.encoder import DEFAULT, Encoder, run_encoder
 from dvae.models.words.features import describe
+from dvae.models.words.merging import suitable_tokens
 from dvae.networks.precision import fastest_precision
 from dvae.supervision.label_table import gather_factors
 from dvae.tables.items import CHECKED
@@ -114,7 +115,8 @@ def check_by_ratings(encoded: Encoded, concept: Concept, table: Any) -> Check:
 def _phrases(images: Images, encoder: Encoder, own: Words | None) -> list[Candidate]:
     large = encoder.resized(images)
     logger.info("Looking at %d images for words that describe them.", len(images))
-    grounding, concepts = Grounding(describe(encoder, large), embedder(encoder)), []
+    code = describe(encoder, large, suitable_tokens(encoder, large))
+    grounding, concepts = Grounding(code, embedder(encoder)), []
     if not (own and own.alone):
         subject = find_subject(grounding.vectors, grounding.embed)
         concepts = named_concepts(grounding, ReadBack(grounding), subject)

@@ -23,6 +23,7 @@ from dvae.models.code import Code, Images, features_of
 from dvae.models.request import Request
 from dvae.models.words.encoder import DEFAULT, Encoder
 from dvae.models.words.features import describe, vectors_and_measures
+from dvae.models.words.merging import suitable_tokens
 from dvae.networks.precision import fastest_precision
 from dvae.supervision.stored import Supervision
 from dvae.supervision.teacher import NO_TEACHER, WORDS, TeacherScores, read_teacher
@@ -79,7 +80,8 @@ def ask_teacher(teacher: str, source: str, images: ImageSet) -> TeacherScores:
     drawn = np.random.default_rng(0).permutation(len(images.ids))[: tuning.TEACHER_IMAGES]
     rows = np.sort(drawn)
     logger.info("The teacher looks at %d of the %d images.", len(rows), len(images.ids))
-    code = describe(encoder, _as_it_sees_them(encoder, source, images, rows))
+    sample = _as_it_sees_them(encoder, source, images, rows)
+    code = describe(encoder, sample, suitable_tokens(encoder, sample))
     subject, concepts = word_concepts(code, embedder(encoder))
     classes = [concept.read(code).classes for concept in concepts]
     return TeacherScores(

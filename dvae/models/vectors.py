@@ -5,6 +5,7 @@ import hashlib
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,18 @@ def _progress_bar(total: int, unit: str) -> tqdm:
     return tqdm(
         desc=label, total=total, unit=f" {unit}", delay=2, leave=False, mininterval=interval
     )
+
+
+def _overlapped(
+    embed: Callable[[list[int]], np.ndarray], batches: list[list[int]]
+) -> Iterator[np.ndarray]:
+    """Two batches at a time keep every core busy while one is read, synchronised or stored."""
+    yield embed(batches[0])  # Alone, since it loads and compiles the encoder.
+    pool = ThreadPoolExecutor(2)
+    try:
+        yield from pool.map(embed, batches[1:])
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class VectorStore:
@@ -58,10 +71,10 @@ class VectorStore:
         missing = list({key: row for row, key in enumerate(keys) if key not in found}.values())
         if missing:
             size = batch_size()
+            batches = [missing[start : start + size] for start in range(0, len(missing), size)]
             with _progress_bar(len(missing), unit) as progress:
-                for start in range(0, len(missing), size):
-                    rows = missing[start : start + size]
-                    new_keys, vectors = [keys[row] for row in rows], embed(rows)
+                for rows, vectors in zip(batches, _overlapped(embed, batches), strict=True):
+                    new_keys = [keys[row] for row in rows]
                     self.add(new_keys, vectors)
                     found.update(zip(new_keys, vectors, strict=True))
                     progress.update(len(rows))

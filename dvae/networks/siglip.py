@@ -4,6 +4,7 @@ Weights are read by the names that `transformers` gives them. A tower is
 run a layer at a time, so only one layer is compiled, and the batch is split over the local devices.
 """
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,7 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-Tokens = Float[Array, "example token width"]
+from dvae.networks.token_merging import Sizes, Tokens, kept_tokens, merge
+
 Read = Callable[[str], np.ndarray]
 
 _DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12}
@@ -46,28 +48,36 @@ class _Attention(nn.Module):
     heads: int
 
     @nn.compact
-    def __call__(self, queries: Tokens, x: Tokens) -> Tokens:
+    def __call__(self, queries: Tokens, x: Tokens, sizes: Sizes | None) -> tuple[Tokens, Tokens]:
+        """Gives its output and its keys. A merged token draws the attention of all its patches."""
+
         def split(name: str, inputs: Tokens) -> Array:
             projected = _Product(x.shape[-1], name=name)(inputs.reshape(-1, x.shape[-1]))
             return projected.reshape(*inputs.shape[:2], self.heads, -1).swapaxes(1, 2)
 
         query, key, value = split("q_proj", queries), split("k_proj", x), split("v_proj", x)
-        weights = nn.softmax(query @ key.mT / np.sqrt(query.shape[-1]).item())
+        logits = query @ key.mT / np.sqrt(query.shape[-1]).item()
+        weights = nn.softmax(logits if sizes is None else logits + jnp.log(sizes)[:, None, None])
         mixed = (weights @ value).swapaxes(1, 2).reshape(-1, x.shape[-1])
-        return _Product(x.shape[-1], name="out_proj")(mixed).reshape(queries.shape)
+        output = _Product(x.shape[-1], name="out_proj")(mixed).reshape(queries.shape)
+        return output, key.swapaxes(1, 2).reshape(x.shape)
 
 
 class Block(nn.Module):
-    """One pre-norm transformer layer."""
+    """One pre-norm transformer layer. With `keep`, it merges its tokens down to that many."""
 
     heads: int
     hidden: int
+    keep: int | None = None
 
     @nn.compact
-    def __call__(self, x: Tokens) -> Tokens:
+    def __call__(self, x: Tokens, sizes: Sizes | None = None) -> tuple[Tokens, Sizes | None]:
         normed = nn.LayerNorm(name="layer_norm1")(x)
-        x += _Attention(self.heads, name="self_attn")(normed, normed)
-        return x + _Mlp(self.hidden, name="mlp")(nn.LayerNorm(name="layer_norm2")(x))
+        attended, keys = _Attention(self.heads, name="self_attn")(normed, normed, sizes)
+        x += attended
+        if self.keep:
+            x, sizes = merge(x, jnp.ones(x.shape[:2]) if sizes is None else sizes, keys, self.keep)
+        return x + _Mlp(self.hidden, name="mlp")(nn.LayerNorm(name="layer_norm2")(x)), sizes
 
 
 class _Patches(nn.Module):
@@ -78,7 +88,7 @@ class _Patches(nn.Module):
     scaling: tuple[float, ...]
 
     @nn.compact
-    def __call__(self, images: Array) -> Tokens:
+    def __call__(self, images: Array, _sizes: None) -> tuple[Tokens, None]:
         count, grid = len(images), images.shape[1] // self.side
         images = images[:, : grid * self.side, : grid * self.side]
         mean, deviation = np.array(self.scaling, np.float32).reshape(2, 1, 1, 1, 3)
@@ -86,7 +96,7 @@ class _Patches(nn.Module):
         patches = scaled.reshape(count, grid, self.side, grid, self.side, 3)
         patches = patches.transpose(0, 1, 3, 5, 2, 4).reshape(count, grid**2, -1)
         places = self.param("places", nn.initializers.zeros, (grid**2, self.width))
-        return nn.Dense(self.width, name="patch_embedding")(patches) + places[None]
+        return nn.Dense(self.width, name="patch_embedding")(patches) + places[None], None
 
 
 class _AttentionPool(nn.Module):
@@ -94,36 +104,50 @@ class _AttentionPool(nn.Module):
     hidden: int
 
     @nn.compact
-    def __call__(self, x: Tokens) -> Array:
+    def __call__(self, x: Tokens, sizes: Sizes | None) -> tuple[Array, None]:
         probe = self.param("probe", nn.initializers.zeros, (1, 1, x.shape[-1]))
         x = nn.LayerNorm(name="post_layernorm")(x)
-        x = _Attention(self.heads, name="attention")(probe.repeat(len(x), 0), x)
-        return (x + _Mlp(self.hidden, name="mlp")(nn.LayerNorm(name="layernorm")(x)))[:, 0]
+        x = _Attention(self.heads, name="attention")(probe.repeat(len(x), 0), x, sizes)[0]
+        return (x + _Mlp(self.hidden, name="mlp")(nn.LayerNorm(name="layernorm")(x)))[:, 0], None
 
 
 class _LastToken(nn.Module):
     width: int
 
     @nn.compact
-    def __call__(self, x: Tokens) -> Array:
-        return nn.Dense(self.width, name="head")(nn.LayerNorm(name="final_layer_norm")(x[:, -1]))
+    def __call__(self, x: Tokens, _sizes: None) -> tuple[Array, None]:
+        last = nn.LayerNorm(name="final_layer_norm")(x[:, -1])
+        return nn.Dense(self.width, name="head")(last), None
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _apply(module: nn.Module, params: Any, x: Array, sizes: Sizes | None) -> Any:
+    return module.apply({"params": params}, x, sizes)
 
 
 class Tower:
-    """A chain of Flax modules with their weights, copied to every local device."""
+    """A chain of Flax modules with their weights, copied to every local device.
+
+    Each module maps tokens and their sizes, which are None until some are merged, to the same.
+    """
 
     def __init__(self, stages: list[tuple[nn.Module, Any]]) -> None:
         mesh = jax.sharding.Mesh(np.array(jax.local_devices()), ("examples",))
         self._split, whole = (jax.NamedSharding(mesh, p) for p in (jax.P("examples"), jax.P()))
-        compiled = {module: jax.jit(module.apply) for module, _ in stages}
-        self._stages = [(compiled[m], {"params": jax.device_put(p, whole)}) for m, p in stages]
+        self._stages = [(module, jax.device_put(params, whole)) for module, params in stages]
 
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
-        """The batch's length must be a multiple of the number of local devices."""
-        x = jax.device_put(batch, self._split)
+    def __call__(self, batch: np.ndarray, merged: bool = False) -> np.ndarray:
+        """The batch's length must be a multiple of the number of local devices.
+
+        `merged` is for an image tower, whose layers lie between its patches and its pooling.
+        """
+        x, sizes, kept = jax.device_put(batch, self._split), None, {}
         with jax.default_matmul_precision("highest"):
-            for apply, params in self._stages:
-                x = apply(params, x)
+            for layer, (module, params) in enumerate(self._stages, -1):
+                if merged and layer == 0:
+                    kept = kept_tokens(len(self._stages) - 2, x.shape[1])
+                own = module.clone(keep=kept[layer]) if layer in kept else module
+                x, sizes = _apply(own, params, x, sizes)
         return np.asarray(x)
 
 

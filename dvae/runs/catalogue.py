@@ -93,6 +93,12 @@ OPTIONS = {
     "stick_cost": Option(float, 0.1, "gmm_stick: nats for each class past two.", high=1000),
     "encoder": _text("words, backbone: a hub name or a folder. Default: SigLIP 2; DINOv2."),
     "words": _text("words: a text file of further phrases and scales to look for."),
+    "tokens": _choice(
+        "words: merged embeds faster, and all is exact. auto merges if a sample's vectors allow.",
+        "auto",
+        "all",
+        "merged",
+    ),
     "embeddings": _text("backbone: your own vector for each image, as .npy, .npz or a table."),
     "sparsity": Option(
         float,

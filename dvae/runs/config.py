@@ -63,4 +63,7 @@ def read_config(folder: Path) -> RunConfig:
             )
     if stored["format_version"] < 3:
         stored["preparation"] |= {"resample": "bicubic", "colour_profiles": False}
+    if stored["model"] == "words" and "tokens" not in stored["options"]:
+        stored["options"]["tokens"] = "all"  # Nothing was merged before there was a choice.
+        stored["chosen"].append("tokens")
     return RunConfig(**{field.name: stored[field.name] for field in dataclasses.fields(RunConfig)})

@@ -13,7 +13,7 @@ from dvae.data.load import load_images
 from dvae.errors import DvaeError
 from dvae.models.request import make_request
 from dvae.models.words.download import PINNED
-from dvae.models.words.encoder import Encoder
+from dvae.models.words.encoder import MERGED, Encoder
 
 PHRASES = ["a dog", "A Chair on wheels", "a painting with soft, blended colours", "a red " * 40]
 
@@ -45,6 +45,8 @@ def test_the_vectors_of_files_and_phrases_are_those_of_transformers(name, chairs
             (encoder.phrases(PHRASES), outputs.text_embeds),
         ):
             assert np.linalg.norm(ours - theirs.numpy(), axis=1).max() < tolerance
+    cosines = np.sum(encoder.images(images, MERGED) * outputs.image_embeds.numpy(), axis=1)
+    assert 0.95 < cosines.min() < 0.9999
 
 
 def test_a_phrase_that_is_cut_keeps_its_end_token(tiny_siglip, tmp_path):
@@ -66,11 +68,11 @@ def test_a_kill_loses_no_finished_vector_and_none_depends_on_its_batch(
     encoder, batches = Encoder(str(tiny_siglip)), []
     tower = encoder.image_tower
 
-    def dying(batch):
+    def dying(batch, merged):
         batches.append(batch)
         if len(batches) == 2:
             raise KeyboardInterrupt
-        return tower(batch)
+        return tower(batch, merged)
 
     encoder.image_tower = dying
     with pytest.raises(KeyboardInterrupt):

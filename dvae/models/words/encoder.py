@@ -20,6 +20,7 @@ from dvae.runs.config import RunConfig
 if TYPE_CHECKING:
     from dvae.networks.siglip import Tower
 
+ALL, MERGED = "all", "merged"  # What becomes of an image's tokens.
 _IMAGES_A_DEVICE, _PHRASES_A_DEVICE = 4, 8  # On a CPU. An accelerator takes 16 times as many.
 
 
@@ -61,17 +62,22 @@ class Encoder:
         each = (prepare(from_array(image), preparation) for image in images)
         return np.stack([np.broadcast_to(image, (*preparation.shape, 3)) for image in each])
 
-    def images(self, images: Images) -> np.ndarray:
-        """Unit vectors of images. Those of another size than its own are resized."""
+    def images(self, images: Images, tokens: str = ALL) -> np.ndarray:
+        """Unit vectors of images. Those of another size than its own are resized.
+
+        With `MERGED` tokens it is quicker, and the vectors are a little off.
+        """
 
         def embed(rows: list[int]) -> np.ndarray:
             batch, side = copy_rows(images, rows), self.checkpoint.side
             fits = batch.shape[1:] == (side, side, 3)
-            return self.image_tower(batch if fits else self.resized(batch))
+            return self.image_tower(batch if fits else self.resized(batch), tokens == MERGED)
 
         keys = image_keys(images)
         if not np.array_equal(self.scaling, USUAL_SCALING):
             keys = [hashlib.sha256(key + self.scaling.tobytes()).digest() for key in keys]
+        if tokens == MERGED:
+            keys = [hashlib.sha256(key + MERGED.encode()).digest() for key in keys]
         return self._cached(keys, embed, _IMAGES_A_DEVICE)
 
     def phrases(self, phrases: Sequence[str]) -> np.ndarray:

@@ -10,9 +10,9 @@ from dvae.models.words.encoder import Encoder
 _MEASURE_SCALE = 0.25
 
 
-def describe(encoder: Encoder, images: Images) -> Code:
+def describe(encoder: Encoder, images: Images, tokens: str) -> Code:
     return only_features(
-        np.hstack([encoder.images(images), _MEASURE_SCALE * measures.measure(images)])
+        np.hstack([encoder.images(images, tokens), _MEASURE_SCALE * measures.measure(images)])
     )
 
 

@@ -1,7 +1,7 @@
 """`--model=words`: SigLIP's vector of each image, and its plain measures. Nothing is trained."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,17 +10,20 @@ from dvae.models.code import Code, Images
 from dvae.models.words.checkpoint import USUAL_SCALING
 from dvae.models.words.encoder import DEFAULT, Encoder
 from dvae.models.words.features import describe
+from dvae.models.words.merging import suitable_tokens
 from dvae.networks.precision import fastest_precision
-from dvae.runs.options import Options, one_of
-from dvae.training.checkpoints import Checkpoint
-from dvae.training.session import Session
-from dvae.training.step import Params
+from dvae.runs.options import Options, one_of, option
+
+if TYPE_CHECKING:  # A finished run's options are checked without JAX.
+    from dvae.training.session import Session
+    from dvae.training.step import Params
 
 
 @dataclass(frozen=True)
 class Config(Options):
     encoder: str = DEFAULT
     precision: str = one_of("auto", "float32", "bfloat16")
+    tokens: str = option("tokens")
 
 
 class WordsModel:
@@ -31,14 +34,21 @@ class WordsModel:
 
     def resolve(self, images: Images) -> dict[str, Any]:
         self.encoder.fetch()  # Before a run folder is made that could never be finished.
-        return {"precision": fastest_precision()} if self.config.precision == "auto" else {}
+        chosen = {}
+        if self.config.precision == "auto":
+            self.encoder.precision = chosen["precision"] = fastest_precision()
+        if self.config.tokens == "auto":
+            chosen["tokens"] = suitable_tokens(self.encoder, images)
+        return chosen
 
-    def fit(self, images: Images, session: Session) -> None:
+    def fit(self, images: Images, session: "Session") -> None:
+        from dvae.training.checkpoints import Checkpoint  # Imports JAX.
+
         if not session.has_checkpoint():
             digest = np.frombuffer(self.encoder.digest, np.uint8)
             session.save(Checkpoint(0, {"encoder": digest, "scaling": self.encoder.scaling}))
 
-    def encode(self, params: Params, images: Images) -> Code:
+    def encode(self, params: "Params", images: Images) -> Code:
         if np.asarray(params["encoder"]).tobytes() != self.encoder.digest:
             raise DvaeError(
                 f"The weights of {self.config.encoder} have changed since this run was made. Put "
@@ -46,7 +56,7 @@ class WordsModel:
             )
         # Runs of release 0.2 stored no scaling, and used the usual one with every encoder.
         self.encoder.scaling = np.asarray(params.get("scaling", USUAL_SCALING))
-        return describe(self.encoder, images)
+        return describe(self.encoder, images, self.config.tokens)
 
 
 build = WordsModel

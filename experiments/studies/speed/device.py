@@ -70,7 +70,7 @@ def check_encoder(width: int = 768, tokens: int = 196) -> Iterator[Check]:
     x = np.random.default_rng(0).standard_normal(shape, np.float32)
     with jax.default_device(jax.local_devices(backend="cpu")[0]):
         params = jax.device_get(jax.jit(block.init)(jax.random.key(0), x))
-        expected = np.asarray(jax.jit(block.apply)(params, x))
+        expected = np.asarray(jax.jit(block.apply)(params, x)[0])
     for precision, limit in (("float32", 1e-4), ("bfloat16", 0.02)):
         cast = jax.tree.map(lambda w, p=precision: w.astype(p if w.ndim > 1 else w.dtype), params)
         gap = np.linalg.norm(Tower([(block, cast["params"])])(x) - expected)
