@@ -36,7 +36,7 @@ GIVEN = command.define_options(Design)
 def main() -> None:
     if WORKDIR.value is None and DATA.value is None:
         raise DvaeError("No images. Give --data, such as a folder of photographs, or a --workdir.")
-    from dvae.api.explain import prepared_run
+    from dvae.api.prepare import prepared_run
     from dvae.collect.server import checked_options, collecting
     from dvae.serving import listening
 

@@ -48,7 +48,7 @@ def main() -> None:
         raise DvaeError("No images. Give --data, such as a folder of photographs, or a --workdir.")
     if DATA.value is None and any(training.values()):
         raise DvaeError("--words and --encoder need --data. To add words to a run, use `name`.")
-    from dvae.api.explain import prepared_run
+    from dvae.api.prepare import prepared_run
     from dvae.elicit.server import serving
     from dvae.serving import listening
 

@@ -12,20 +12,17 @@ from typing import Any
 from dvae.api import outputs
 from dvae.api.from_study import study_answers
 from dvae.api.learn import learn, read, save
-from dvae.api.model_choice import passes_trial, suitable_model
+from dvae.api.prepare import Plan, fallback, planned_run, ready_run
 from dvae.api.request import Request
 from dvae.concepts.encode import Encoded, encode
-from dvae.concepts.stored import read_concepts
 from dvae.concepts.words.lists import read_words
 from dvae.data.generated import is_generated
-from dvae.data.in_memory import as_source
-from dvae.data.load import canonical_source, load_images
+from dvae.data.load import load_images
 from dvae.errors import DvaeError
 from dvae.files import PathLike, local_path, refuse_overwrites
 from dvae.learning.figures import Effect
 from dvae.learning.rank import Verdicts, rank
 from dvae.learning.result import Result
-from dvae.models.default_folder import default_folder
 from dvae.models.request import make_request
 from dvae.present.write import write_report
 from dvae.runs.config import FILE_NAME, read_config
@@ -34,7 +31,6 @@ from dvae.tables.items import ItemTable
 from dvae.tables.judgements import Judgements
 from dvae.tables.read import join_items, read_items
 from dvae.tables.several import table_paths
-from dvae.tables.sheet import listed
 from dvae.tables.write import write_table
 
 logger = logging.getLogger(__name__)
@@ -121,8 +117,8 @@ def run_explain(
     table: Any = None,
 ) -> Explanation:
     """`explain`, for what a command has parsed. Bad input is refused before any long work."""
-    embedding_all = (data, request, workdir, training | {"model": "words"})
-    folder, training = planned_run(data, workdir, training)
+    given, plan = request, planned_run(data, workdir, training)
+    folder = plan.folder
     from_study = request.pairs is None and request.labels is None and study_answers(folder)
     if from_study:
         logger.info("Learning from the answers of the run's study.")
@@ -142,7 +138,7 @@ def run_explain(
     )
     request = dataclasses.replace(request, out=out, json=figures, forest=forest)
     tables = table_paths(request.pairs)
-    inputs = {"pairs": tables, "labels": request.labels, "words": training.get("words")}
+    inputs = {"pairs": tables, "labels": request.labels, "words": plan.words}
     written = {"out": request.out, "json": request.json, "report": shown_in, "predict": ranking}
     refuse_overwrites(inputs | {"items": table}, written | {"forest": forest})
     own = None
@@ -150,11 +146,13 @@ def run_explain(
         own = read_items(table, id_column=request.id, encoding=request.roles.encoding)
     if judged:
         request.check()
-        _check_inputs(folder, training, request, predict, own)
+        _check_inputs(plan, request, predict, own)
 
-    if not passes_trial(folder, training, named=bool(workdir)):
-        return run_explain(*embedding_all, predict, report, name_people, table)
-    encoded = ready_run(folder, training)
+    if other := fallback(plan):
+        return run_explain(
+            data, given, workdir, training | other, predict, report, name_people, table
+        )
+    encoded = ready_run(plan)
     with exclusive(folder, "explain"):
         if not judged:
             if report is None and outputs.has_result(folder):
@@ -162,7 +160,7 @@ def run_explain(
                 shown_in = folder / outputs.CONCEPTS
             return Explanation(encoded, write_report(shown_in, encoded=encoded))
         items = encoded.items if own is None else join_items(encoded.items, own)
-        judgements, asked = read(items, request), _phrases(training, encoded)
+        judgements, asked = read(items, request), _phrases(plan.words, encoded)
         judgements = from_study.explained(judgements) if from_study else judgements
         learnt = _learn_with_phrases(judgements, request, encoded.fingerprint, asked)
         new = None if predict is None else encode(folder, predict, fingerprint=encoded.fingerprint)
@@ -181,11 +179,11 @@ def run_explain(
     return Explanation(encoded, shown_in, learnt, saved, predictions)
 
 
-def _phrases(training: dict[str, Any], encoded: Encoded) -> list[str]:
+def _phrases(file: PathLike | None, encoded: Encoded) -> list[str]:
     """What the concepts of `--words` are called."""
-    if "words" not in training or not encoded.capabilities.takes_phrases:
+    if file is None or not encoded.capabilities.takes_phrases:
         return []
-    words = read_words(training["words"], encoded.concepts.subject or "picture")
+    words = read_words(file, encoded.concepts.subject or "picture")
     return [*(scale.high for scale in words.scales), *itertools.chain(*words.groups.values())]
 
 
@@ -211,72 +209,13 @@ def _predictions(learnt: Result, new: Encoded) -> Verdicts:
     return rank(learnt.rules, new.items)
 
 
-def ready_run(folder: Path, training: dict[str, Any]) -> Encoded:
-    """Makes the run or goes on with it. A file of words with `[only]` holds for this call alone."""
-    from dvae.api.train import train  # Imports JAX.
-    from dvae.concepts.naming import add_words
-
-    only = None
-    if "words" in training and read_words(training["words"]).alone:
-        only, training = training["words"], {k: v for k, v in training.items() if k != "words"}
-    encoded = encode(train(folder, follow_images=True, **training).workdir)
-    if only:
-        return encoded.described_by(add_words(encoded, only, passing=True))
-    now = encoded.concepts
-    sets = (own.concepts for own in read_concepts(folder) if own.weights == now.weights)
-    found = {concept.id for concept in min(sets, key=len)}  # Before any phrase was added.
-    if encoded.capabilities.takes_phrases and (
-        added := [concept.name for concept in now.shown if concept.id not in found]
-    ):
-        logger.info("Phrases that were added to this run: %s.", listed(added))
-    if hidden := len(now.concepts) - len(now.shown):
-        logger.info(
-            "%d of its %d concepts are hidden, as `dvae name` lists.", hidden, len(now.concepts)
-        )
-    return encoded
-
-
-def prepared_run(data: str, workdir: PathLike | None, training: dict[str, Any]) -> Encoded:
-    """Makes or reuses the run that `explain` would."""
-    folder, planned = planned_run(data, workdir, training)
-    if not passes_trial(folder, planned, named=bool(workdir)):
-        folder, planned = planned_run(data, workdir, training | {"model": "words"})
-    return ready_run(folder, planned)
-
-
-def planned_run(
-    data: Any, workdir: PathLike | None, training: dict[str, Any]
-) -> tuple[Path, dict[str, Any]]:
-    """The run folder for these images, and the options that `train` needs to make or reuse it."""
-    training = {name: value for name, value in training.items() if value is not None}
-    if data is not None:
-        training["data"] = canonical_source(as_source(data, workdir))
-    if workdir and (local_path(workdir) / FILE_NAME).exists():
-        return local_path(workdir), training
-    if data is None:
-        raise DvaeError("No images. Give --data, such as a folder of photographs.")
-    if "model" not in training:
-        model, reason, options = suitable_model(
-            training["data"], wants_words="words" in training, encoder=training.pop("encoder", None)
-        )
-        training |= {"model": model, **options}
-        logger.info("Using --model=%s: %s.", model, reason)
-    if workdir:
-        return local_path(workdir), training
-    request = make_request({k: v for k, v in training.items() if k != "words"})
-    return default_folder(request, follow_images=True), training
-
-
-def _check_inputs(
-    folder: Path, training: dict[str, Any], request: Request, predict: Any, own: ItemTable | None
-) -> None:
+def _check_inputs(plan: Plan, request: Request, predict: Any, own: ItemTable | None) -> None:
     """A misspelt id or column should not cost the minutes that embedding takes.
 
     The images are prepared as the run needs them, so that no file is decoded twice.
     """
-    stored = read_config(folder) if (folder / FILE_NAME).exists() else None
-    options = {name: value for name, value in training.items() if name != "words"}
-    source, preparation = training.get("data"), make_request(options, stored).preparation
+    stored = read_config(plan.folder) if (plan.folder / FILE_NAME).exists() else None
+    source, preparation = plan.options.get("data"), make_request(plan.options, stored).preparation
     if isinstance(predict, str | os.PathLike):
         load_images(os.fspath(predict), preparation)
     if source is None or is_generated(source):

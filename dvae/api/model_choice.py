@@ -67,10 +67,11 @@ def passes_trial(folder: Path, training: dict[str, Any], *, named: bool) -> bool
     Such a VAE is tried in a subfolder of one that the user has `named`, which is then still free
     for the words model. A trial that was stopped goes on.
     """
-    from dvae.api.train import train  # Imports JAX.
-
     if "teacher" not in training:
         return True
+
+    from dvae.api.train import train  # Imports JAX.
+
     trial = folder / _TRIAL if named else folder
     concepts = train(trial, follow_images=True, **training).concepts
     assert concepts is not None, "only the other hosts of a cluster have none"

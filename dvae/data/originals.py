@@ -13,6 +13,7 @@ from dvae.data.image_set import ImageSet
 from dvae.data.load import open_source
 from dvae.data.pixels import as_shown, from_array
 from dvae.data.source import Decoded, Entry, Source
+from dvae.data.thumbnails import Thumbnails
 from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 
@@ -56,13 +57,17 @@ class Originals:
 
     def jpegs(self, sides: Mapping[str, int]) -> dict[str, bytes]:
         """Each of these ids at its longest side. One that cannot be found is left out."""
-        found = {}
         with self._lock:
+            kept = self._thumbnails
+            cached = {item: kept.find(item, side) for item, side in sides.items()} if kept else {}
+            found = {item: content for item, content in cached.items() if content}
             # Decoders raise almost any type, and files may have changed since they were prepared.
             with contextlib.suppress(Exception):
-                for entry in self._entries(sides):
+                for entry in self._entries(sides.keys() - found.keys()):
                     with contextlib.suppress(Exception):
                         found[entry.name] = self._read(entry, sides[entry.name])
+                        if kept:
+                            kept.keep(entry.name, sides[entry.name], found[entry.name])
             with contextlib.suppress(DvaeError):
                 for item in sides.keys() - found.keys():
                     found[item] = self._from_prepared(self._rows[item], sides[item])
@@ -85,13 +90,18 @@ class Originals:
             return None
 
     @functools.cached_property
+    def _thumbnails(self) -> Thumbnails | None:
+        source = self._source
+        return Thumbnails(str(self._name), source.stamp, self._grey) if source else None
+
+    @functools.cached_property
     def _index(self) -> Mapping[str, Entry] | None:
         return self._source.index() if self._source and self._source.index else None
 
     def _entries(self, wanted: Collection[str]) -> Iterator[Entry]:
         if self._index is not None:
             yield from (self._index[item] for item in wanted if item in self._index)
-        elif self._source and len(self.ids) <= MOST_IN_ONE_PASS:
+        elif wanted and self._source and len(self.ids) <= MOST_IN_ONE_PASS:
             yield from (entry for entry in self._source.entries() if entry.name in wanted)
 
     def _read(self, entry: Entry, side: int) -> bytes:

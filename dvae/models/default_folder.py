@@ -41,19 +41,22 @@ def can_follow(
 
     Nothing may be left to train. A model that is trained follows them only if `asked`.
     """
-    steps = [int(path.name) for path in folder.glob("checkpoints/*") if path.name.isdecimal()]
-    trained = max(steps, default=-1) >= request.options.get("steps", 0)
-    told = config.told | request.supervision == config.told and request.labels in (
-        "",
-        config.labels,
-    )
     return (
         (asked or capabilities(config.model).pretrained)
         and config.options.get("encoder") != OWN_EMBEDDINGS
-        and trained
-        and told
-        and (folder / "concepts.json").exists()
+        and is_finished(request, folder, config)
         and is_same_collection(folder, config, request.data, images)
+    )
+
+
+def is_finished(request: Request, folder: Path, config: RunConfig) -> bool:
+    """Whether the run has taken the request's steps, with its supervision, and has concepts."""
+    steps = [int(path.name) for path in folder.glob("checkpoints/*") if path.name.isdecimal()]
+    return (
+        max(steps, default=-1) >= request.options.get("steps", 0)
+        and config.told | request.supervision == config.told
+        and request.labels in ("", config.labels)
+        and (folder / "concepts.json").exists()
     )
 
 

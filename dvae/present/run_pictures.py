@@ -11,14 +11,13 @@ from dvae.concepts.concept import Concept
 from dvae.concepts.encode import Encoded
 from dvae.concepts.taught import run_fidelity
 from dvae.present.curves import Curve, curves
-from dvae.present.tiles import SMALL, Gallery, Row, Tile, drawn_tile, share_text
+from dvae.present.drawings import Drawings, Latent
+from dvae.present.tiles import SMALL, Gallery, Row, Tile, share_text
 from dvae.runs.metrics import read_metrics
 from dvae.supervision.stored import read_supervision
 from dvae.tables.items import CHECKED
 
 _EXAMPLES = 5
-_RECONSTRUCTED = 12
-_MEASURED = 512
 _MOST_CONCEPTS = 24
 _MOST_CLASSES = 12
 _ORIGINS = {
@@ -42,11 +41,6 @@ class ConceptCard(NamedTuple):
     in_rules: bool
     real: list[Row]
     redrawn: list[Row]
-
-
-class Latent(NamedTuple):
-    kl: float
-    active: bool
 
 
 class RunView(NamedTuple):
@@ -86,6 +80,7 @@ def run_view(encoded: Encoded, in_rules: Collection[str], gallery: Gallery) -> R
     }
     how = "from" if encoded.capabilities.pretrained else "trained on"
     source = f"{how} {config.image_count:,} images ({data})"
+    drawings = Drawings(encoded) if draws else None
     followed = run_fidelity(encoded.folder, encoded.concepts.weights)
     return RunView(
         summary=f"{read_supervision(encoded.folder).describe()} by {config.model}, {source}",
@@ -98,13 +93,13 @@ def run_view(encoded: Encoded, in_rules: Collection[str], gallery: Gallery) -> R
                 _origin(c),
                 c.column in in_rules,
                 _real(encoded, c, gallery),
-                _redrawn(encoded, c) if draws else [],
+                drawings.redrawn(c, _values(c)) if drawings else [],
             )
             for c in ordered[:_MOST_CONCEPTS]
         ],
         others=[concept.title for concept in ordered[_MOST_CONCEPTS:]],
-        reconstructions=_reconstructions(encoded) if draws else [],
-        latents=_latents(encoded) if draws and encoded.trained.is_vae else [],
+        reconstructions=drawings.reconstructions() if drawings else [],
+        latents=drawings.latents() if drawings else [],
         fidelity=str(followed or ""),
         curves=curves([row for row in read_metrics(encoded.folder) if row["step"] <= step]),
         settings=settings,
@@ -134,41 +129,3 @@ def _real(encoded: Encoded, concept: Concept, gallery: Gallery) -> list[Row]:
         tiles = [gallery.tile(ids[i], SMALL) for i in pictures.examples(reading, value, _EXAMPLES)]
         rows.append(Row(label, f"{share_text(concept.shares[value])} of the images", tiles))
     return rows
-
-
-def _redrawn(encoded: Encoded, concept: Concept) -> list[Row]:
-    values, ids = _values(concept), encoded.described.ids
-    items, drawn = pictures.faithful(encoded.trained, encoded.described.code, concept, list(values))
-    return [
-        Row(
-            label,
-            "",
-            [drawn_tile(own[k], f"{ids[i]}, redrawn") for i, own in zip(items, drawn, strict=True)][
-                :_EXAMPLES
-            ],
-        )
-        for k, label in enumerate(values.values())
-        if items
-    ]
-
-
-def _reconstructions(encoded: Encoded) -> list[tuple[Tile, Tile]]:
-    ids = encoded.described.ids
-    items = np.random.default_rng(0).permutation(len(ids))[:_RECONSTRUCTED]
-    drawn = encoded.trained.decode(encoded.described.code.values[items])
-    return [
-        (
-            drawn_tile(encoded.images.images[i], ids[i]),
-            drawn_tile(image, f"{ids[i]}, reconstructed"),
-        )
-        for i, image in zip(items.tolist(), drawn, strict=True)
-    ]
-
-
-def _latents(encoded: Encoded) -> list[Latent]:
-    from dvae.models.density import latent_usage  # Imports JAX.
-
-    images = encoded.images.images
-    rows = np.sort(np.random.default_rng(0).permutation(len(images))[:_MEASURED])
-    usage = latent_usage(encoded.trained, images[rows])
-    return [Latent(kl, k in usage["active_units"]) for k, kl in enumerate(usage["latent_kl"] or ())]

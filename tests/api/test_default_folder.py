@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dvae
-from dvae.api.explain import planned_run
+from dvae.api.prepare import planned_run
 from dvae.models.default_folder import default_folder
 from dvae.models.request import make_request
 

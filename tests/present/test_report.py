@@ -211,6 +211,7 @@ def test_a_redrawing_that_does_not_show_its_concept_is_left_out(tmp_path, encode
         return trained.decode(code.values[items])
 
     monkeypatch.setattr(pictures, "redraw", unchanged)
+    monkeypatch.setenv("DVAE_CACHE", str(tmp_path / "cache"))  # Without the earlier drawings.
     assert "Redrawn, changing" not in Page(write_report(tmp_path / "r.html", encoded=encoded)).text
 
 
@@ -315,3 +316,16 @@ def test_a_name_alone_does_not_claim_which_class_has_the_quality(own_run):
     name_concept(own_run.folder, "c00", name="glow")
     (sentence,) = learn_preferences(encode(own_run.folder).items, BRIGHT).rules.english()
     assert "where glow is" in sentence
+
+
+def test_a_second_report_of_a_run_draws_nothing_again(tmp_path, monkeypatch):
+    dvae.train(tmp_path / "run", model="pca", data="chairs:count=200,seed=31", image_size=32)
+
+    def page(name):
+        path = dvae.write_report(tmp_path / name, encoded=dvae.encode(tmp_path / "run"))
+        return path.read_text()
+
+    first = page("first.html")
+    assert "Redrawn, changing only this" in first
+    monkeypatch.delattr("dvae.models.trained.TrainedModel.decode")
+    assert page("second.html") == first

@@ -13,7 +13,7 @@ from PIL import Image
 
 import dvae
 from dvae.answers.records import Answer, Item, Question
-from dvae.api.explain import prepared_run
+from dvae.api.prepare import prepared_run
 from dvae.elicit.catalogue import Catalogue
 from dvae.elicit.desk import Desk
 from dvae.errors import DvaeError
