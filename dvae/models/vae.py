@@ -119,9 +119,10 @@ class Vae:
             "spread": np.float32(max(np.sqrt(spectrum.total / mean.size), MIN_SCALE)),
             "components": self.network.flatten(components.reshape(-1, *self.shape)),
         }
-        return self._init(jax.random.key(self.config.seed), fixed)
+        # It runs once, and optimising it would take several seconds.
+        draw = jax.jit(self._init, compiler_options={"xla_backend_optimization_level": 0})
+        return draw(jax.random.key(self.config.seed), fixed)
 
-    @functools.partial(jax.jit, static_argnums=0)
     def _init(self, key: Array, fixed: Params) -> Params:
         first, second = jax.random.split(key)
         own = self.space.init()

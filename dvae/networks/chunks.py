@@ -13,13 +13,14 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 _PARTS = 8  # With more, compiling takes too long.
-# Images a part. Parts are made smaller than is best only to give each core one.
+# Images a part. Parts are made smaller than is best only to give each core two, since
+# with one, a core that finishes early has nothing to take on.
 _BEST, _SMALLEST = 8, 2
 
 
-def in_chunks(layers: Callable[[Array], Any], x: Array) -> Any:
+def in_chunks(layers: Callable[[Array], Any], x: Array, best: int = _BEST) -> Any:
     """`layers(x)`, for layers that treat each image alone. Accelerators get the whole batch."""
-    count = min(max(len(x) // _BEST, os.cpu_count() or 1), len(x) // _SMALLEST, _PARTS)
+    count = min(max(len(x) // best, 2 * (os.cpu_count() or 1)), len(x) // _SMALLEST, _PARTS)
     if count <= 1 or jax.default_backend() != "cpu":
         return layers(x)
     outputs = [layers(part) for part in jnp.array_split(x, count)]

@@ -16,6 +16,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array
 from scipy.fft import dct
 
+from dvae.networks.chunks import in_chunks
 from dvae.networks.dense import Dense
 from dvae.networks.interface import OUTPUT_GAIN, Network
 from dvae.networks.thesis import Convolution
@@ -23,11 +24,21 @@ from dvae.networks.thesis import Convolution
 _PATCH = 4
 _CHANNELS = (24, 48, 64)  # At a quarter, an eighth and a sixteenth of the image's side.
 _HIDDEN = 256
+_IMAGES_A_PART = 16
 _COLOUR_GAIN, _EDGE_GAIN = 5.0, 0.6  # Stored weights depend on these.
 
 
 def _activate(x: Array) -> Array:
     return nn.leaky_relu(x, 0.1)
+
+
+def _convolved(layers: Sequence[nn.Module], x: Array) -> Array:
+    def convolve(part: Array) -> Array:
+        for layer in layers:
+            part = _activate(layer(part))
+        return part
+
+    return in_chunks(convolve, x, _IMAGES_A_PART)
 
 
 def _patch_basis(channels: int) -> np.ndarray:
@@ -53,9 +64,8 @@ class _Encoder(nn.Module):
         x = pixels.reshape(count, rows, _PATCH, columns, -1).swapaxes(2, 3)
         x = x.reshape(count * rows * columns, -1)
         x = _activate(self.dense(_CHANNELS[0])(x @ _patch_basis(x.shape[1] // _PATCH**2)))
-        x = x.reshape(count, rows, columns, -1)
-        for channels in _CHANNELS[1:]:
-            x = _activate(Convolution(channels, False, False, self.dtype)(x))
+        layers = [Convolution(channels, False, False, self.dtype) for channels in _CHANNELS[1:]]
+        x = _convolved(layers, x.reshape(count, rows, columns, -1))
         x = _activate(self.dense(_HIDDEN)(x.reshape(count, -1)))
         return [Dense(size)(x) for size in self.heads]
 
@@ -72,9 +82,8 @@ class _Decoder(nn.Module):
         count, (rows, columns) = len(code), self.grid
         hidden = _activate(self.dense(_HIDDEN)(code))
         x = _activate(self.dense(rows * columns // 16 * _CHANNELS[2])(hidden))
-        x = x.reshape(count, rows // 4, columns // 4, -1)
-        for channels in _CHANNELS[1::-1]:
-            x = _activate(Convolution(channels, True, False, self.dtype)(x))
+        layers = [Convolution(channels, True, False, self.dtype) for channels in _CHANNELS[1::-1]]
+        x = _convolved(layers, x.reshape(count, rows // 4, columns // 4, -1))
         quiet = nn.initializers.normal(OUTPUT_GAIN / _CHANNELS[0] ** 0.5)
 
         def output() -> Array:

@@ -57,7 +57,8 @@ def _upsample(x: Coarse, kernel: Kernel) -> Fine:
             parts = [spread[:, u : u + rows, v : v + columns, i, j] for (i, u), (j, v) in taps]
             return functools.reduce(jnp.add, parts)
 
-        lines = [jnp.stack([phase(a, 0), phase(a, 1)], axis=3) for a in (0, 1)]
+        def interleave(even: Array, odd: Array, axis: int) -> Array:
+            return jnp.stack([even, odd], axis)
     else:
         flipped = jnp.swapaxes(kernel[::-1, ::-1], 2, 3)
 
@@ -67,8 +68,13 @@ def _upsample(x: Coarse, kernel: Kernel) -> Fine:
                 x, flipped[a::2, b::2], (1, 1), padding, dimension_numbers=_LAYOUT
             )
 
-        lines = [jnp.concatenate([phase(a, 0), phase(a, 1)], axis=-1) for a in (0, 1)]
-    return jnp.stack(lines, axis=2).reshape(count, 2 * rows, 2 * columns, fine)
+        def interleave(even: Array, odd: Array, axis: int) -> Array:
+            # The same as stacking, but it stays vectorised when fused with the activation.
+            first = (jnp.arange(2) == 0).reshape((1,) * axis + (2,) + (1,) * (even.ndim - axis))
+            return jnp.where(first, jnp.expand_dims(even, axis), jnp.expand_dims(odd, axis))
+
+    top, bottom = (interleave(phase(a, 0), phase(a, 1), 3) for a in (0, 1))
+    return interleave(top, bottom, 2).reshape(count, 2 * rows, 2 * columns, fine)
 
 
 def _kernel_gradient(fine: Fine, coarse: Coarse) -> Kernel:

@@ -19,9 +19,10 @@ class Dense(nn.Dense):
     products: DTypeLike = jnp.float32
 
     @nn.compact
-    def __call__(self, inputs: Array) -> Array:
+    def __call__(self, inputs: Array, add_bias: bool = True) -> Array:
         kernel = self.param("kernel", self.kernel_init, (inputs.shape[-1], self.features))
         bias = self.param("bias", self.bias_init, (self.features,))
+        bias = bias if add_bias else jnp.zeros_like(bias)
         operands: list[Any] = self.promote_dtype(inputs, kernel, bias, dtype=self.dtype)
         if operands[0].dtype != jnp.float32:
             return _affine(*operands)

@@ -57,9 +57,16 @@ class _Decoder(nn.Module):
         x = x.reshape(-1, _CHANNELS[0])
         quiet = nn.initializers.normal(OUTPUT_GAIN / _CHANNELS[0] ** 0.5)
         layers = [self.dense(self.patch_values, kernel_init=quiet) for _ in range(self.outputs)]
-        mean, *rest = (layer(x).reshape(len(code), -1).astype(jnp.float32) for layer in layers)
+        mean, *rest = (
+            layer(x, add_bias=layer is not layers[0]).reshape(len(code), -1).astype(jnp.float32)
+            for layer in layers
+        )
         amounts = Dense(len(components), kernel_init=nn.initializers.zeros)(hidden)
-        return [mean + amounts @ components, *rest]
+        # The mean's bias is one more component, in the amount 1. Added to each patch, it would be
+        # fused into the likelihood's gradient, which XLA would then not vectorise.
+        bias = jnp.resize(layers[0].variables["params"]["bias"], (1, mean.shape[1]))
+        amounts = jnp.pad(amounts, [(0, 0), (0, 1)], constant_values=1)
+        return [mean + amounts @ jnp.concatenate([components, bias]), *rest]
 
 
 def _reordered(x: Array, order: np.ndarray) -> Array:

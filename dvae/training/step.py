@@ -110,12 +110,12 @@ def make_step(
     """Builds the step. Progress reaches 1 after `horizon` steps. The old state is donated."""
     optimiser = make_optimiser(config)
 
-    def step(state: State, batch: Batch) -> tuple[State, Metrics]:
+    def step(state: State, batch: Batch, seed: Array) -> tuple[State, Metrics]:
         def share(values: Array) -> Array:
             real = batch.positions < config.batch_size
             return jnp.sum(jnp.where(real, values, 0)) / config.batch_size
 
-        key = jax.random.fold_in(jax.random.key(config.seed), state.step)
+        key = jax.random.fold_in(jax.random.key(seed), state.step)
         context = Context(
             keys=jax.vmap(jax.random.fold_in, (None, 0))(key, batch.positions),
             progress=jnp.minimum(state.step / horizon, 1.0),
@@ -133,4 +133,6 @@ def make_step(
         metrics["gradient_norm"] = optax.tree.norm(gradient)
         return State(state.step + 1, params, moments), metrics
 
-    return jax.pmap(step, AXIS, in_axes=(None, 0), out_axes=None, donate_argnums=0)
+    # The seed is an argument, so that the runs of a sweep share one compiled program.
+    mapped = jax.pmap(step, AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)
+    return lambda state, batch: mapped(state, batch, np.int32(config.seed))

@@ -32,7 +32,8 @@ def test_every_step_lowers_for_cuda_and_tpu(name, options, monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     options = {"latents": 12, "beta": 3, "batch_size": 6, "products": "bfloat16"} | options
     model = build_model(name, options, IMAGES.shape[1:])
-    state = jax.eval_shape(lambda: initial_state(model.init(IMAGES), model.config))
+    with jax.disable_jit():
+        state = jax.eval_shape(lambda: initial_state(model.init(IMAGES), model.config))
     batch = Batch(IMAGES[None], np.arange(6, dtype=np.int32)[None])
     step = make_step(model.objective, model.config, 10)
     text = jax.jit(step).trace(state, batch).lower(lowering_platforms=("cuda", "tpu")).as_text()
