@@ -12,7 +12,7 @@ setup(
     license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["dvae*", "experiments*"]),
-    package_data={"": ["py.typed", "*.lp", "templates/*", "static/*", "vocabulary/*"]},
+    package_data={"": ["py.typed", "*.lp", "*.c", "templates/*", "static/*", "vocabulary/*"]},
     install_requires=[
         "absl-py>=2.1",
         "chardet>=7.8",

@@ -29,7 +29,7 @@ _FLOW = (
 def _list(names: Sequence[str]) -> None:
     for name in names:
         doc = importlib.import_module(f"experiments.{name}").__doc__ or ""
-        print(f"  {name:<20}{doc.splitlines()[0]}")
+        print(f"  {name:<24}{doc.splitlines()[0]}")
 
 
 def main() -> None:

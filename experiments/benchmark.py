@@ -12,13 +12,14 @@ from experiments._command import Command, suggest
 
 command = Command(__doc__)
 NETWORK = command.define(
-    flags.DEFINE_enum, "network", "thesis", ["thesis", "light"], "What to time."
+    flags.DEFINE_enum, "network", "thesis", ["thesis", "light", "conv"], "What to time."
 )
 SIZES = command.define(flags.DEFINE_list, "batch_sizes", "16,64", "The batch sizes to time.")
 PRODUCTS = command.define(
     flags.DEFINE_enum, "products", "float32", ["float32", "bfloat16"], "For dvae and PyTorch alike."
 )
 PLAIN = command.define(flags.DEFINE_bool, "plain", True, "Also time JAX's own convolutions.")
+AVX2 = command.define(flags.DEFINE_bool, "avx2", False, "Cap dvae and PyTorch alike at AVX2.")
 ROUNDS = command.define(flags.DEFINE_integer, "rounds", 9, "Turns for each contender.", 1)
 SECONDS = command.define(flags.DEFINE_float, "seconds", 1, "The length of a turn.", 0, 3600)
 MEMORY = command.define(
@@ -34,14 +35,19 @@ def counts(name: str, texts: list[str]) -> list[int]:
 
 
 def main() -> None:
+    from experiments.studies.speed.avx2 import cap_at_avx2
+
+    if AVX2.value:
+        cap_at_avx2()
+
     from dvae.files import write_json
     from experiments.studies.speed.benchmark import as_text, benchmark, peak_memory
 
     sizes, lengths = counts(SIZES.name, SIZES.value), counts(MEMORY.name, MEMORY.value)
-    if PRODUCTS.value != "float32" and NETWORK.value != "light":
-        raise DvaeError("--products=bfloat16 goes with --network=light. Add that, or leave it out.")
+    if PRODUCTS.value != "float32" and NETWORK.value == "thesis":
+        raise DvaeError("--products=bfloat16 goes with --network=light or conv. Add one.")
     timing = ROUNDS.value, SECONDS.value
-    result = benchmark(NETWORK.value, sizes, *timing, PRODUCTS.value, PLAIN.value)
+    result = benchmark(NETWORK.value, sizes, *timing, PRODUCTS.value, PLAIN.value, AVX2.value)
     result["peak_memory"] = peak_memory(NETWORK.value, lengths)
     if JSON.value:
         write_json(JSON.value, result)

@@ -14,7 +14,7 @@ from dvae.errors import DvaeError
 from experiments._command import Command
 
 _USUAL = ("crowd", "people", "pairs", "fashion", "ads", "leads", "phrases", "names")
-_PARTS = (*_USUAL, "further", "blind", "discovery", "speed")
+_PARTS = (*_USUAL, "further", "blind", "discovery")
 _RATED = ("oasis_beauty", "paintings_abstract")
 
 command = Command(__doc__)
@@ -30,13 +30,12 @@ FURTHER = command.define(
 )
 FIRST_SEED = command.define(flags.DEFINE_integer, "first_seed", 0, "The first split's seed.", 0)
 SEEDS = command.define(flags.DEFINE_integer, "seeds", 5, "How many splits.", 1)
-COUNT = command.define(flags.DEFINE_integer, "count", 500, "For speed: how many photographs.", 2)
 
 
 def main() -> None:
     from dvae.present.markdown import print_tables
     from experiments.studies.machine import describe_machine
-    from experiments.studies.words import discovery, fashion, names, qualities, speed, taste
+    from experiments.studies.words import discovery, fashion, names, qualities, taste
 
     if unknown := set(PARTS.value) - set(_PARTS):
         raise DvaeError(f"--parts: no part {min(unknown)!r}. Use {', '.join(_PARTS)}.")
@@ -62,7 +61,6 @@ def main() -> None:
         "names": (["", "firm conditions", "named", "described"], names.worded(sets)),
         "blind": (["", "trials", "right"], names.blind_test(sets, FIRST_SEED.value)),
         "discovery": (["", *_RATED], discovery.discovery(sets, _RATED, seeds)),
-        "speed": (["", ""], speed.costs(sets, COUNT.value)),
     }
     print(describe_machine())
     print_tables(tables[part] for part in PARTS.value)

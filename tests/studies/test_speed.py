@@ -1,13 +1,19 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import dvae
 from dvae.elbo.terms import sample_noise
 from dvae.models.table import build_model
 from dvae.networks import thesis
 from dvae.training.step import Context
-from experiments.studies.speed import device
+from experiments.studies.speed import commands, device
 from experiments.studies.speed.benchmark import as_text, benchmark
 
 SHAPE = (64, 64, 1)
@@ -98,3 +104,30 @@ def test_the_device_check_passes_on_a_cpu_and_notices_other_classes(tmp_path, mo
     checks = [*device.check_vae(tmp_path, "beta_vae", "light", 20), *device.check_encoder(24, 4)]
     assert [check.passed for check in checks] == [True, True, True, False, True, True]
     assert not device.Check("a term", float("nan"), 1).passed
+
+
+def test_capping_at_avx2_hides_avx512_from_a_library_that_asks_the_processor():
+    cpu = Path("/proc/cpuinfo")
+    flags = cpu.read_text().split() if cpu.exists() else []
+    if not ({"avx512f", "cpuid_fault"} <= set(flags) and shutil.which("cc")):
+        pytest.skip("this needs AVX-512, a CPUID that can fault, and a C compiler")
+    program = (
+        "from experiments.studies.speed.avx2 import cap_at_avx2; cap_at_avx2();"
+        "from numpy._core._multiarray_umath import __cpu_features__ as has;"
+        "print(has['AVX2'], has['AVX512F'])"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.split() == ["True", "False"], done.stderr
+
+
+def test_a_commands_time_is_compared_with_the_earlier_version_turn_by_turn(tmp_path):
+    for version in ("now", "then"):
+        (tmp_path / version / "experiments").mkdir(parents=True)
+        (tmp_path / version / "experiments/__init__.py").touch()
+        script = "import os; print(os.environ['DVAE_CACHE'], file=open('ran', 'a'))"
+        (tmp_path / version / "experiments/demo.py").write_text(script)
+    versions = commands.checkouts(str(tmp_path / "then")) | {dvae.__version__: tmp_path / "now"}
+    now, then = commands.demo_times(tmp_path, versions, rounds=2)
+    assert (now[1], then[1], then[-1]) == (dvae.__version__, "earlier", "-")
+    assert float(now[-1].split()[0]) > 0
+    assert len(set((tmp_path / "then/ran").read_text().splitlines())) == 2

@@ -35,10 +35,12 @@ def benchmark(
     seconds: float,
     products: str = "float32",
     plain: bool = True,
+    capped: bool = False,
 ) -> dict[str, Any]:
     """Images a second for each contender, in `rounds` turns of about `seconds` each.
 
     With bfloat16 `products`, PyTorch runs under autocast. `plain` adds JAX's own convolutions.
+    `capped` records that the caller has hidden all but AVX2.
     """
     keep_freed_memory()  # For the whole process, so PyTorch gains from it too.
     with_torch = importlib.util.find_spec("torch") is not None
@@ -61,7 +63,7 @@ def benchmark(
         "format_version": FORMAT_VERSION,
         "network": network,
         "products": products,
-        "machine": describe_machine(),
+        "machine": describe_machine() + (", capped at AVX2" if capped else ""),
         "devices": [device.device_kind for device in jax.devices()],
         "batches": results,
         "ratio_to_pytorch": {

@@ -12,7 +12,7 @@ import numpy as np
 from dvae.models import gmm_full
 from dvae.models.code import Images
 from dvae.models.vae import Vae
-from dvae.networks import light, thesis
+from dvae.networks import conv, light, thesis
 from dvae.training.batches import batches, image_examples
 from dvae.training.loop import LOG_EVERY
 from dvae.training.step import initial_state, make_step, replicate
@@ -37,7 +37,8 @@ class JaxTrainer:
             clip=0,
             steps=10**9,
         )
-        build = functools.partial(thesis.build, plain=plain) if network == "thesis" else light.build
+        builders = {"light": light.build, "conv": conv.build}
+        build = builders.get(network, functools.partial(thesis.build, plain=plain))
         model = Vae(config, images.shape[1:], gmm_full.Space(config), build)
         self._state = replicate(initial_state(model.init(images), config))
         self._step = make_step(model.objective, config, config.steps)
@@ -64,6 +65,8 @@ def flops_an_image(network: str) -> int:
     dense = 1024 * 256 * (3 if network == "thesis" else 2) + 256 * (3 * 64 + 32)
     # Output positions, values that each one reads, and output channels.
     layers = [(256, 16, 24), (64, 96, 48), (16, 192, 64)]
+    if network == "conv":
+        layers = [(256, 16, 24), (64, 384, 48), (16, 768, 64)]
     if network == "thesis":
         layers = [(1024, 16, 32), (256, 512, 32), (64, 512, 64), (16, 1024, 64)]
     products = [int(np.prod(layer)) for layer in layers]

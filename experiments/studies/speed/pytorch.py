@@ -30,6 +30,8 @@ class MixtureVae(nn.Module):
         act = nn.ReLU(inplace=True) if self.thesis else nn.LeakyReLU(0.1, inplace=True)
         # Fine channels, coarse channels, kernel, stride and padding.
         sizes = [(1, 24, 4, 4, 0), (24, 48, 2, 2, 0), (48, 64, 2, 2, 0)]
+        if network == "conv":  # Its fixed basis for patches can be folded into the weights.
+            sizes = [(1, 24, 4, 4, 0), (24, 48, 4, 2, 1), (48, 64, 4, 2, 1)]
         if self.thesis:
             sizes = [(1, 32, 4, 2, 1), (32, 32, 4, 2, 1), (32, 64, 4, 2, 1), (64, 64, 4, 2, 1)]
         downs = [nn.Conv2d(a, b, k, s, p) for a, b, k, s, p in sizes]
