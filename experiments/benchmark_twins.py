@@ -19,7 +19,7 @@ SEEDS = command.define(flags.DEFINE_integer, "seeds", 5, "How many seeds.", 1)
 
 def main() -> None:
     from dvae.present.markdown import markdown_table
-    from experiments.studies.concepts import twins
+    from experiments.studies import twins
     from experiments.studies.machine import describe_machine
 
     seeds = range(FIRST_SEED.value, FIRST_SEED.value + SEEDS.value)

@@ -1,6 +1,6 @@
 """Compare every model, and every form of supervision, on the same data.
 
-It makes the tables and the plot of docs/comparison.md. The same command resumes. Example:
+It makes the tables and the plot of docs/results/models.md. The same command resumes. Example:
 
   python -m experiments.compare --parts=models --models=pca,siamese
 """
@@ -10,7 +10,6 @@ from pathlib import Path
 
 from absl import flags
 
-from dvae.models.table import MODELS
 from dvae.options import check_choice
 from experiments._command import Command, suggest
 
@@ -45,12 +44,13 @@ def main() -> None:
 
     for part in PARTS.value:
         check_choice("--parts", part, ALL_PARTS)
+    tabled = list(dict.fromkeys(model for model, _ in models.settings()))
     for model in CHOSEN.value:
-        check_choice("--models", model, list(MODELS))
+        check_choice("--models", model, tabled)
     folder, plot, shoes = (Path(flag.value).expanduser() for flag in (WORKDIR, PLOT, SHOES))
     seeds, launcher = range(FIRST_SEED.value, FIRST_SEED.value + SEEDS.value), Local(JOBS.value)
     if "models" in PARTS.value:
-        chosen = [s for s in models.settings() if s[0] in (CHOSEN.value or MODELS)]
+        chosen = [s for s in models.settings() if s[0] in (CHOSEN.value or tabled)]
         print(models.compare_models(folder, chosen, seeds, launcher), end="\n\n", flush=True)
     if "correlation" in PARTS.value:
         print(correlation.supervision_needed(folder, plot, seeds, launcher), end="\n\n", flush=True)

@@ -28,7 +28,7 @@ CHOOSERS = command.define(
     flags.DEFINE_integer, "choosers", 10, "Simulated choosers a seed for Table 6.1.", 1
 )
 SEEDS = command.define(
-    flags.DEFINE_integer, "seeds", 3, "Seeds for sections 5.1 and 5.2. A verdict needs 3.", 1, 5
+    flags.DEFINE_integer, "seeds", 3, "Seeds for sections 5.1 and 5.2. A verdict needs 3.", 1, 3
 )
 JOBS = command.define(
     flags.DEFINE_integer, "jobs", None, "Runs at once. Default: one for each GPU or core.", 1

@@ -103,7 +103,9 @@ class Job:
         from dvae.tables.read import read_labels
 
         started = time.monotonic() - sum(row["seconds"] for row in read_metrics(self.folder))
+        resumed, processor_started = bool(read_metrics(self.folder)), time.process_time()
         run = train(self.folder, **self.options)
+        processor_seconds = None if resumed else time.process_time() - processor_started
         wall_seconds = time.monotonic() - started
         encoded = encode(self.folder, self.scoring.data, allow_empty=True)
         sample = np.random.default_rng(0).permutation(len(encoded.items.ids))[:_CODE_ITEMS]
@@ -131,6 +133,7 @@ class Job:
             "scored_on_told": encoded.was_supervised and scores is not None,
             "seconds": sum(row["seconds"] for row in rows),
             "wall_seconds": wall_seconds,
+            "processor_seconds": processor_seconds,
         }
 
 

@@ -6,13 +6,11 @@ import sys
 import numpy as np
 
 from dvae.models.table import MODELS
-from dvae.tables.read import read_items
 from experiments.studies.compare import models, triplets
-from experiments.studies.concepts.sets import photograph_split
 
 
 def test_the_table_has_every_model_and_resumes(tmp_path, monkeypatch):
-    assert {model for model, _ in models.settings()} == set(MODELS)
+    assert {model for model, _ in models.settings()} == set(MODELS) - {"words", "backbone"}
     monkeypatch.setattr(models, "TRAINING", "chairs:count=200")
     monkeypatch.setattr(models, "SCORING", "chairs:count=200,seed=1")
     monkeypatch.setattr("dvae.evaluation.evaluate.rule_accuracy", lambda *_: {"median": 0.25})
@@ -45,16 +43,6 @@ def test_no_held_out_triplet_or_shoe_is_told():
     assert not set(map(tuple, told)) & set(map(tuple, tests["the same shoes"]))
     assert triplets.accuracy(distance, true) == 1
     assert triplets.accuracy(triplets.by_distance(0 * points), true) == 0.5
-
-
-def test_no_held_out_person_is_trained_on_or_labelled(shared_data, tmp_path):
-    root = shared_data("cmu_faces").parent
-    split = photograph_split(tmp_path, root, "cmu_faces", 0)
-    assert np.array_equal(np.load(split.training), np.load(split.scored)[split.seen])
-    assert len(read_items(split.labels).ids) == 200
-    people = np.array(read_items(root / "cmu_faces" / "factors.csv").columns["person"])
-    assert len(set(people[split.unseen])) == 6
-    assert not set(people[split.seen]) & set(people[split.unseen])
 
 
 def test_compare_leaves_the_accelerator_to_its_jobs():

@@ -1,19 +1,17 @@
 """Every model on the same chairs, for the same steps, and with the same number of answers."""
 
-import importlib.util
-import logging
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dvae.models.table import MODELS, model_config
+from dvae.models.table import MODELS, capabilities, model_config
 from dvae.present.markdown import markdown_table, spread
 from dvae.sweeps.grid import Launcher, run_all
 from dvae.sweeps.job import Job, Scoring
 
 TRAINING, SCORING, SIZE = "chairs:count=4000", "chairs:count=2200,seed=1", 32
-TERMS = ("direct", "equality", "distance", "inequality", "analogy", "unnamed_inequality")
+TERMS = ("direct", "inequality", "unnamed_inequality")
 _OWN_IMAGES_ONLY = "multi_map_tsne"
 
 # Each column's path in a job's result, and its digits.
@@ -28,31 +26,25 @@ _MEDIANS = {
     "concepts": (("concepts",), 0),
     "bits": (("scores", "bits"), 0),
     "variance kept": (("scores", "variance_kept"), 2),
-    "seconds": (("wall_seconds",), 0),
+    "processor seconds": (("processor_seconds",), 0),
 }
-
-logger = logging.getLogger(__name__)
 
 
 def settings() -> list[tuple[str, str]]:
-    """Each model with its own form of supervision, if any, and then `gmm_full` with each term."""
+    """Each model with its own form of supervision, if any, and then `gmm_full` with labels
+    and with triplets. The study of correlated factors compares the other forms. Pretrained
+    encoders are left out, since they have learnt from other images.
+    """
     own = [(name, getattr(model_config(name, {}), "forms", [""])[0]) for name in MODELS]
+    own = [(name, form) for name, form in own if not capabilities(name).pretrained]
     return own + [("gmm_full", form) for form in TERMS]
-
-
-def can_run(model: str) -> bool:
-    if model == "backbone" and not importlib.util.find_spec("transformers"):
-        logger.warning('backbone is left out. To have it: pip install "dvae[backbone]"')
-        return False
-    return True
 
 
 def compare_models(
     folder: Path, chosen: Sequence[tuple[str, str]], seeds: Sequence[int], launcher: Launcher
 ) -> str:
     """Trains what is missing, and gives the table in Markdown."""
-    jobs = {s: [_job(folder, *s, seed) for seed in seeds] for s in chosen if can_run(s[0])}
-    # A seed at a time, so that two runs never embed the same images at once.
+    jobs = {s: [_job(folder, *s, seed) for seed in seeds] for s in chosen}
     pending = [job for same_seed in zip(*jobs.values(), strict=True) for job in same_seed]
     run_all(folder, pending, launcher)
     rows = [_row(*setting, group) for setting, group in jobs.items()]

@@ -1,5 +1,6 @@
 """Real people's triplets on 85 Zappos shoes: who predicts the ones that were held out?"""
 
+import importlib.util
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,7 +24,6 @@ from dvae.supervision.constraint_table import read_constraint_table
 from dvae.sweeps.grid import Launcher, run_all
 from dvae.sweeps.job import Job, Scoring
 from dvae.tables.write import write_table
-from experiments.studies.compare.models import can_run
 
 _HELD_OUT_SHOES, _TOLD = 25, 10_000
 # A model, its options, and whether it is told the triplets. So few images need few steps.
@@ -66,6 +66,13 @@ def accuracy(cost: Cost, triplets: np.ndarray) -> float:
 def by_distance(points: np.ndarray) -> Cost:
     distances = cdist(*2 * [points.reshape(len(points), -1)])
     return lambda triplets: distances[triplets[:, 0], triplets[:, 1]]
+
+
+def can_run(model: str) -> bool:
+    if model == "backbone" and not importlib.util.find_spec("transformers"):
+        logger.warning('backbone is left out. To have it: pip install "dvae[backbone]"')
+        return False
+    return True
 
 
 def held_out_triplets(folder: Path, shoes: Path, seeds: Sequence[int], launcher: Launcher) -> str:

@@ -8,7 +8,7 @@ from dvae.sweeps.job import Job, Scoring
 
 FACTORS = ["back_height", "width", "leg_style", "azimuth"]
 FRESH_CHAIRS = "chairs:count=2200,seed=1"
-BETAS = (125.0, 250.0, 500.0)
+ACCURACY_SEEDS = 3
 
 # The thesis's β of 250 is for three channels. These faces have one.
 _FACES = {"preset": "cpu_faces", "colour": "grey", "beta": 83.0}
@@ -56,11 +56,12 @@ class Plan:
 def make_plan(folder: Path, faces: Path | None, steps: int, seed: int = 0) -> Plan:
     """Table 5.4 gets `steps` steps a run, and the rest of chapter 5 half as many."""
 
-    def seeds(count: int, **options: Any) -> list[Job]:
+    def seeds(**options: Any) -> list[Job]:
         options |= {} if options["model"] == "pca" else {"steps": steps}
         scoring = Scoring(FRESH_CHAIRS, None, {"factors": FACTORS})
         return [
-            Job.under(folder, options | _AS_THESIS | {"seed": own}, scoring) for own in range(count)
+            Job.under(folder, options | _AS_THESIS | {"seed": own}, scoring)
+            for own in range(ACCURACY_SEEDS)
         ]
 
     def short(scoring: Scoring, **options: Any) -> Job:
@@ -69,14 +70,10 @@ def make_plan(folder: Path, faces: Path | None, steps: int, seed: int = 0) -> Pl
         return Job.under(folder, usual | options, scoring)
 
     pair = ("gmm_full", "beta_vae")
-    accuracy = {
-        f"{model}, β={beta:g}": seeds(5 if beta == 250 else 3, model=model, beta=beta)
-        for beta in sorted(BETAS, key=lambda beta: beta != 250)
-        for model in pair
-    }
-    accuracy["gmm_full, β=250, sampled KL"] = seeds(3, model="gmm_full", beta=250.0, kl="sampled")
-    accuracy |= {f"{m}, grey, Bernoulli, β=5": seeds(3, model=m, preset="cpu_chairs") for m in pair}
-    accuracy["pca"] = seeds(3, model="pca")
+    accuracy = {f"{model}, β=250": seeds(model=model, beta=250.0) for model in pair}
+    accuracy["gmm_full, β=250, sampled KL"] = seeds(model="gmm_full", beta=250.0, kl="sampled")
+    accuracy |= {f"{m}, grey, Bernoulli, β=5": seeds(model=m, preset="cpu_chairs") for m in pair}
+    accuracy["pca"] = seeds(model="pca")
 
     on_chairs = Scoring(FRESH_CHAIRS, None, {"factors": [*FACTORS, "armrests"], "preferences": 0})
     models = MODELS | {"Gumbel, uniform, high β, relaxed KL": _UNIFORM | {"kl": "relaxed"}}
@@ -84,7 +81,7 @@ def make_plan(folder: Path, faces: Path | None, steps: int, seed: int = 0) -> Pl
     categories = {
         f"{k}, K={count}": short(on_chairs, preset="cpu_chairs", categories=count, **MODELS[k])
         for k in ("dβ-VAE", "full")
-        for count in (5, 3, 2)
+        for count in ((5,) if seed else (5, 3, 2))  # No claim rests on the others.
     }
     collapse = {"chairs, uniform": short(on_chairs, preset="cpu_faces", beta_ramp=0.0, **_UNIFORM)}
     on_faces = {}

@@ -83,7 +83,7 @@ def _page(
         choosers=choosers,
         machine=describe_machine(),
         runs=len(jobs),
-        minutes=sum(tables.result(job)["seconds"] for job in jobs) / 60,
+        minutes=sum(tables.result(job)["processor_seconds"] or 0 for job in jobs) / 60,
         accuracy=tables.accuracy_table(plan.accuracy),
         metrics=tables.metrics_table(main),
         chairs=tables.discovery_table(plan.chairs),

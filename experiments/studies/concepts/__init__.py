@@ -1,1 +1,0 @@
-"""Which model finds the best concepts in which images."""
