@@ -22,6 +22,7 @@ WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/words", "Holds on
 PHOTOGRAPHS = command.define(flags.DEFINE_string, "photographs", "data", "Holds the sets' folders.")
 PARTS = command.define(flags.DEFINE_list, "parts", ",".join(_USUAL), f"Of {', '.join(_PARTS)}.")
 ENCODER = command.define(flags.DEFINE_string, "encoder", None, "Another SigLIP.")
+TOKENS = command.define(flags.DEFINE_enum, "tokens", None, ["all", "merged"], "For new runs.")
 FURTHER = command.define(
     flags.DEFINE_list,
     "further",
@@ -40,7 +41,7 @@ def main() -> None:
     if unknown := set(PARTS.value) - set(_PARTS):
         raise DvaeError(f"--parts: no part {min(unknown)!r}. Use {', '.join(_PARTS)}.")
     root = Path(PHOTOGRAPHS.value).expanduser()
-    sets = taste.Sets(root, Path(WORKDIR.value), ENCODER.value, FURTHER.value)
+    sets = taste.Sets(root, Path(WORKDIR.value), ENCODER.value, FURTHER.value, TOKENS.value)
     seeds, scored = (
         range(FIRST_SEED.value, FIRST_SEED.value + SEEDS.value),
         ["", "rule", "black box"],

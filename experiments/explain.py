@@ -36,6 +36,7 @@ TRAINING = (
     _text("words", "A text file of further phrases and scales, each of which gets an answer."),
     _text("model", "Such as words or gmm_full. Default: one that suits the images."),
     _text("encoder", "For words: a SigLIP on Hugging Face's hub, or in a folder."),
+    _text("tokens", "For words: all is exact, and merged is quicker. Default: by a trial."),
 )
 GIVEN = command.define_options(Request, Settings, Roles)
 

@@ -73,6 +73,7 @@ def explain(
     workdir: PathLike | None = None,
     model: str | None = None,
     encoder: str | None = None,
+    tokens: str | None = None,
     words: PathLike | None = None,
     items: Any = None,
     predict: Any = None,
@@ -89,6 +90,7 @@ def explain(
         workdir: The run folder. By default it is under `runs/`, named for the images.
         model: By default, one that suits the images.
         encoder: For the words model, a SigLIP on Hugging Face's hub or in a folder.
+        tokens: For the words model, "all" is exact, and "merged" is quicker.
         words: A file of further phrases and scales to look for. Each gets an effect and an answer.
         items: A table of the images' ids with columns of your own, for the rule or for `control`.
         predict: New images to rank. The ranking is also saved as `predictions.csv`.
@@ -102,7 +104,7 @@ def explain(
         'clear'
     """
     request = Request.of(pairs=pairs, **options)
-    training = {"model": model, "encoder": encoder, "words": words}
+    training = {"model": model, "encoder": encoder, "tokens": tokens, "words": words}
     return run_explain(data, request, workdir, training, predict, report, name_people, items)
 
 

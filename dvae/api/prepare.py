@@ -45,6 +45,8 @@ def planned_run(data: Any, workdir: PathLike | None, training: dict[str, Any]) -
         return Plan(local_path(workdir), options, words, named=True)
     if data is None:
         raise DvaeError("No images. Give --data, such as a folder of photographs.")
+    if "tokens" in options:
+        options.setdefault("model", "words")
     if "model" not in options:
         model, reason, own = suitable_model(
             options["data"], wants_words=words is not None, encoder=options.pop("encoder", None)
@@ -96,7 +98,15 @@ def _is_ready(plan: Plan) -> bool:
     refuse_changes(folder, request, stored)
     if request.data != stored.data or not is_finished(request, folder, stored):
         return False
-    images = load_images(request.data, request.preparation)
+    try:
+        images = load_images(request.data, request.preparation)
+    except DvaeError as error:
+        if "data" in plan.options:
+            raise
+        raise DvaeError(
+            f"{folder}: its images cannot be read. If they have moved, give --data their new "
+            f"place as well. {error}"
+        ) from error
     same = images.fingerprint == stored.data_fingerprint
     return same or can_follow(request, folder, stored, images, asked=True)
 

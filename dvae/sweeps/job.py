@@ -8,6 +8,7 @@ import dataclasses
 import hashlib
 import json
 import logging
+import math
 import os
 import re
 import sys
@@ -123,7 +124,7 @@ class Job:
         if self.scoring.data and encoded.trained.is_vae:
             likelihood = LoadedModel(encoded.trained).score(encoded.images.images)
         rows = read_metrics(self.folder)
-        last = rows[-10:]
+        last = rows[-min(10, math.ceil(len(rows) / 4)) :]  # A short run's early rows are far off.
         return {
             "beta": run.config.options.get("beta"),
             "concepts": len(encoded.items.columns),

@@ -326,6 +326,6 @@ def test_a_second_report_of_a_run_draws_nothing_again(tmp_path, monkeypatch):
         return path.read_text()
 
     first = page("first.html")
-    assert "Redrawn, changing only this" in first
+    assert "Redrawn, changing this" in first
     monkeypatch.delattr("dvae.models.trained.TrainedModel.decode")
     assert page("second.html") == first

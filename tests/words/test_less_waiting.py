@@ -48,6 +48,8 @@ def test_a_run_keeps_its_tokens_and_one_from_before_the_choice_keeps_them_all(
     monkeypatch.setattr("dvae.models.words.model.suitable_tokens", lambda *_: MERGED)
     assert dvae.train(**options).workdir == old
     new = dvae.train("new", **options).workdir
+    asked = dvae.explain(chairs[0], encoder=str(tiny_siglip), tokens=ALL, workdir="asked")
+    assert asked.encoded.config.options["tokens"] == ALL
 
     later = shutil.copytree(chairs[0], "later")
     images, encoder = dvae.encode(old).images.images, Encoder(str(tiny_siglip))
@@ -74,10 +76,11 @@ def test_a_rerun_loads_neither_jax_nor_the_encoder(chairs, tiny_siglip, tmp_path
     assert len(list(tmp_path.glob("runs/*"))) == 1
 
 
-def test_a_second_report_decodes_no_picture_unless_the_files_have_changed(
+def test_a_second_report_decodes_no_picture_unless_it_has_changed_or_is_damaged(
     chairs, tiny_siglip, tmp_path, monkeypatch
 ):
     photos, run = shutil.copytree(chairs[0], tmp_path / "photos"), tmp_path / "run"
+    monkeypatch.setenv("DVAE_CACHE", str(tmp_path / "cache"))
     shown, as_shown = [], originals.as_shown
     monkeypatch.setattr(originals, "as_shown", lambda image: shown.append(1) or as_shown(image))
     first = dvae.explain(photos, workdir=run, encoder=str(tiny_siglip)).report.read_text()
@@ -85,6 +88,21 @@ def test_a_second_report_decodes_no_picture_unless_the_files_have_changed(
     assert dvae.explain(workdir=run).report.read_text() == first
     assert len(shown) == decoded > 0
 
+    for path in (tmp_path / "cache").rglob("*.jpg"):
+        content = path.read_bytes()
+        path.write_bytes(content[:700] + bytes(50) + content[750:])
+    assert dvae.explain(workdir=run).report.read_text() == first
+    assert len(shown) == 2 * decoded
+
     before = dvae.encode(run).originals.one("000.png", 64)
     Image.new("RGB", (90, 90), "red").save(photos / "000.png")
     assert dvae.encode(run).originals.one("000.png", 64) != before
+
+
+def test_a_run_whose_images_have_moved_asks_for_their_new_place(chairs, tiny_siglip, tmp_path):
+    photos, run = shutil.copytree(chairs[0], tmp_path / "photos"), tmp_path / "run"
+    before = dvae.explain(photos, workdir=run, encoder=str(tiny_siglip)).encoded
+    moved = photos.rename(tmp_path / "moved")
+    with pytest.raises(dvae.DvaeError, match="If they have moved, give --data"):
+        dvae.explain(workdir=run)
+    assert dvae.explain(moved, workdir=run).encoded.fingerprint == before.fingerprint

@@ -31,11 +31,13 @@ class Sets:
     folder: Path
     encoder: str | None = None
     further: Sequence[str] = ()
+    tokens: str | None = None
 
     def run(self, name: str) -> Encoded:
         if not (self.folder / name / "concepts.json").exists():
             data = self.root / name / "images.zip"
-            dvae.train(self.folder / name, model="words", data=data, encoder=self.encoder)
+            options: dict[str, Any] = {"encoder": self.encoder, "tokens": self.tokens}
+            dvae.train(self.folder / name, model="words", data=data, **options)
         return dvae.encode(self.folder / name)
 
     def judged(self, name: str, items: dvae.ItemTable) -> Judgements:
