@@ -16,6 +16,7 @@ _PARTS = ("noise", "power", "halves")
 
 command = Command(__doc__)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/words", "Holds one run a set.")
+TOKENS = command.define(flags.DEFINE_enum, "tokens", None, ["all", "merged"], "For new runs.")
 PHOTOGRAPHS = command.define(flags.DEFINE_string, "photographs", "data", "Holds the sets' folders.")
 PARTS = command.define(flags.DEFINE_list, "parts", ",".join(_PARTS), f"Of {', '.join(_PARTS)}.")
 SETS = command.define(
@@ -33,7 +34,9 @@ def main() -> None:
 
     for part in PARTS.value:
         check_choice("--parts", part, _PARTS)
-    sets = taste.Sets(Path(PHOTOGRAPHS.value).expanduser(), Path(WORKDIR.value))
+    sets = taste.Sets(
+        Path(PHOTOGRAPHS.value).expanduser(), Path(WORKDIR.value), tokens=TOKENS.value
+    )
     cuts = range(SEED.value, SEED.value + CUTS.value)
     tables = {
         "noise": (

@@ -16,6 +16,7 @@ _PARTS = ("effects", "planted", "food", "fashion", "fruit", "rates", "speed")
 
 command = Command(__doc__)
 WORKDIR = command.define(flags.DEFINE_string, "workdir", "runs/words", "Holds one run a set.")
+TOKENS = command.define(flags.DEFINE_enum, "tokens", None, ["all", "merged"], "For new runs.")
 PHOTOGRAPHS = command.define(flags.DEFINE_string, "photographs", "data", "Holds the sets' folders.")
 PARTS = command.define(flags.DEFINE_list, "parts", ",".join(_PARTS), f"Of {', '.join(_PARTS)}.")
 SEED = command.define(flags.DEFINE_integer, "seed", 0, "The first seed.", 0)
@@ -33,7 +34,7 @@ def main() -> None:
 
     for part in PARTS.value:
         check_choice("--parts", part, _PARTS)
-    sets = Sets(Path(PHOTOGRAPHS.value).expanduser(), Path(WORKDIR.value))
+    sets = Sets(Path(PHOTOGRAPHS.value).expanduser(), Path(WORKDIR.value), tokens=TOKENS.value)
     seed, trials = SEED.value, TRIALS.value
     seeds = range(seed, seed + trials)
     tables = {

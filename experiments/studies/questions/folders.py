@@ -59,6 +59,6 @@ def fruit_rows(sets: Sets, seed: int) -> Iterator[Sequence[str]]:
         with zipfile.ZipFile(source / "fruits360.zip") as archive:
             archive.extractall(photographs, known.ids)
     write_items(factors := sets.folder / "fruit_factors.csv", known)
-    dvae.train(sets.folder / "fruits360", model="words", data=photographs, encoder=sets.encoder)
+    sets.train("fruits360", photographs)
     tasks = fruit_table(dvae.encode(sets.folder / "fruits360").items, factors, seed)
     yield from itertools.islice(tasks, 2)  # The third shows only what a leak would claim.

@@ -51,7 +51,7 @@ def near_duplicates(sets: Sets) -> tuple[ItemTable, ItemTable]:
         folder.mkdir()
         for number, image in enumerate(colourways):
             image.save(folder / f"{number:03}.png")
-    dvae.train(sets.folder / "colourways", model="words", data=folder, encoder=sets.encoder)
+    sets.train("colourways", folder)
     return dvae.encode(run.folder, crops).items, dvae.encode(sets.folder / "colourways").items
 
 

@@ -33,11 +33,13 @@ class Sets:
     further: Sequence[str] = ()
     tokens: str | None = None
 
+    def train(self, name: str, data: Path) -> None:
+        options: dict[str, Any] = {"encoder": self.encoder, "tokens": self.tokens}
+        dvae.train(self.folder / name, model="words", data=data, **options)
+
     def run(self, name: str) -> Encoded:
         if not (self.folder / name / "concepts.json").exists():
-            data = self.root / name / "images.zip"
-            options: dict[str, Any] = {"encoder": self.encoder, "tokens": self.tokens}
-            dvae.train(self.folder / name, model="words", data=data, **options)
+            self.train(name, self.root / name / "images.zip")
         return dvae.encode(self.folder / name)
 
     def judged(self, name: str, items: dvae.ItemTable) -> Judgements:
