@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import math
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 from dvae.training.step import AXIS, Batch, TrainingConfig, device_mesh
 
 _AHEAD = 2
+# Bytes. Up to here, a loop of steps was up to a fifth quicker on a CPU than a dispatch for each.
+# With 64 colour images of 64×64 it was slower, since slicing them is not vectorised.
+_SMALL_BATCH = 1 << 18
 _RESIDENT_SHARE = 0.25  # Of a device's memory.
 
 
@@ -61,17 +65,30 @@ def local_positions(batch_size: int) -> NDArray[np.int32]:
     return positions[[device.process_index == jax.process_index() for device in jax.devices()]]
 
 
-def batches(examples: Examples, config: TrainingConfig, start: int) -> Generator[Batch, None, None]:
-    """This host's share of each batch from step `start` on, read ahead in a thread."""
+def steps_a_call(examples: Examples, config: TrainingConfig, start: int, most: int) -> int:
+    """How many steps to dispatch at once: one, or for small batches a divisor of `most`.
+
+    It also divides the first and the last step's numbers, so that one compilation serves the run.
+    """
+    one = examples.read(np.zeros(local_positions(1).shape, np.int64))
+    size = sum(x.nbytes // len(x) for x in jax.tree.leaves(one)) * config.batch_size
+    return math.gcd(most, start, config.steps) if size <= _SMALL_BATCH else 1
+
+
+def batches(
+    examples: Examples, config: TrainingConfig, start: int, together: int = 1
+) -> Generator[Batch, None, None]:
+    """This host's share of each `together` batches from step `start` on, read ahead in a thread."""
     positions = local_positions(config.batch_size)
 
-    def read(step: int) -> Batch:
-        indices = batch_indices(examples.size, config, step)
-        return Batch(examples.read(indices[positions % config.batch_size]), positions)
+    def read(first: int) -> Batch:
+        whole = (batch_indices(examples.size, config, first + k) for k in range(together))
+        own = np.hstack([indices[positions % config.batch_size] for indices in whole])
+        return Batch(examples.read(own), positions)
 
     with ThreadPoolExecutor(1) as reader:
         ahead: collections.deque[Future[Batch]] = collections.deque()
-        for step in range(start, config.steps):
+        for step in range(start, config.steps, together):
             ahead.append(reader.submit(read, step))
             if len(ahead) > _AHEAD:
                 yield ahead.popleft().result()

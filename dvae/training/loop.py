@@ -1,6 +1,7 @@
 """The gradient loop that every such model shares."""
 
 import contextlib
+import itertools
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 
 from dvae.errors import DvaeError
 from dvae.training import hosts
-from dvae.training.batches import Examples, batches
+from dvae.training.batches import Examples, batches, steps_a_call
 from dvae.training.checkpoints import Checkpoint
 from dvae.training.progress import Progress
 from dvae.training.session import Session
@@ -52,15 +53,16 @@ def optimise(
     if start:
         logger.info("Resuming from step %d.", start)
     step = make_step(objective, config, session.horizon)
+    together = steps_a_call(examples, config, start, LOG_EVERY)
     saved_step, saved_at = start, time.monotonic()
     logged_at = saved_at
     window: list[Metrics] = []
     with (
         deferred_signals() as signals,
         Progress(start, config.steps, shown=hosts.is_leader()) as progress,
-        contextlib.closing(batches(examples, config, start)) as stream,
+        contextlib.closing(batches(examples, config, start, together)) as stream,
     ):
-        for done, batch in enumerate(stream, start + 1):
+        for done, batch in zip(itertools.count(start + together, together), stream):
             state, metrics = step(state, batch)
             window.append(metrics)
             if done % LOG_EVERY and done < config.steps:
@@ -104,7 +106,11 @@ def _starting_state(
 
 
 def _checked_means(window: Sequence[Metrics], done: int, saved_step: int) -> dict[str, float]:
-    rows = jax.device_get(window)
+    rows = [
+        dict(zip(call, values, strict=True))
+        for call in jax.device_get(window)
+        for values in zip(*call.values(), strict=True)
+    ]
     for step, row in enumerate(rows, done - len(rows) + 1):
         if broken := [name for name, value in row.items() if not np.isfinite(value)]:
             # The loss and its gradient only inherit the fault of a term.

@@ -1,4 +1,4 @@
-"""One optimiser step, pmapped over every device of every host."""
+"""Optimiser steps, pmapped over every device of every host."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class State(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Examples, laid out as [device, example, ...].
+    """Examples, laid out as [device, example, ...]. Those of several steps follow one another.
 
     Attributes:
         examples: What the model's batches carry: an array of images, or a tree of arrays.
@@ -107,7 +107,10 @@ def _total(tree: Any) -> Any:
 def make_step(
     objective: Objective, config: TrainingConfig, horizon: int
 ) -> Callable[[State, Batch], tuple[State, Metrics]]:
-    """Builds the step. Progress reaches 1 after `horizon` steps. The old state is donated."""
+    """Builds a function that takes a step for each batch in its `Batch`, and stacks their metrics.
+
+    Progress reaches 1 after `horizon` steps. The old state is donated.
+    """
     optimiser = make_optimiser(config)
 
     def step(state: State, batch: Batch, seed: Array) -> tuple[State, Metrics]:
@@ -133,6 +136,15 @@ def make_step(
         metrics["gradient_norm"] = optax.tree.norm(gradient)
         return State(state.step + 1, params, moments), metrics
 
+    def steps(state: State, batch: Batch, seed: Array) -> tuple[State, Metrics]:
+        count = len(jax.tree.leaves(batch.examples)[0]) // len(batch.positions)
+        each = jax.tree.map(
+            lambda x: x.reshape(count, len(batch.positions), *x.shape[1:]), batch.examples
+        )
+        return jax.lax.scan(
+            lambda now, own: step(now, Batch(own, batch.positions), seed), state, each
+        )
+
     # The seed is an argument, so that the runs of a sweep share one compiled program.
-    mapped = jax.pmap(step, AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)
+    mapped = jax.pmap(steps, AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)
     return lambda state, batch: mapped(state, batch, np.int32(config.seed))

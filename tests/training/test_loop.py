@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tensorboardX.proto.event_pb2 import Event
 
+import dvae
 from dvae.errors import DvaeError
 from dvae.runs.metrics import read_metrics
 from dvae.training import schedules
@@ -178,3 +179,16 @@ def test_weight_decay_reaches_the_matrices_of_a_model_without_flax():
     updates, _ = optimiser.update(optax.tree.zeros_like(params), optimiser.init(params), params)
     np.testing.assert_allclose(updates["inner"], -0.002)
     assert not updates["bias"].any()
+
+
+def test_several_steps_a_dispatch_give_the_same_weights_and_metrics_as_one(tmp_path, monkeypatch):
+    def trained(name):
+        options = {"data": "chairs:count=40", "image_size": 16, "latents": 2, "batch_size": 6}
+        dvae.train(tmp_path / name, model="denoising_ae", steps=30, **options)
+        losses = [(row["step"], row["loss"]) for row in read_metrics(tmp_path / name)]
+        return [np.array(losses), *jax.tree.leaves(dvae.load(tmp_path / name).params)]
+
+    together = trained("together")
+    monkeypatch.setattr("dvae.training.loop.steps_a_call", lambda *_: 1)
+    for ours, alone in zip(together, trained("alone"), strict=True):
+        np.testing.assert_allclose(ours, alone, rtol=1e-4, atol=1e-6)

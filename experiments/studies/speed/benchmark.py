@@ -108,13 +108,16 @@ def _race(
 ) -> dict[str, Any]:
     trainers: dict[str, Trainer] = {"dvae": ours, **others}
     work = dict.fromkeys(trainers, float(batch_size))
+    for name, trainer in trainers.items():
+        if isinstance(trainer, JaxTrainer):
+            work[name] *= trainer.steps_a_call
     trainers["matrix_product_limit"], flops = matrix_product()
     work["matrix_product_limit"] = flops / flops_an_image(network)
 
     counts = {}
     for name, run in trainers.items():
-        run(2)
-        counts[name] = max(2, round(seconds * _rate(run, 2)))
+        run(1)
+        counts[name] = max(1, round(seconds * _rate(run, 1)))
     speeds: dict[str, list[float]] = {name: [] for name in trainers}
     for _ in trange(rounds, desc=f"Batch {batch_size}", leave=False, disable=None):
         for name, run in trainers.items():

@@ -13,7 +13,7 @@ from dvae.models import gmm_full
 from dvae.models.code import Images
 from dvae.models.vae import Vae
 from dvae.networks import conv, light, thesis
-from dvae.training.batches import batches, image_examples
+from dvae.training.batches import batches, image_examples, steps_a_call
 from dvae.training.loop import LOG_EVERY
 from dvae.training.step import initial_state, make_step, replicate
 
@@ -43,21 +43,23 @@ class JaxTrainer:
         self._state = replicate(initial_state(model.init(images), config))
         self._step = make_step(model.objective, config, config.steps)
         self._examples = image_examples(images)
-        self._config, self._stream = config, batches(self._examples, config, 0)
+        self.steps_a_call = steps_a_call(self._examples, config, 0, LOG_EVERY)
+        self._batches = functools.partial(batches, self._examples, config, 0, self.steps_a_call)
+        self._stream = self._batches()
 
-    def __call__(self, steps: int) -> None:
-        for done in range(1, steps + 1):
+    def __call__(self, calls: int) -> None:
+        for done in range(1, calls + 1):
             self._state, metrics = self._step(self._state, next(self._stream))
-            if done % LOG_EVERY == 0 or done == steps:
+            if done * self.steps_a_call % LOG_EVERY == 0 or done == calls:
                 jax.block_until_ready((self._state, metrics))
 
-    def input_seconds(self, count: int = 200) -> float:
+    def input_seconds(self, calls: int = 10) -> float:
         """What it costs to read one batch and put it on a device, with no step to hide behind."""
-        stream, began = batches(self._examples, self._config, 0), time.perf_counter()
-        for _ in range(count):
+        stream, began = self._batches(), time.perf_counter()
+        for _ in range(calls):
             jax.block_until_ready(jax.device_put(next(stream)))
         stream.close()
-        return (time.perf_counter() - began) / count
+        return (time.perf_counter() - began) / (calls * self.steps_a_call)
 
 
 def flops_an_image(network: str) -> int:
