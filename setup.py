@@ -25,6 +25,7 @@ setup(
         "jax>=0.10",
         "jaxtyping>=0.3",
         "jinja2>=3.1",
+        "joblib>=1.4",
         "matplotlib>=3.9",
         "numpy>=2.0",
         "openpyxl>=3.1",

@@ -19,6 +19,8 @@ from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable
 
 MAX_COUNT = 1_000_000
+# Drawing holds the interpreter's lock, and starting a process costs as much as 2,000 images.
+_WORTH_PROCESSES, _MOST_CORES, _BLOCK = 10_000, 4, 250
 
 
 class _Kind(NamedTuple):
@@ -53,6 +55,17 @@ def is_generated(source: str) -> bool:
     return source.partition(":")[0] in _KINDS
 
 
+def _drawn(kind: _Kind, values: np.ndarray, preparation: Preparation) -> NDArray[np.uint8]:
+    grey = preparation.colour == "grey"
+    images = np.empty((len(values), *preparation.shape, 1 if grey else 3), np.uint8)
+    for i, row in enumerate(values):
+        image = kind.render(kind.thing(*row), max(preparation.shape))
+        if grey:
+            image = np.asarray(Image.fromarray(image).convert("L"))[..., None]
+        images[i] = fitted(image, preparation)
+    return images
+
+
 def generated_images(source: str, preparation: Preparation) -> ImageSet:
     """Renders the set, or reads it from the cache. Its factors come with it."""
     request, name = _parse(source), source.partition(":")[0]
@@ -60,11 +73,18 @@ def generated_images(source: str, preparation: Preparation) -> ImageSet:
     size, grey = max(preparation.shape), preparation.colour == "grey"
 
     def fill(images: NDArray[np.uint8]) -> None:
-        for i, row in enumerate(tqdm(values, f"Drawing {name}", leave=False, disable=None)):
-            image = kind.render(kind.thing(*row), size)
-            if grey:
-                image = np.asarray(Image.fromarray(image).convert("L"))[..., None]
-            images[i] = fitted(image, preparation)
+        import joblib  # Slow to import, and most sets are in the cache.
+
+        starts = range(0, len(values), _BLOCK)
+        cores = min(joblib.cpu_count(), _MOST_CORES) if len(values) >= _WORTH_PROCESSES else 1
+        blocks = joblib.Parallel(cores, return_as="generator")(
+            joblib.delayed(_drawn)(kind, values[start : start + _BLOCK], preparation)
+            for start in starts
+        )
+        with tqdm(desc=f"Drawing {name}", total=len(values), leave=False, disable=None) as progress:
+            for start, block in zip(starts, blocks, strict=True):
+                images[start : start + _BLOCK] = block
+                progress.update(len(block))
 
     # The factors, not the pixels: a last bit may differ between two machines' libraries.
     recipe = f"{name} 1 {size} {grey}{preparation.reshaping}".encode()

@@ -79,3 +79,14 @@ def test_a_bad_option_is_named(option):
 def test_impossible_correlations_are_refused():
     with pytest.raises(DvaeError, match="cannot all hold"):
         chairs("width+hue=0.9,width+azimuth=0.9,hue+azimuth=-0.9")
+
+
+def test_several_processes_draw_the_same_images_as_one(tmp_path, monkeypatch):
+    def drawn(cache):
+        monkeypatch.setenv("DVAE_CACHE", str(tmp_path / cache))
+        return generated_images("chairs:count=260", Preparation(16, "grey")).images
+
+    alone = drawn("one")
+    monkeypatch.setattr("dvae.data.generated._WORTH_PROCESSES", 1)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    np.testing.assert_array_equal(drawn("two"), alone)
