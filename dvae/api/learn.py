@@ -1,6 +1,5 @@
 """The flow of `learn`: gather the items, read the judgements, learn rules, and save them."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -17,8 +16,6 @@ from dvae.tables.items import ItemTable, no_such_column
 from dvae.tables.judgements import Judgements
 from dvae.tables.read import join_items, read_items
 from dvae.tables.read_judgements import read_with_roles
-
-logger = logging.getLogger(__name__)
 
 _NO_ITEMS = "No items. Give a table with --items, a run with --workdir, or both."
 

@@ -20,17 +20,14 @@ def as_choices(ids: Sequence[str], pairs: Pairs) -> list[Choice]:
 
 
 def simulated_tasks(
-    factors: Mapping[str, Labels],
-    preferences: int,
-    seed: int,
-    rows: tuple[np.ndarray, np.ndarray] | None = None,
+    factors: Mapping[str, Labels], preferences: int, seed: int
 ) -> Iterator[tuple[Pairs, Pairs]]:
-    """Each hidden preference's training and test pairs, from these rows or from random halves."""
+    """Each hidden preference's training and test pairs, from random halves of the items."""
     count = len(next(iter(factors.values())).classes)
     for number in trange(preferences, desc="Preferences", delay=2, leave=False, disable=None):
         random = np.random.default_rng([seed, number])
         utilities = random_preference(factors, random).utilities(factors)
-        seen, unseen = rows or np.array_split(random.permutation(count), 2)
+        seen, unseen = np.array_split(random.permutation(count), 2)
         training = choose(utilities, seen, TRAINING_PAIRS, random)
         yield training, choose(utilities, unseen, TEST_PAIRS, random)
 

@@ -65,10 +65,6 @@ class Comparisons:
         """From [item, ...] to [row, ...]."""
         return values[self.first] - values[self.second]
 
-    def tempered(self, dispersion: float) -> Self:
-        wins, losses, ties = (n / dispersion for n in (self.wins, self.losses, self.ties))
-        return replace(self, wins=wins, losses=losses, ties=ties)
-
     def derivatives(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log likelihood's slope and curvature [..., row]."""
         half = 0.5 * np.tanh(0.5 * logits)

@@ -122,7 +122,7 @@ def test_heavy_tails_neither_make_nor_hide_a_rule(seed):
     likes = np.exp(4 + 0.55 * (levels[:, 0] - 4.5) + 2 * random.normal(size=200)).round()
     result = rated(items, likes)
     assert firm(result) == {"x0"}
-    predicted = np.median(result.rules.ratings(items)[0])
+    predicted = np.median(result.rules.predictions(items)[0])
     assert np.quantile(likes, 0.35) < predicted < np.quantile(likes, 0.65)
 
 

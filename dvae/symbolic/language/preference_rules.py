@@ -238,12 +238,6 @@ class PreferenceRules(RuleSet):
         """The points [rule, item] of rules in that form. A scale gives 0 at its median."""
         return 0 - self.asp_costs(items) / self.resolution
 
-    def ratings(self, items: ItemTable) -> np.ndarray:
-        """[3, item]: the predicted rating, and the ends of its 90% range."""
-        if self.rating is None or self.rating.outcome != "rating":
-            raise DvaeError("These rules were not learnt from ratings, so they predict none.")
-        return self.predictions(items)
-
     def predictions(self, items: ItemTable) -> np.ndarray:
         """[3, item]: the predicted rating, rate or chance, and the ends of its 90% range."""
         if (model := self.rating) is None:
