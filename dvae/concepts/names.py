@@ -43,19 +43,19 @@ def latest(known: Sequence[Concepts], concepts: Concepts) -> Concepts:
 
 
 def rename(
-    folder: Path, concepts: Concepts, concept: str, naming: Naming | Callable[[Naming], Naming]
+    folder: Path, concepts: Concepts, concept: str, change: Callable[[Naming], Naming]
 ) -> Concepts:
-    """Saves the naming of the concept with this id. An empty name goes back to the id.
+    """Changes the naming of the concept with this id. An empty name goes back to the id.
 
-    A function is given the naming as it stands under the lock, so no other change is lost.
+    `change` is given the naming as it stands under the lock, so no other change is lost.
     """
 
-    def change(known: Sequence[Concepts]) -> Concepts:
+    def changed(known: Sequence[Concepts]) -> Concepts:
         now = latest(known, concepts)
         old = namings(now).get(concept, Naming("", ()))
-        return renamed(now, concept, naming(old) if callable(naming) else naming)
+        return renamed(now, concept, change(old))
 
-    return make_current(folder, change)
+    return make_current(folder, changed)
 
 
 def renamed(concepts: Concepts, concept: str, naming: Naming) -> Concepts:

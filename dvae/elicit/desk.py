@@ -67,10 +67,6 @@ class Desk:
     def takes_phrases(self) -> bool:
         return self.catalogue.encoded.capabilities.takes_phrases
 
-    def people(self) -> dict[str, int]:
-        """How many answers each person has."""
-        return {person.name: len(person.answers) for person in self.roster.people()}
-
     def real_answers(self) -> dict[str, list[Answer]]:
         """Each person's answers about real images of the run, if they have any."""
         knows = self.catalogue.knows
@@ -116,8 +112,8 @@ class Desk:
     def leave_out(self, who: Who, concept: str, out: bool = True) -> None:
         self.roster.leave_out(who, self._lasting(self.concept(concept).id), out)
 
-    def rename(self, concept: str, naming: Naming | Callable[[Naming], Naming]) -> None:
-        rename(self._folder, self.concepts, concept, naming)
+    def rename(self, concept: str, change: Callable[[Naming], Naming]) -> None:
+        rename(self._folder, self.concepts, concept, change)
         self.refresh()
 
     def add_phrase(self, phrase: str) -> list[str]:

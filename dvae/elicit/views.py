@@ -188,7 +188,6 @@ def _conditions(
             {
                 **_words(condition),
                 "effect": condition.figures and condition.figures.effect,
-                "agree": condition.agree,
                 "agreeing": condition.agreeing,
                 "concepts": used,
                 "titles": [by_id[concept].title for concept in used],
@@ -219,7 +218,7 @@ def _best(interview: Interview) -> dict[str, Any]:
             tier = catalogue.sample[ranks == rank]
             rows += _clear(catalogue, tier, concepts, _BEST - len(rows)).tolist()
     items = _real(catalogue, np.array(rows))
-    return {"items": items, "first": int((ranks == 1).sum()), "of": len(ranks)}
+    return {"items": items, "of": len(ranks)}
 
 
 def _miss(answer: Answer, verdict: int) -> dict[str, Any]:

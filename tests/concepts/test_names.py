@@ -25,9 +25,9 @@ def names(folder, concepts):
 
 def test_names_stay_with_the_concepts_that_they_were_given_to(tmp_path):
     later = replace(CONCEPTS, weights="trained on")
-    rename(tmp_path, CONCEPTS, "c00", Naming(" back\nheight ", ("low", ""), hidden=True))
+    rename(tmp_path, CONCEPTS, "c00", lambda _: Naming(" back\nheight ", ("low", ""), hidden=True))
     assert names(tmp_path, later)["c00"] == Naming("c00", ("0", "1"))
-    rename(tmp_path, later, "c00", Naming("hue", ("", "")))
+    rename(tmp_path, later, "c00", lambda _: Naming("hue", ("", "")))
     assert names(tmp_path, CONCEPTS)["c00"] == Naming("back height", ("low", "1"), True)
 
 
@@ -44,9 +44,9 @@ def test_names_stay_with_the_concepts_that_they_were_given_to(tmp_path):
     ],
 )
 def test_names_that_would_make_a_rule_unclear_are_refused(tmp_path, naming, message):
-    before = rename(tmp_path, CONCEPTS, "c00", Naming("back", ("", ""), hidden=True))
+    before = rename(tmp_path, CONCEPTS, "c00", lambda _: Naming("back", ("", ""), hidden=True))
     with pytest.raises(DvaeError, match=message):
-        rename(tmp_path, CONCEPTS, "c01", naming)
+        rename(tmp_path, CONCEPTS, "c01", lambda _: naming)
     assert read_concepts(tmp_path)[-1] == before
 
 

@@ -11,6 +11,10 @@ from tests.browsers import browser, firefox, page, user  # noqa: F401
 from tests.words.conftest import chairs, tiny_siglip  # noqa: F401
 
 
+def answer_counts(desk):
+    return {person.name: len(person.answers) for person in desk.roster.people()}
+
+
 @pytest.fixture(scope="session")
 def catalogue(tmp_path_factory, private_cache):
     folder = tmp_path_factory.mktemp("elicit") / "run"

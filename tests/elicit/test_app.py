@@ -11,6 +11,7 @@ from dvae.elicit.desk import Desk
 from dvae.elicit.server import serving
 from dvae.errors import DvaeError
 from dvae.serving import listening
+from tests.elicit.conftest import answer_counts
 
 HOME = "http://localhost:8123"
 
@@ -31,10 +32,10 @@ def test_people_keep_their_own_answers_and_undo_brings_the_pair_back(client, cat
     first = reply(client, "1", "Ada")
     client.post("/api/answer?person=Ada", json=first)
     client.post("/api/answer?person=../Bo", json=reply(client, "1", "../Bo"))
-    assert Desk(catalogue, run).people() == {"../Bo": 1, "Ada": 1}
+    assert answer_counts(Desk(catalogue, run)) == {"../Bo": 1, "Ada": 1}
     state = client.post("/api/undo?person=Ada", json={"key": "1"}).json
     assert state["question"].items() <= first.items()
-    assert Desk(catalogue, run).people() == {"../Bo": 1, "Ada": 0}
+    assert answer_counts(Desk(catalogue, run)) == {"../Bo": 1, "Ada": 0}
 
 
 def test_a_tab_that_is_behind_loses_nothing(client):
@@ -64,7 +65,7 @@ def test_other_hosts_and_origins_are_refused(client, desk, headers):
     assert client.post("/api/answer", json=answer, headers=headers).status_code == 403
     for path in ("/api/state", "/image?id=0", "/export", "/static/page.js"):
         assert client.get(path, headers=headers).status_code == 403
-    assert desk.people() == {}
+    assert answer_counts(desk) == {}
     assert client.post("/api/answer", json=answer, headers={"Origin": HOME}).status_code == 200
 
 

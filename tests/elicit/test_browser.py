@@ -21,6 +21,7 @@ from dvae.elicit.server import serving_desk
 from dvae.present.write import report_from_files
 from dvae.serving import listening
 from tests.browsers import sound, until
+from tests.elicit.conftest import answer_counts
 
 KEYS = {"left": "ArrowLeft", "right": "ArrowRight", "tie": "n"}
 NAME = "<img src=x onerror=alert(1)>"
@@ -63,7 +64,7 @@ def test_keys_after_the_people_menu_are_my_answers(user, address, desk, converse
     for count, key in enumerate(("ArrowRight", "ArrowRight", "ArrowLeft"), 1):
         user.press(key)
         saved(user, count)
-    assert desk.people() == {"Ada": 3, "Zoe": 2}
+    assert answer_counts(desk) == {"Ada": 3, "Zoe": 2}
     assert [answer.choice for answer in desk.interview("Ada").answers] == ["right", "right", "left"]
 
 
@@ -78,7 +79,7 @@ def test_the_down_key_scrolls_and_unseen_pairs_take_no_answer(user, address, des
     for key in ("ArrowDown", "ArrowLeft", "n", "z"):
         user.press(key)
     saved(user, 12)
-    assert desk.people() == {"me": 12}
+    assert answer_counts(desk) == {"me": 12}
     user.value("window.scrollTo(0, 0)")
     until(user, "window.scrollY === 0")
     user.press("n")
@@ -152,7 +153,7 @@ def test_unclear_names_get_a_question_and_people_can_be_renamed_or_removed(
     sound(page)
     page.get_by_text("Yes, I am Bea").click()
     settled(page, 2)
-    assert desk.people() == {"Bea": 2, "me": 1}
+    assert answer_counts(desk) == {"Bea": 2, "me": 1}
 
     page.click("#person")
     page.get_by_label("Remove me").click()
@@ -163,7 +164,7 @@ def test_unclear_names_get_a_question_and_people_can_be_renamed_or_removed(
     page.keyboard.press("Enter")
     expect(page.locator("#person")).to_have_text(NAME)
     settled(page, 2)
-    assert desk.people() == {NAME: 2}
+    assert answer_counts(desk) == {NAME: 2}
 
 
 def test_names_can_be_swapped_and_sent_again(page, address, desk):
@@ -313,7 +314,7 @@ def test_a_name_is_checked_by_keyboard_and_a_closed_dialog_loses_no_rating(page,
     expect(page.locator("#check-result")).to_contain_text("follows the ratings of 24 images")
     page.keyboard.press("Escape")
     expect(card).to_contain_text("Checked by people.")
-    assert desk.people() == {}
+    assert answer_counts(desk) == {}
 
 
 def test_another_browser_is_asked_who_it_is(page, browser, address, desk):
@@ -329,7 +330,7 @@ def test_another_browser_is_asked_who_it_is(page, browser, address, desk):
     page.reload()
     settled(page, 1)
     expect(page.locator("#people")).to_be_hidden()
-    assert desk.people() == {"me": 1}
+    assert answer_counts(desk) == {"me": 1}
 
 
 def test_a_page_follows_a_renaming_asks_after_a_removal_and_restores(
@@ -350,7 +351,7 @@ def test_a_page_follows_a_renaming_asks_after_a_removal_and_restores(
     settled(page, 3)
     page.keyboard.press("ArrowLeft")
     settled(page, 4)
-    assert Desk(catalogue, run).people() == {"Cy": 4}
+    assert answer_counts(Desk(catalogue, run)) == {"Cy": 4}
 
 
 def test_open_results_follow_a_renaming_and_a_removal(page, address, desk, converse):

@@ -16,8 +16,8 @@ from dvae.tables.read_judgements import read_choices
 
 def test_the_other_commands_read_every_file(desk, converse, run, tmp_path, command):
     name = '=1+1 "*% :- <b>'
-    desk.rename("c02", Naming(name, ("no", "dvae: yes")))
-    desk.rename("c05", Naming("", ("", ""), hidden=True))
+    desk.rename("c02", lambda _: Naming(name, ("no", "dvae: yes")))
+    desk.rename("c05", lambda _: Naming("", ("", ""), hidden=True))
     interview, out = converse(desk, 24), tmp_path / "out"
     zipfile.ZipFile(io.BytesIO(export(interview, desk.concepts))).extractall(out)
     shown = interview.rules.asp()

@@ -73,10 +73,10 @@ def test_generated_pairs_can_be_left_out(catalogue, run, converse):
 
 def test_a_hidden_concept_leaves_the_rule_and_comes_back(desk, converse, catalogue, run):
     converse(desk, 20)
-    desk.rename("c02", Naming("", ("", ""), hidden=True))
+    desk.rename("c02", lambda _: Naming("", ("", ""), hidden=True))
     for served in (desk, Desk(catalogue, run)):
         assert "c02" not in str(served.interview("").rules)
-    desk.rename("c02", Naming("", ("", "")))
+    desk.rename("c02", lambda _: Naming("", ("", "")))
     assert desk.interview("").rules.phrases() == RULE
 
 

@@ -71,7 +71,7 @@ def test_choices_give_one_result_everywhere(catalogue, tmp_path_factory, seed, c
 
 def test_so_do_more_images_than_the_learner_samples_under_new_names(desk, run, monkeypatch):
     monkeypatch.setattr(tuning, "POPULATION", 120)
-    desk.rename("c02", Naming("back", ("tall", "low")))
+    desk.rename("c02", lambda _: Naming("back", ("tall", "low")))
     seen = dvae.encode(run)
     catalogue = Catalogue(seen)
     answers, frame = answered(catalogue, np.random.default_rng(1), 40)

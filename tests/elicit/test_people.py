@@ -6,6 +6,7 @@ from dvae.elicit.export import everyones_choices
 from dvae.elicit.views import results_view
 from dvae.errors import DvaeError
 from dvae.tables.read_judgements import read_judgements
+from tests.elicit.conftest import answer_counts
 
 
 def test_a_new_name_keeps_the_answers_and_what_was_left_out(desk, converse, catalogue, run):
@@ -19,16 +20,16 @@ def test_a_new_name_keeps_the_answers_and_what_was_left_out(desk, converse, cata
     converse(desk, 1, "Bea Ö")
     converse(desk, 2, "Bea")
     again = Desk(catalogue, run)
-    assert again.people() == {"Bea": 2, "Bea Ö": 4, "Cy": 1}
-    assert [again.left_out(person) for person in again.people()] == [[], ["c02"], []]
+    assert answer_counts(again) == {"Bea": 2, "Bea Ö": 4, "Cy": 1}
+    assert [again.left_out(person) for person in answer_counts(again)] == [[], ["c02"], []]
 
 
 def test_a_removed_person_can_be_put_back(desk, converse, catalogue, run):
     converse(desk, 3, "Bea")
     desk.roster.remove("Bea")
-    assert desk.people() == Desk(catalogue, run).people() == {}
+    assert answer_counts(desk) == answer_counts(Desk(catalogue, run)) == {}
     desk.roster.restore(desk.roster.people(removed=True)[0].id)
-    assert Desk(catalogue, run).people() == {"Bea": 3}
+    assert answer_counts(Desk(catalogue, run)) == {"Bea": 3}
 
 
 def test_a_prior_never_holds_ones_own_answers():
