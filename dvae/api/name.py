@@ -44,11 +44,12 @@ def name_concept(
     """
     concepts = list_concepts(workdir)
     low_ends = {c.wording.low: c.id for c in concepts.concepts if c.wording.low}
-    ids = {c.wording.high: c.id for c in concepts.concepts if c.wording.high}
-    ids |= {key: c.id for c in concepts.concepts for key in (c.name, c.id) if key}
-    if concept not in ids and concept in low_ends and name and "|" not in name:
-        name = f"{name} |"
-    concept = (low_ends | ids).get(concept, concept)
+    if found := concepts.find(concept):
+        concept = found.id
+    elif concept in low_ends:
+        concept = low_ends[concept]
+        if name and "|" not in name:
+            name = f"{name} |"
 
     def change(old: Naming) -> Naming:
         return Naming(
@@ -73,9 +74,8 @@ def check_name(workdir: PathLike, concept: str, ratings: Any) -> "Check":
     from dvae.concepts.naming import check_by_ratings
 
     encoded = encode(workdir)
-    for known in encoded.concepts.concepts:
-        if concept and concept in (known.id, known.name, known.wording.high):
-            return check_by_ratings(encoded, known, ratings)
+    if found := encoded.concepts.find(concept):
+        return check_by_ratings(encoded, found, ratings)
     raise DvaeError(f"This run has no concept {concept!r}. `dvae name` lists those that it has.")
 
 

@@ -182,6 +182,12 @@ class Concepts:
         """By column, with those that are hidden, since an earlier rule may speak of them."""
         return {concept.column: concept.wording for concept in self.concepts}
 
+    def find(self, name: str) -> Concept | None:
+        """The concept with this id or name, or else the scale that has it as its high end."""
+        known = {c.wording.high: c for c in self.concepts if c.wording.high}
+        known |= {key: c for c in self.concepts for key in (c.name, c.id) if key}
+        return known.get(name)
+
     def unnamed(self) -> "Concepts":
         """The same concepts, all shown, and called by their ids."""
         return dataclasses.replace(self, concepts=tuple(c.unnamed() for c in self.concepts))

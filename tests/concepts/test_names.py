@@ -23,6 +23,17 @@ def names(folder, concepts):
     return namings(latest(read_concepts(folder), concepts))
 
 
+def test_a_name_means_its_own_concept_before_a_scale_that_ends_in_it():
+    ends, shares = ("a dark picture", "a bright picture"), (0.25,) * 4
+    measure = Concept("c00", -1, 0.5, shares, "brightness", origin="measure", phrases=ends)
+    phrase = Concept("c01", -1, 0.5, shares, "a bright picture", origin="words", phrases=ends)
+    both = replace(CONCEPTS, concepts=(measure, phrase))
+    assert both.find("a bright picture") is phrase
+    assert both.find("brightness") is both.find("c00") is measure
+    assert both.find("") is None
+    assert replace(CONCEPTS, concepts=(measure,)).find("a bright picture") is measure
+
+
 def test_names_stay_with_the_concepts_that_they_were_given_to(tmp_path):
     later = replace(CONCEPTS, weights="trained on")
     rename(tmp_path, CONCEPTS, "c00", lambda _: Naming(" back\nheight ", ("low", ""), hidden=True))
