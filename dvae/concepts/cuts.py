@@ -108,7 +108,7 @@ class Space:
 
     def __init__(self, code: Code, *, rescale: bool = True) -> None:
         """A feature that barely varies stays small, so that its noise is not blown up."""
-        raw = features_of(code)
+        raw, self._latents = features_of(code), code.values.shape[1]
         self.mean, spread = raw.mean(0, dtype=np.float64), raw.std(0, dtype=np.float64)
         floor = max(tuning.MIN_FEATURE_SCALE * np.sqrt(np.mean(spread**2)), 1e-6)
         self.scale = np.maximum(spread, floor) if rescale else np.ones_like(spread)
@@ -116,6 +116,15 @@ class Space:
 
     def standardise(self, raw: Features) -> Features:
         return (raw - self.mean) / self.scale
+
+    def level_count(self, fewest: int) -> int:
+        """How many levels a scale gets among these images."""
+        return int(np.clip(len(self.points) // tuning.IMAGES_PER_LEVEL, fewest, tuning.LEVELS))
+
+    def features_of_latent(self, latent: int) -> slice:
+        """The columns of `points` that belong to one latent."""
+        width = self.points.shape[1] // self._latents
+        return slice(latent * width, (latent + 1) * width)
 
     def classifier(self, weights: np.ndarray, bias: np.ndarray, edges: Sequence[float] = ()) -> Cut:
         """From weights of [feature, score] on the standardised features."""

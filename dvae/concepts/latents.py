@@ -56,8 +56,7 @@ def descriptive_latents(
 
 def _clustered(code: Code, space: Space, latent: int, categories: int) -> Concept:
     """A wide latent is cut along the leading principal axis of its own features."""
-    width = space.points.shape[1] // code.values.shape[1]
-    block, direction = slice(latent * width, (latent + 1) * width), np.zeros(len(space.mean))
+    block, direction = space.features_of_latent(latent), np.zeros(len(space.mean))
     variances, axes = np.linalg.eigh(space.points[:, block].T @ space.points[:, block])
     if variances[-1] > _CONSTANT**2 * len(space.points):
         direction[block] = axes[:, -1] * np.sign(axes[np.abs(axes[:, -1]).argmax(), -1])

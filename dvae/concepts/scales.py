@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dvae.concepts import tuning
 from dvae.concepts.concept import Concept, measured_concept
 from dvae.concepts.cuts import Space
 from dvae.models.code import Code
@@ -17,7 +16,7 @@ from dvae.models.code import Code
 def in_levels(code: Code, latents: Sequence[Concept]) -> list[Concept]:
     """Replaces the classes of each descriptive latent by levels with equal shares of the images."""
     space, concepts = Space(code), []
-    levels = int(np.clip(len(space.points) // tuning.IMAGES_PER_LEVEL, 2, tuning.LEVELS))
+    levels = space.level_count(fewest=2)
     for concept in latents:
         direction = _main_axis(code, space, concept)
         scale = measured_concept(code, space.quantiles(direction, levels), concept.latent)
@@ -27,8 +26,7 @@ def in_levels(code: Code, latents: Sequence[Concept]) -> list[Concept]:
 
 def _main_axis(code: Code, space: Space, concept: Concept) -> np.ndarray:
     """The least-squares direction, in the latent's own features, of the score that orders it."""
-    width = space.points.shape[1] // code.values.shape[1]
-    block = slice(concept.latent * width, (concept.latent + 1) * width)
+    block = space.features_of_latent(concept.latent)
     direction = np.zeros(space.points.shape[1])
     direction[block] = np.linalg.lstsq(space.points[:, block], concept.read(code).scores)[0]
     return direction

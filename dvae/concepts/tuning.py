@@ -27,7 +27,7 @@ RBF_WIDTH = 0.75  # The squared length scale, for each earlier concept.
 LOGITS_PER_DEVIATION = 8.0  # So a class is in doubt within about 1/8 of a deviation of its edge.
 MIN_FEATURE_SCALE = 0.1  # Of the features' typical spread, so that noise is not magnified.
 
-# Scales (scales.py). As many levels as a words run has; set by hand.
+# Scales, of a VAE and of words alike (cuts.py). Set by hand.
 LEVELS, IMAGES_PER_LEVEL = 10, 4
 
 # Drawings (discovery.py, pictures.py). Set by hand.

@@ -15,6 +15,7 @@ from dvae.concepts.checking import Check
 from dvae.concepts.concept import Concept, Concepts
 from dvae.concepts.names import Naming, latest, namings, rename
 from dvae.concepts.stored import FILE_NAME, read_concepts
+from dvae.concepts.tuning import LEVELS
 from dvae.concepts.words.lists import parse_words
 from dvae.elicit.catalogue import MAX_VALUES, Catalogue, Prepared
 from dvae.elicit.crowd import Answers, advisers, prior_from
@@ -25,7 +26,6 @@ from dvae.tables.names import clean_name
 from dvae.tables.write import write_table
 
 CHECKS_FOLDER = "checks"
-_LEVELS = 10  # The most values that a phrase's concept has.
 
 Who = str | int
 """A person's name, or their id."""
@@ -129,7 +129,7 @@ class Desk:
             typed = {scale.high.casefold() for scale in words.scales}
             if known := [c.name for c in before if c.name.casefold() in typed]:
                 raise DvaeError(f"{min(known)!r} is already a concept. Look for it under Concepts.")
-            if sum(len(c.shares) for c in before) + _LEVELS * len(words.scales) > MAX_VALUES:
+            if sum(len(c.shares) for c in before) + LEVELS * len(words.scales) > MAX_VALUES:
                 raise DvaeError(
                     f"The page takes {MAX_VALUES:,} values over all concepts, and is full."
                 )

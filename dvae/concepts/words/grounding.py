@@ -13,13 +13,13 @@ import numpy as np
 
 from dvae.concepts.concept import PRESENCE, Concept, measured_concept
 from dvae.concepts.cuts import Space
+from dvae.concepts.tuning import LEVELS
 from dvae.concepts.words.dictionary import CAPTION, Embed
 from dvae.concepts.words.lists import Scale, Words
 from dvae.models.code import Code, features_of
 from dvae.models.measures import MEASURES, usable
 from dvae.models.words.features import vectors_and_measures
 
-LEVELS = 10
 _ANYTHING = "a picture"  # The other end of a lone phrase.
 # A component with the variance of this one is shrunk by half. With 10, unlike words drift to the
 # same few components and replace each other in rules. With 60, few choices find no rule.
@@ -42,6 +42,7 @@ class Grounding:
 
     def __init__(self, code: Code, embed: Embed) -> None:
         self.code, self.embed, self.space = code, embed, Space(code, rescale=False)
+        self._levels = self.space.level_count(fewest=3)
         self.vectors, self.measures = vectors_and_measures(features_of(code))
         self.centred = self.space.points[:, : self.vectors.shape[1]]
         # Some phrases are near every image. Going halfway to centring evens that out, and still
@@ -66,7 +67,7 @@ class Grounding:
         for k in usable(self.measures):
             direction = np.eye(1, self.space.points.shape[1], self.vectors.shape[1] + k)[0]
             name, low, high, _ = MEASURES[k]
-            concept = measured_concept(self.code, self.space.even_steps(direction, self._levels()))
+            concept = measured_concept(self.code, self.space.even_steps(direction, self._levels))
             concepts.append(
                 replace(concept, name=name, phrases=(low, high), origin="measure", fit=1)
             )
@@ -75,7 +76,7 @@ class Grounding:
     def levels(self, direction: np.ndarray) -> Concept:
         """An unnamed concept along a direction among the images' vectors."""
         return measured_concept(
-            self.code, self.space.even_steps(self._whole(direction), self._levels())
+            self.code, self.space.even_steps(self._whole(direction), self._levels)
         )
 
     def grounded(self, raw: np.ndarray) -> np.ndarray:
@@ -87,9 +88,6 @@ class Grounding:
         along = raw @ self.axes
         covariance = self.variances * self.gains * along
         return float(covariance @ along / max(np.linalg.norm(covariance), 1e-12))
-
-    def _levels(self) -> int:
-        return int(np.clip(len(self.vectors) // 4, 3, LEVELS))
 
     def scale(self, scale: Scale, raw: np.ndarray) -> Concept | None:
         """`raw` points from the low end's phrase to the high end's.
