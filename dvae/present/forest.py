@@ -3,12 +3,12 @@
 import textwrap
 from typing import NamedTuple
 
-import jinja2
 import numpy as np
 
 from dvae.learning.figures import Interval
 from dvae.learning.result import Result
 from dvae.present.questions import effect_title, effects_key, with_interval
+from dvae.present.templating import template_environment
 
 MOST_ROWS = 60
 _LEFT, _RIGHT, _TOP, _ROW = 300, 640, 44, 46
@@ -53,13 +53,8 @@ def forest_plot(result: Result) -> str:
         for k, own in enumerate(effects)
     ]
     bottom, key = _TOP + _ROW * len(rows), textwrap.wrap(effects_key(result), _KEY_WIDTH)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("dvae.present"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("forest.svg").render(
+    template = template_environment().get_template("forest.svg")
+    return template.render(
         rows=rows,
         ticks=[(place(tick), f"{tick:.6g}".replace("-", "−")) for tick in ticks],
         zero=place(0),

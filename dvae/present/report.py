@@ -8,8 +8,6 @@ import base64
 import hashlib
 from importlib import resources
 
-import jinja2
-
 from dvae.concepts.encode import Encoded
 from dvae.learning.accuracy import MODEL_NAMES
 from dvae.present.examples import condition_examples
@@ -19,6 +17,7 @@ from dvae.present.methods import methods
 from dvae.present.privacy import shown_id
 from dvae.present.ranked import extremes, misses, predictions
 from dvae.present.run_pictures import run_view
+from dvae.present.templating import template_environment
 from dvae.present.tiles import Gallery, share_text
 from dvae.present.view import View
 from dvae.symbolic.language.english import counted
@@ -37,13 +36,7 @@ def render(
     renamed: bool,
 ) -> str:
     """The whole page. It refers to no other file, and only its own script may run."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("dvae.present"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        lstrip_blocks=True,
-        trim_blocks=True,
-    )
+    environment = template_environment()
     environment.filters |= {"share": share_text, "thousands": "{:,}".format, "counted": counted}
     environment.filters["shown_id"] = shown_id
     conditions = view.conditions
