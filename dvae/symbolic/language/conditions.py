@@ -13,7 +13,7 @@ import numpy as np
 from dvae.symbolic import tuning
 from dvae.symbolic.language.columns import Column, Literal, numbers, with_decimals
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
-from dvae.symbolic.ranking.selection import About, Selection, Shortlist
+from dvae.symbolic.ranking.selection import About, Selection, Shortlist, pull_both_ways
 from dvae.symbolic.ranking.terms import Body, Rule, Size, Terms
 from dvae.tables.items import DESCRIPTION, SUGGESTED, ItemTable, Wording
 
@@ -220,9 +220,9 @@ class Conditions:
     def pulls_both_ways(self, terms: Terms, rule: Rule) -> bool:
         """Whether it prefers both more and less of one concept."""
         signed = zip(rule.terms, np.sign(rule.weights).tolist(), strict=True)
-        pulls = {pull for t, sign in signed for pull in self.pulls(terms.bodies[t], sign).items()}
+        pulls = [self.pulls(terms.bodies[term], sign) for term, sign in signed]
         concepts = (c.name for c in self.columns if c.wording and c.wording.id)
-        return any({(name, 1), (name, -1)} <= pulls for name in concepts)
+        return pull_both_ways(pulls, concepts)
 
     def phrase(self, terms: Terms, term: int, sign: int) -> str:
         """One condition in words, such as "avoid mud"."""

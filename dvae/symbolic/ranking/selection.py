@@ -5,7 +5,7 @@ the prices of its conditions. That is quadratic, so it is a sum over single cond
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -154,8 +154,7 @@ class Selection:
 
     def _well_formed(self, states: Sequence[int]) -> bool:
         used = {c for c, state in enumerate(states) if state}
-        pulls = {pull for c in used for pull in self.about[c].pulls.items()}
-        both_ways = any({(column, 1), (column, -1)} <= pulls for column in self.concepts)
+        both_ways = pull_both_ways([self.about[c].pulls for c in used], self.concepts)
         return not both_ways and not any({c, d} <= used for c, d in self.opposed)
 
     def _rule(self, states: Sequence[int]) -> Rule:
@@ -179,6 +178,12 @@ class Selection:
                 return Rule("points", tuple(terms[c] for c in used), weights)
             used = by_reach
         return Rule("priorities", tuple(terms[c] for c in used), tuple(signs[c] for c in used))
+
+
+def pull_both_ways(conditions: Iterable[Mapping[str, int]], concepts: Iterable[str]) -> bool:
+    """Whether conditions, each given by its `pulls`, prefer both more and less of one concept."""
+    pulls = {pull for own in conditions for pull in own.items()}
+    return any({(name, 1), (name, -1)} <= pulls for name in concepts)
 
 
 def _loss_tables(shortlist: Shortlist) -> tuple[np.ndarray, np.ndarray]:
