@@ -29,6 +29,7 @@ from dvae.models.request import SELECTIONS
 from dvae.models.table import Capabilities, capabilities
 from dvae.options import check_choice
 from dvae.runs.config import RunConfig, read_config
+from dvae.runs.steps import saved_steps
 from dvae.tables.items import ItemTable
 
 if TYPE_CHECKING:
@@ -225,8 +226,7 @@ def current(folder: Path, select: str | None = None, images: ImageSet | None = N
     if select is not None:
         check_choice("--select", select, SELECTIONS)
     known = read_concepts(folder)
-    steps = [int(path.name) for path in folder.glob("checkpoints/*") if path.name.isdecimal()]
-    newest = known and known[-1].step == max(steps, default=None)
+    newest = known and known[-1].step == max(saved_steps(folder), default=None)
     if newest and images is None and select in (None, known[-1].selection):
         return known[-1]
 

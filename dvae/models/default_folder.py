@@ -15,6 +15,7 @@ from dvae.models.backbone.embeddings import OWN_EMBEDDINGS, find_conflict, read_
 from dvae.models.request import Request
 from dvae.models.table import capabilities, model_config
 from dvae.runs.config import FILE_NAME, RunConfig, read_config
+from dvae.runs.steps import saved_steps
 
 RUNS = Path("runs")
 # A folder that the user has named, or has copied to another name, is never taken over.
@@ -51,9 +52,8 @@ def can_follow(
 
 def is_finished(request: Request, folder: Path, config: RunConfig) -> bool:
     """Whether the run has taken the request's steps, with its supervision, and has concepts."""
-    steps = [int(path.name) for path in folder.glob("checkpoints/*") if path.name.isdecimal()]
     return (
-        max(steps, default=-1) >= request.options.get("steps", 0)
+        max(saved_steps(folder), default=-1) >= request.options.get("steps", 0)
         and config.told | request.supervision == config.told
         and request.labels in ("", config.labels)
         and (folder / "concepts.json").exists()

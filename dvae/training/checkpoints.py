@@ -20,6 +20,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from dvae.errors import DvaeError
+from dvae.runs.steps import saved_steps
 
 FORMAT_VERSION = 2
 KEPT = 2
@@ -56,7 +57,7 @@ class Checkpoints:
         self.folder = run_folder.absolute() / "checkpoints"
 
     def steps(self) -> list[int]:
-        return sorted(int(path.name) for path in self.folder.glob("*") if path.name.isdecimal())
+        return saved_steps(self.folder.parent)
 
     def save(self, checkpoint: Checkpoint) -> None:
         tree: dict[str, Any] = {"params": checkpoint.params, "step": np.int64(checkpoint.step)}
