@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dvae.data.cache import cache_root
-from dvae.data.in_memory import as_source
+from dvae.data.in_memory import as_source, home_of_arrays
 from dvae.errors import DvaeError
-from dvae.files import PathLike, local_path, write_text
+from dvae.files import PathLike, write_text
 from dvae.runs.catalogue import FILES
 from dvae.tables.items import ItemTable
 from dvae.tables.read import read_items
@@ -21,7 +20,7 @@ def as_files(options: Mapping[str, Any], folder: PathLike | None) -> dict[str, A
     given = {name: value for name, value in options.items() if value is not None}
     if "data" in given:
         given["data"] = as_source(given["data"], folder)
-    home = cache_root() / "arrays" if folder is None else local_path(folder).absolute()
+    home = home_of_arrays(folder)
     for name in given.keys() & FILES:
         value = given[name]
         given[name] = str(

@@ -8,10 +8,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from dvae.data.generated import is_generated
 from dvae.data.image_set import Preparation
-from dvae.data.load import load_images
-from dvae.data.toys.sets import is_toy
+from dvae.data.load import is_built_in, load_images
 from dvae.errors import DvaeError
 from dvae.tables.items import ItemTable, no_such_column
 from dvae.tables.judgements import Judgements
@@ -35,7 +33,7 @@ def labelled(
     is_path = isinstance(source, str | os.PathLike)
     if is_path and Path(source).expanduser().is_dir():
         table = _by_subfolder(Path(source).expanduser(), items)
-    elif isinstance(source, str) and (is_generated(source) or is_toy(source)):
+    elif isinstance(source, str) and is_built_in(source):
         table = _factors(source, items)
     else:
         table = read_labels(source, items, id_column=id_column, encoding=encoding)

@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 from dvae.concepts.taught import run_fidelity
 from dvae.concepts.tuning import TEACHER_IMAGES
-from dvae.data.generated import is_generated
 from dvae.data.glance import count_pictures, sample_pictures
 from dvae.data.image_set import Preparation
-from dvae.data.load import load_images
-from dvae.data.toys.sets import is_toy
+from dvae.data.load import is_built_in, load_images
 from dvae.models.measures import measure
 from dvae.runs.config import FILE_NAME
 from dvae.supervision.teacher import WORDS
@@ -40,7 +38,7 @@ def suitable_model(
     embedding = {"encoder": encoder} if encoder else {}
     if wants_words:
         return ModelChoice("words", "it can look for the phrases of --words", embedding)
-    if is_generated(source) or is_toy(source):
+    if is_built_in(source):
         reason = "these are drawings that vary in a few ways, which a VAE can find"
         return ModelChoice("gmm_full", reason, embedding)
     # Where there is no image, loading them says what there is instead.

@@ -14,10 +14,8 @@ from dvae.concepts.concept import Concept
 from dvae.concepts.words.dictionary import embedder
 from dvae.concepts.words.discovery import word_concepts
 from dvae.data.decoding import decode_chunks
-from dvae.data.generated import is_generated
 from dvae.data.image_set import ImageSet
-from dvae.data.load import open_source
-from dvae.data.toys.sets import is_toy
+from dvae.data.load import is_built_in, open_source
 from dvae.errors import DvaeError
 from dvae.models.code import Code, Images, features_of
 from dvae.models.request import Request
@@ -99,7 +97,7 @@ def _as_it_sees_them(encoder: Encoder, source: str, images: ImageSet, rows: np.n
 
     A VAE that sees no colour must not be taught any, so its teacher gets the VAE's own images.
     """
-    if is_generated(source) or is_toy(source) or images.images.shape[-1] == 1:
+    if is_built_in(source) or images.images.shape[-1] == 1:
         return encoder.resized(images.images[rows])
     places = {images.ids[row]: place for place, row in enumerate(rows.tolist())}
     opened, preparation = open_source(source)[1], encoder.preparation

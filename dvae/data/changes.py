@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dvae.data.cache import copy_rows
-from dvae.data.generated import is_generated
 from dvae.data.image_set import ImageSet
+from dvae.data.load import is_built_in
 from dvae.data.store import begin_fingerprint
-from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 from dvae.runs.arrays import read_arrays, write_arrays
 from dvae.runs.config import RunConfig
@@ -51,7 +50,7 @@ class Changes(NamedTuple):
 def are_files(source: str, ids: Sequence[str]) -> bool:
     """Whether the images have names of their own, which last when others come and go."""
     numbered = all(item == str(row) for row, item in enumerate(ids))
-    return not (is_generated(source) or is_toy(source) or numbered)
+    return not (is_built_in(source) or numbered)
 
 
 def listing_of(images: ImageSet) -> Listing:

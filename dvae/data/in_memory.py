@@ -35,7 +35,7 @@ def as_source(data: Any, folder: PathLike | None = None) -> str:
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
     data = [data] if isinstance(data, Image.Image) else data
-    home = cache.cache_root() / "arrays" if folder is None else local_path(folder).absolute()
+    home = home_of_arrays(folder)
     if isinstance(data, list | tuple) and len(data) and not _is_one_array(data):
         path = _keep_pictures(_pictures(data), home)
     else:
@@ -48,6 +48,11 @@ def as_source(data: Any, folder: PathLike | None = None) -> str:
         os.utime(path)  # Marks it as recently used.
         cache.keep_to_limit()
     return str(path)
+
+
+def home_of_arrays(folder: PathLike | None) -> Path:
+    """Where a notebook's images and tables are kept: in `folder`, or else in the cache."""
+    return cache.cache_root() / "arrays" if folder is None else local_path(folder).absolute()
 
 
 def as_pixels(data: Any) -> NDArray[np.uint8]:

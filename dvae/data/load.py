@@ -26,10 +26,15 @@ _CONTAINERS = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".npy", ".npz", ".h
 _FORMS = "a folder, a zip or tar archive, an .npy, .npz or .h5 file, tfds:NAME, or chairs"
 
 
+def is_built_in(source: str) -> bool:
+    """Whether `source` names a generated set or a toy, and so has no files."""
+    return generated.is_generated(source) or is_toy(source)
+
+
 def canonical_source(source: str) -> str:
     """Spells a source so that it means the same from any working directory."""
     source = os.fspath(source)
-    if generated.is_generated(source) or is_toy(source) or source.startswith(tfds.PREFIX):
+    if is_built_in(source) or source.startswith(tfds.PREFIX):
         return source
     path, part = _split(source)
     return f"{path}#{part}" if part else str(path)

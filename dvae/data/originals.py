@@ -10,11 +10,10 @@ from PIL import Image
 
 from dvae.data.generated import draw_again, is_generated
 from dvae.data.image_set import ImageSet
-from dvae.data.load import open_source
+from dvae.data.load import is_built_in, open_source
 from dvae.data.pixels import as_shown, from_array
 from dvae.data.source import Decoded, Entry, Source
 from dvae.data.thumbnails import Thumbnails
-from dvae.data.toys.sets import is_toy
 from dvae.errors import DvaeError
 
 LARGEST = 640
@@ -82,7 +81,7 @@ class Originals:
 
     @functools.cached_property
     def _source(self) -> Source | None:
-        if self._name is None or is_generated(self._name) or is_toy(self._name):
+        if self._name is None or is_built_in(self._name):
             return None
         try:
             return open_source(self._name)[1]

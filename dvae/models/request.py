@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dvae.data.generated import is_generated
 from dvae.data.image_set import Preparation
-from dvae.data.load import canonical_source, load_images
-from dvae.data.toys.sets import is_toy
+from dvae.data.load import canonical_source, is_built_in, load_images
 from dvae.errors import DvaeError
 from dvae.models.backbone.embeddings import OWN_EMBEDDINGS
 from dvae.models.photographs import are_photographs
@@ -90,7 +88,7 @@ def _suits_photographs(
     if given.get("teacher", NO_TEACHER) != NO_TEACHER:
         return True
     own = supervised or given.keys() & {"beta", "categories"}
-    if own or not capabilities(model).adapts or is_generated(data) or is_toy(data):
+    if own or not capabilities(model).adapts or is_built_in(data):
         return False
     return are_photographs(load_images(data, preparation).images)
 
