@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dvae.symbolic.language.columns import Column
 from dvae.tables.items import ItemTable
+from dvae.tables.sheet import first_few
 
 _FEWEST = 8  # Items, below which a column of different words may still be an attribute.
 _SHOWN = 5
@@ -26,7 +27,7 @@ def vetted(items: ItemTable, columns: Sequence[Column]) -> tuple[list[Column], l
             if 2 * known < len(cells):
                 sparse.append(f"{column.name!r} ({1 - known / len(cells):.0%} empty)")
     notes = [
-        f"{what}: {_some(found)}."
+        f"{what}: {first_few(found, _SHOWN)}."
         for what, found in (
             ("Left out, because nearly every item has a value of its own", names),
             ("Left out, because another column is the same", copies),
@@ -35,8 +36,3 @@ def vetted(items: ItemTable, columns: Sequence[Column]) -> tuple[list[Column], l
         if found
     ]
     return (kept, notes) if kept else (list(columns), [])
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-    return ", ".join(names[:_SHOWN]) + more

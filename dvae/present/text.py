@@ -7,6 +7,7 @@ from dvae.learning.accuracy import MODEL_NAMES, CrossValidation
 from dvae.learning.result import Result
 from dvae.present.questions import effects_key
 from dvae.present.view import Condition, People, View
+from dvae.tables.sheet import first_few
 
 _SHOWN, _SHARED_SHOWN = 3, 10
 Blocks = Sequence[Sequence[str]]
@@ -101,8 +102,7 @@ def _segments(view: View, result: Result) -> Blocks:
     blocks = [[view.segments_summary] if view.segments_summary else []]
     for number, segment in enumerate(result.segments, 1):
         own, members = View.of(segment.result), segment.members
-        more = f" and {len(members) - _SHOWN:,} more" if len(members) > _SHOWN else ""
-        lines = [f"Kind {number}, {len(members):,} people: {', '.join(members[:_SHOWN])}{more}."]
+        lines = [f"Kind {number}, {len(members):,} people: {first_few(members, _SHOWN)}."]
         lines += [f"  {line}" for line in (own.summary, *segment.result.rules.english())]
         if segment.apart:
             lines.append(f"  What sets them apart: {'; '.join(segment.sets_apart)}.")

@@ -16,6 +16,7 @@ from dvae.symbolic.language.english import counted, listed
 from dvae.symbolic.language.label_points import LabelPoints
 from dvae.symbolic.language.preference_rules import PreferenceRules
 from dvae.symbolic.language.rule_set import Statement
+from dvae.tables.sheet import first_few
 
 BADGES = {"clear": "Clear pattern", "weak": "Weak pattern", "none": "No clear pattern"}
 _OPENINGS = {
@@ -379,9 +380,7 @@ class View:
         lines, columns = [], self.result.columns if self.result else ()
         for kind in ("ordered", "nominal"):
             if names := [c.name for c in columns if c.describe() == kind and c.wording is None]:
-                more = len(names) - _MOST_COLUMNS
-                rest = f" and {more:,} more" if more > 0 else ""
-                lines.append(f"Read as {kind}: {', '.join(names[:_MOST_COLUMNS])}{rest}.")
+                lines.append(f"Read as {kind}: {first_few(names, _MOST_COLUMNS)}.")
         return lines
 
 

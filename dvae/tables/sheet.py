@@ -33,8 +33,13 @@ def name_key(name: str) -> str:
 
 def listed(names: Iterable[object], most: int = 12) -> str:
     """The first few names, quoted, for a message."""
-    shown = [repr(name)[:80] for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if shown[most:] else "")
+    return first_few([repr(name)[:80] for name in names], most)
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Such as "a, b and 7 more"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 class Origins(NamedTuple):
