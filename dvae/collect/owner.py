@@ -24,7 +24,7 @@ from dvae.learning.carelessness import careless_people
 from dvae.serving import new_app, only_this_machine
 from dvae.tables.items import ItemTable
 from dvae.tables.read_judgements import read_judgements
-from dvae.tables.write import write_table
+from dvae.tables.write import csv_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -160,8 +160,5 @@ def owner_app(study: Study, encoded: Encoded, link: str, secret: str, port: int)
 
 
 def _csv(name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> flask.Response:
-    with tempfile.TemporaryDirectory() as temporary:
-        write_table(path := Path(temporary) / name, header, rows)
-        return flask.send_file(
-            io.BytesIO(path.read_bytes()), as_attachment=True, download_name=name
-        )
+    file = io.BytesIO(csv_bytes(header, rows))
+    return flask.send_file(file, as_attachment=True, download_name=name)

@@ -17,7 +17,7 @@ from dvae.learning.rank import rank
 from dvae.learning.settings import Settings
 from dvae.learning.write_task import write_task
 from dvae.symbolic.deadline import Deadline
-from dvae.tables.write import write_choices, write_items, write_table
+from dvae.tables.write import csv_bytes, write_choices, write_items, write_table
 
 FORMAT_VERSION = 2
 _README = f"""\
@@ -54,11 +54,7 @@ def everyones_choices(answers: Mapping[str, Sequence[Answer]]) -> bytes:
         for person, own in answers.items()
         for answer in own
     ]
-    with tempfile.TemporaryDirectory() as temporary:
-        write_table(
-            path := Path(temporary) / "pairs.csv", ("winner", "loser", "tie", "person"), rows
-        )
-        return path.read_bytes()
+    return csv_bytes(("winner", "loser", "tie", "person"), rows)
 
 
 def _write(folder: Path, interview: Interview, concepts: Concepts) -> None:

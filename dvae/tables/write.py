@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from dvae.errors import DvaeError
@@ -23,11 +23,12 @@ def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[o
         raise DvaeError(f"{path}: dvae writes CSV, which spreadsheets open. End the name in .csv.")
     separator = "\t" if suffix == ".tsv" else ","
     with atomic_writer(path) as stream:
-        names = separator.join(map(_cell, header))
-        lines = (separator.join(map(_cell, row)) for row in rows)
-        # Without the space, a row that equals the header would be read as its repeat.
-        for line in itertools.chain([names], (line + " " * (line == names) for line in lines)):
-            stream.write(line.encode("utf-8", errors="backslashreplace") + b"\n")
+        stream.writelines(_lines(header, rows, separator))
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """What `write_table` would write, for a download."""
+    return b"".join(_lines(header, rows, ","))
 
 
 def write_items(path: PathLike, table: ItemTable) -> None:
@@ -48,6 +49,16 @@ def write_choices(path: PathLike, choices: Sequence[Choice]) -> None:
     if any(choice.group is not None for choice in choices):
         columns["group"] = [choice.group for choice in choices]
     write_table(path, list(columns), zip(*columns.values(), strict=True))
+
+
+def _lines(
+    header: Sequence[str], rows: Iterable[Sequence[object]], separator: str
+) -> Iterator[bytes]:
+    names = separator.join(map(_cell, header))
+    lines = (separator.join(map(_cell, row)) for row in rows)
+    # Without the space, a row that equals the header would be read as its repeat.
+    for line in itertools.chain([names], (line + " " * (line == names) for line in lines)):
+        yield line.encode("utf-8", errors="backslashreplace") + b"\n"
 
 
 def _cell(value: object) -> str:
