@@ -22,7 +22,7 @@ from dvae.learning.crowd import CrowdPrior
 from dvae.learning.fit import EvidenceFit
 from dvae.learning.result import Result
 from dvae.symbolic.deadline import Deadline
-from dvae.symbolic.language.preference_rules import PreferenceRules
+from dvae.symbolic.language.preference_rules import Z90, PreferenceRules
 from dvae.targets.orderings import dense_ranks, first_verdict
 
 # What is asked, in turn. Only the random pairs can say how good the rule is on the data set.
@@ -149,7 +149,7 @@ class Interview:
         expected = _WORTH * np.average(each, weights=weights)
         mean = float((expected + record.sum()) / (_WORTH + len(record)))
         # Models that agree on the rule still leave the rate of slips in doubt.
-        reach = 1.645 * np.sqrt(mean * (1 - mean) / len(self.answers))
+        reach = Z90 * np.sqrt(mean * (1 - mean) / len(self.answers))
         low, high = min(ends[0], mean - reach), max(ends[1], mean + reach)
         return Estimate(mean, (max(0.0, float(low)), min(1.0, float(high))))
 
