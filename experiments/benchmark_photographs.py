@@ -31,7 +31,7 @@ SEEDS = command.define(flags.DEFINE_integer, "seeds", 3, "How many seeds.", 1)
 
 
 def main() -> None:
-    from dvae.present.markdown import markdown_lines
+    from dvae.present.markdown import print_tables
     from experiments.studies.machine import describe_machine
     from experiments.studies.photographs import catalogues, cost, redrawing
 
@@ -46,10 +46,7 @@ def main() -> None:
         "redrawing": (redrawing.HEADER, redrawing.redrawing_rows(catalogue, seeds)),
     }
     print(f"Seeds {', '.join(map(str, seeds))}; {describe_machine()}.")
-    for part in (part for part in _PARTS if part in PARTS.value):
-        for line in markdown_lines(*tables[part]):
-            print(line, flush=True)
-        print()
+    print_tables(tables[part] for part in _PARTS if part in PARTS.value)
 
 
 if __name__ == "__main__":

@@ -189,7 +189,7 @@ def draw_curves(path: Path, curves: Curves, steps: Sequence[int] = STEPS) -> Non
     ):
         flat = scores.reshape(-1, len(steps))
         mean, error = flat.mean(axis=0), np.array([_error(column) for column in flat.T])
-        axes.plot(steps, mean, "o-", color=colour, markersize=3, label=name.replace("`", ""))
+        axes.plot(steps, mean, "o-", color=colour, markersize=3, label=name)
         axes.fill_between(steps, mean - error, mean + error, color=colour, alpha=0.18, linewidth=0)
         if name == LEARN:
             axes.axhline(mean[-1], color=colour, linestyle=":", linewidth=1)

@@ -20,7 +20,6 @@ class Proposal(NamedTuple):
 
     hypothesis: tuple[int, ...]
     paid: frozenset[int]
-    cost: int
 
 
 class HypothesisSolver:
@@ -126,7 +125,7 @@ class HypothesisSolver:
             for symbol in model.symbols(shown=True):
                 shown[symbol.name].append(symbol.arguments[0].number)
             hypothesis, paid = tuple(sorted(shown["use"])), frozenset(shown["paid"])
-            found.append(Proposal(hypothesis, paid, sum(model.cost)))
+            found.append(Proposal(hypothesis, paid))
 
         self._configure("opt" if below is None else f"opt,{below - 1}", strategy, conflicts, 0)
         result = self._control.solve(assumptions, on_model=keep)
