@@ -75,6 +75,7 @@ def test_redirected_output_has_no_escapes(monkeypatch, system, written):
     monkeypatch.setattr(sys, "platform", system)
     monkeypatch.setattr(sys, "stdout", file)
     monkeypatch.setattr(sys, "stderr", file)
-    _command._prepare_output()
-    print("−2 é", end="", flush=True)
-    assert file.buffer.getvalue() == written
+    with pytest.raises(SystemExit):
+        _command.Command("−2 é").run(lambda: None, ["--help"])
+    file.flush()
+    assert file.buffer.getvalue().splitlines()[0] == written

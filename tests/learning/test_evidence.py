@@ -182,7 +182,7 @@ def test_ratings_allow_for_each_raters_scale_and_are_predicted(random, tmp_path)
     ratings = Judgements.of_ratings(items, ids, stars, groups=people)
     learnt = learn_preferences(items, ratings)
     assert (learnt.rules.english(), learnt.counts.people) == (["Prefer higher x0."], 20)
-    assert learnt.agreement["halves"] is None or learnt.agreement["halves"] > 0.7
+    assert learnt.agreement["halves"] > 0.7
     pairs, ranks = ratings.pairs(), learnt.rules.ranks(items)
     assert learnt.penalty == sum(ranks[int(c.winner)] >= ranks[int(c.loser)] for c in pairs)
 
