@@ -1,3 +1,3 @@
 """The release number. CITATION.cff has it too."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

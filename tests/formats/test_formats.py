@@ -9,7 +9,11 @@ import pytest
 
 import dvae
 from dvae.answers.roster import Roster
+from dvae.api.from_study import study_answers
+from dvae.api.learn import gather_items
+from dvae.data.changes import read_listing
 from dvae.present.write import report_from_files
+from dvae.supervision.teacher import read_teacher
 
 VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
 
@@ -20,13 +24,38 @@ def expected(request, tmp_path, monkeypatch):
     return json.loads(Path("expected.json").read_text())
 
 
-@pytest.mark.parametrize("run", ["gmm_full", "labelled", "constrained"])
-def test_a_run_encodes_and_draws_as_it_did(expected, run):
-    fingerprint, probabilities, drawn = expected[run]
+@pytest.fixture(
+    params=[folder for folder in VERSIONS if (folder / "photographs.json").exists()],
+    ids=lambda folder: folder.name,
+)
+def photographs(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored"))
+    return json.loads(Path("photographs.json").read_text())
+
+
+def check_code(run, fingerprint, probabilities, drawn):
     seen = dvae.encode(run, fingerprint=fingerprint, allow_empty=True)
     np.testing.assert_allclose(seen.code.probabilities[:6].ravel(), probabilities, atol=0.02)
     picture = seen.trained.decode(seen.code.values[:1])[0, 8:24:2, 8:24:2, 0]
     np.testing.assert_allclose(picture.ravel(), drawn, atol=3)
+
+
+@pytest.mark.parametrize("run", ["gmm_full", "labelled", "constrained"])
+def test_a_run_encodes_and_draws_as_it_did(expected, run):
+    check_code(run, *expected[run])
+
+
+def test_a_taught_run_opens_without_its_teacher(photographs):
+    check_code("taught", *photographs["taught"])
+    teacher = read_teacher(Path("taught"))
+    assert [concept["name"] for concept in teacher.concepts] == photographs["teacher"]
+
+
+def test_a_words_run_keeps_its_concepts_its_files_and_its_study(photographs):
+    items, _ = gather_items(workdir="words")
+    assert {name: list(cells) for name, cells in items.columns.items()} == photographs["words"]
+    assert tuple(read_listing(Path("words")).hashes) == items.ids
+    assert study_answers(Path("words")).table == photographs["study"]
 
 
 def test_a_run_goes_on(expected):
