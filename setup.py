@@ -66,6 +66,7 @@ setup(
             "ruff",
             "setuptools>=70.1",
             "statsmodels",
+            "submitit",
         ],
     },
     entry_points={"console_scripts": ["dvae = experiments.__main__:main"]},

@@ -2,6 +2,7 @@ import csv
 import itertools
 import os
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -77,39 +78,45 @@ def test_slurm_is_never_quietly_replaced_by_this_machine(tmp_path, monkeypatch):
         list(slurm.Slurm(tmp_path)([Job.under(tmp_path, {}, Scoring())]))
 
 
-def test_jobs_still_in_slurms_queue_are_not_submitted_again(tmp_path, monkeypatch):
-    queued, lost = (Job.under(tmp_path, {"seed": seed}, Scoring()) for seed in (0, 1))
-    for job, name in ((queued, "7_0"), (lost, "7_1")):
-        job.prepare()
-        (job.folder / "slurm_id").write_text(name)
-    answers, submitted = iter(["7_0\n", "7_0\n", ""]), []
-    monkeypatch.setattr(slurm.shutil, "which", str)
-    monkeypatch.setattr(slurm, "_POLL_SECONDS", 0)
-    monkeypatch.setattr(slurm.Slurm, "_submit", lambda _, jobs: submitted.extend(jobs))
-    monkeypatch.setattr(
-        slurm.subprocess, "run", lambda c, **_: subprocess.CompletedProcess(c, 0, next(answers))
-    )
-    assert list(slurm.Slurm(tmp_path)([queued, lost])) == [lost, queued]
-    assert submitted == [lost]
-
-
-def test_without_pinning_each_core_still_gets_a_job(monkeypatch):
-    monkeypatch.delattr(os, "sched_getaffinity", raising=False)
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
-    monkeypatch.setattr(local, "_ASK", "print('cpu 1')")
-    assert len(local.Local()._slots()) == 3
-
-
-def test_every_kind_of_setting_reaches_the_script_for_sbatch(tmp_path, monkeypatch):
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """Stands in for Slurm's commands. Job 5 stays queued for two looks; new jobs end at once."""
     pytest.importorskip("submitit", reason="needs dvae[slurm]")
-    for name in ("sbatch", "srun"):
-        (tmp_path / name).write_text(f'#!/bin/sh\ncp "$1" "{tmp_path}/script"\necho job 7\n')
+    scripts = {
+        "sbatch": f'cp "$1" "{tmp_path}/script"; echo job 7',
+        "srun": "",
+        "squeue": f'cd "{tmp_path}"; echo >> looks; [ $(wc -l < looks) -gt 2 ] || echo 5',
+    }
+    for name, script in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
 
+
+def test_jobs_still_in_slurms_queue_are_not_submitted_again(tmp_path, cluster):
+    queued, lost = (Job.under(tmp_path, {"seed": seed}, Scoring()) for seed in (0, 1))
+    for job, name in ((queued, "5"), (lost, "6")):
+        job.prepare()
+        (job.folder / "slurm_id").write_text(name)
+    assert list(slurm.Slurm(tmp_path / "slurm")([queued, lost])) == [lost, queued]
+    assert [(job.folder / "slurm_id").read_text() for job in (queued, lost)] == ["5", "7"]
+
+
+def test_jobs_run_where_cores_cannot_be_pinned(tmp_path, monkeypatch):
+    for name in ("sched_getaffinity", "sched_setaffinity"):
+        monkeypatch.delattr(os, name, raising=False)
+    monkeypatch.setattr(Job, "prepare", lambda job: [sys.executable, "-c", "print('done')"])
+    jobs = [Job.under(tmp_path, {"seed": seed}, Scoring()) for seed in range(3)]
+    for job in jobs:
+        job.folder.mkdir()
+    assert [job.log.read_text() for job in local.Local()(jobs)] == ["done\n"] * 3
+
+
+def test_every_kind_of_setting_reaches_the_script_for_sbatch(tmp_path, cluster):
     def script(*texts):
         launcher = slurm.Slurm(tmp_path / "slurm", slurm.parse_settings(texts), jobs=1)
-        launcher._submit([Job.under(tmp_path, {"seed": seed}, Scoring()) for seed in (0, 1)])
+        list(launcher([Job.under(tmp_path, {"seed": seed}, Scoring()) for seed in (0, 1)]))
         return (tmp_path / "script").read_text()
 
     found = script("setup=module load cuda", "setup=ulimit -c 0", "srun_args=--cpu-bind=none -v")
