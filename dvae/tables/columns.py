@@ -154,7 +154,7 @@ class Columns:
                 f"are left out ({reason}). Check the columns and their flags."
             )
         if not (self.sheet.origins and self.sheet.origins.headings and reason == "no answer"):
-            logger.warning(f"{first}: {reason}; left out ({count:,} such rows).")
+            logger.warning(f"{first}: {reason}; left out ({count:,} in all).")
         self.left_out[reason] += count
         self.sheet = self.sheet.keep([position for position, out in enumerate(wrong) if not out])
 

@@ -57,14 +57,18 @@ class Reading:
         return replace(self, used={**self.used, role: found}, ignored=ignored) if found else self
 
     def lines(self) -> list[str]:
-        """Two sentences for the user."""
-        used = "; ".join(f"{role} {listed(names, 6)}" for role, names in self.used.items())
+        """Two lines for the user."""
+        roles = "; ".join(
+            f"{listed(names, 6)} as {role.removesuffix('_column')}"
+            for role, names in self.used.items()
+        )
+        used = f" Columns: {roles}." if roles else ""
         ignored = f" Ignored: {listed(self.ignored, 8)}." if self.ignored else ""
         counts = [f"{name} {count:,}" for name, count in self.counts.items()]
         counts.append("no column of people" if self.people is None else f"people {self.people:,}")
         scale = " Ratings run from {:g} to {:g}.".format(*self.scale) if self.scale else ""
         return [
-            f"Read {self.source} as {self.form}{f' ({used})' if used else ''}.{ignored}",
+            f"Read {self.source} as {self.form}.{used}{ignored}",
             f"Counted: {', '.join(counts)}.{scale}",
         ]
 

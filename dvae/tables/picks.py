@@ -195,7 +195,7 @@ def as_choices(
                 f"{sheet.source}: makes more than {limits.MAX_CHOICES:,} pairs. Keep fewer rows."
             )
     for fault, row in first_rows.items():
-        logger.warning(f"{sheet.at(row)}: {fault}; left out ({counts[fault]} such rows).")
+        logger.warning(f"{sheet.at(row)}: {fault}; left out ({counts[fault]} in all).")
     return choices, sides or [0] * len(choices), dict(counts)
 
 

@@ -116,8 +116,8 @@ def test_it_says_how_the_file_was_read(read):
         "b,g1,m2,right,4,y / b,g1,g2,tie,5,y / b,m2,g2,left,5,z"
     )
     assert found.reading.lines()[0].endswith(
-        "as two sides and an answer (person 'subject'; left 'left'; right 'right'; answer "
-        "'choice'). Ignored: 'rt', 'site'."
+        "as two sides and an answer. Columns: 'subject' as person; 'left' as left; 'right' as "
+        "right; 'choice' as answer. Ignored: 'rt', 'site'."
     )
     assert found.reading.lines()[1] == (
         "Counted: wins for 'left' 2, wins for 'right' 1, ties 1, no answer 1, people 2."
