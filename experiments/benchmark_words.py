@@ -14,7 +14,7 @@ from dvae.errors import DvaeError
 from experiments._command import Command
 
 _USUAL = ("crowd", "people", "pairs", "fashion", "ads", "leads", "phrases", "names")
-_PARTS = (*_USUAL, "further", "blind", "discovery")
+_PARTS = (*_USUAL, "further", "blind")
 _RATED = ("oasis_beauty", "paintings_abstract")
 
 command = Command(__doc__)
@@ -36,7 +36,7 @@ SEEDS = command.define(flags.DEFINE_integer, "seeds", 5, "How many splits.", 1)
 def main() -> None:
     from dvae.present.markdown import print_tables
     from experiments.studies.machine import describe_machine
-    from experiments.studies.words import discovery, fashion, names, qualities, taste
+    from experiments.studies.words import fashion, names, qualities, taste
 
     if unknown := set(PARTS.value) - set(_PARTS):
         raise DvaeError(f"--parts: no part {min(unknown)!r}. Use {', '.join(_PARTS)}.")
@@ -49,7 +49,10 @@ def main() -> None:
     real = (("websites_pairs", False), ("food_choices", True))
     tables = {
         "crowd": (scored, (r for n in _RATED for r in taste.crowd(sets, n, seeds))),
-        "people": (scored, (r for n in _RATED for r in taste.one_rater(sets, n, seeds))),
+        "people": (
+            ["", *taste.ONE_RATER_HEADER],
+            (r for n in _RATED for r in taste.one_rater(sets, n, seeds)),
+        ),
         "pairs": (scored, (r for n, e in real for r in taste.real_pairs(sets, n, seeds, each=e))),
         "fashion": (["seed", f"right, of {fashion.TASTES}"], fashion.recovered_tastes(sets, seeds)),
         "ads": ([*scored, "it says"], names.held_out(sets, ["ads"], seeds)),
@@ -61,7 +64,6 @@ def main() -> None:
         ),
         "names": (["", "firm conditions", "named", "described"], names.worded(sets)),
         "blind": (["", "trials", "right"], names.blind_test(sets, FIRST_SEED.value)),
-        "discovery": (["", *_RATED], discovery.discovery(sets, _RATED, seeds)),
     }
     print(describe_machine())
     print_tables(tables[part] for part in PARTS.value)

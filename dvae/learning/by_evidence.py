@@ -13,8 +13,8 @@ import numpy as np
 from dvae.errors import DvaeError
 from dvae.learning import tuning
 from dvae.learning.baselines import DenseInputs
-from dvae.learning.crowd import CrowdPrior
-from dvae.learning.dense import Dense, Width, fit_dense
+from dvae.learning.crowd import CrowdPrior, fit_black_box
+from dvae.learning.dense import Dense
 from dvae.learning.duplicates import contrasts_tell_more
 from dvae.learning.fit import EvidenceFit
 from dvae.learning.learner import Learner
@@ -137,18 +137,7 @@ class EvidenceLearner(Learner):
 
     def dense(self, judgements: Judgements, prior: CrowdPrior | None, deadline: Deadline) -> Dense:
         """The black box."""
-        inputs, likelihood = judgements.held_fixed(self.inputs.everything), judgements.likelihood
-        if prior is None:
-            return fit_dense(inputs, likelihood, deadline=deadline)
-        prior = prior.given(self.items.ids, likelihood)
-        features, offset = map(judgements.held_fixed, prior.inputs(self.items.ids, inputs))
-        return fit_dense(
-            features,
-            likelihood,
-            offset=offset,
-            width=Width(*tuning.AROUND_THE_CROWD_WIDTH),
-            deadline=deadline,
-        )
+        return fit_black_box(self.items.ids, self.inputs.everything, judgements, prior, deadline)
 
     def completed(self, rules: PreferenceRules) -> PreferenceRules:
         """With the background knowledge and its columns, if the rules need them."""

@@ -68,6 +68,22 @@ class CrowdPrior:
         return np.hstack(parts).astype(np.float32), known[:, 0].astype(np.float32)
 
 
+def fit_black_box(
+    ids: Sequence[str],
+    features: np.ndarray,
+    judgements: Judgements,
+    prior: CrowdPrior | None,
+    deadline: Deadline,
+) -> Dense:
+    """Fits the dense model on these items' features, around the crowd's taste if that is known."""
+    inputs, likelihood = judgements.held_fixed(features), judgements.likelihood
+    if prior is None:
+        return fit_dense(inputs, likelihood, deadline=deadline)
+    inputs, offset = map(judgements.held_fixed, prior.given(ids, likelihood).inputs(ids, inputs))
+    width = Width(*tuning.AROUND_THE_CROWD_WIDTH)
+    return fit_dense(inputs, likelihood, offset=offset, width=width, deadline=deadline)
+
+
 def fit_crowd(
     features: np.ndarray, others: Judgements, deadline: Deadline, *, with_kinds: bool = False
 ) -> CrowdPrior:

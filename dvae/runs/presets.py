@@ -27,9 +27,9 @@ _PHOTOGRAPHS = {
 }
 
 # The thesis's exact settings (chapter 5), and the same models on the default network and recipe.
-# Of those, only cpu_chairs has been run as it stands. Its median concept accuracy with gmm_full on
-# generated chairs is 0.954 over three seeds (docs/results/thesis). The thesis_* presets have not
-# been run to their end, and cpu_faces only on grey faces with a third of its β.
+# Of those, only cpu_chairs has been run as it stands. docs/results/thesis gives its score. The
+# thesis_* presets have not been run to their end, and cpu_faces only on grey faces with a third of
+# its β.
 PRESETS: dict[str, dict[str, Any]] = {
     "thesis_chairs": _CHAIRS | _THESIS,
     "thesis_faces": _FACES | _THESIS,

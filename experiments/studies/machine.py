@@ -18,4 +18,5 @@ def describe_machine() -> str:
     name = fields.get("model name") or platform.processor() or platform.machine()
     flags = fields.get("flags", "").split()
     vectors = " (AVX-512)" if "avx512f" in flags else " (AVX2)" if "avx2" in flags else ""
-    return f"{usable_cores()} cores of {name}{vectors}, JAX {version('jax')}"
+    cores = "one core" if usable_cores() == 1 else f"{usable_cores()} cores"
+    return f"{cores} of {name}{vectors}, JAX {version('jax')}"

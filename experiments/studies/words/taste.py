@@ -13,12 +13,16 @@ import dvae
 from dvae.concepts.encode import Encoded
 from dvae.evaluation.rule_accuracy import as_choices
 from dvae.evaluation.simulated import Pairs, agreement, choose
-from dvae.learning.crowd import CrowdPrior
+from dvae.learning.baselines import DenseInputs
+from dvae.learning.crowd import CrowdPrior, fit_black_box
 from dvae.models.words.features import vectors_and_measures
+from dvae.symbolic.deadline import Deadline
+from dvae.symbolic.language.columns import read_columns
 from dvae.tables.judgements import Judgements
 from dvae.tables.read_judgements import read_judgements
 
 PEOPLE, OWN_CHOICES = 20, 20
+ONE_RATER_HEADER = ("rule", "black box", "rule, with the crowd", "black box, with the crowd")
 _TRAINING_SHARE = 0.7
 Row = list[str]
 
@@ -102,9 +106,14 @@ def crowd(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
 
 
 def one_rater(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
-    """The prior comes from the other people's ratings of the training images."""
+    """Both learners go without a prior, and then get the same one.
+
+    That prior comes from the other people's ratings of the training images. The black box here is
+    the learner's own, since it can take a prior.
+    """
     items = sets.run(name).items
     ratings, scores = sets.judged(name, items), []
+    inputs = DenseInputs(items, read_columns(items)).everything
     for random in map(np.random.default_rng, seeds):
         seen, unseen = split(len(items.ids), random)
         (own, prior), each = new_people(ratings, seen, random), []
@@ -112,11 +121,12 @@ def one_rater(sets: Sets, name: str, seeds: Sequence[int]) -> Iterator[Row]:
             if len(test := decided_pairs(utilities, unseen)) and len(
                 decided_pairs(utilities, seen)
             ):
-                pairs = choose(utilities, seen, OWN_CHOICES, random)
-                learnt = dvae.learn_preferences(
-                    items, as_choices(items.ids, pairs), folds=0, prior=prior
-                )
-                rankings = learnt.rules.ranks(items), black_box(items, pairs)
+                choices = as_choices(items.ids, choose(utilities, seen, OWN_CHOICES, random))
+                judgements, rankings = Judgements.of_choices(items, choices), []
+                for given in (None, prior):
+                    learnt = dvae.learn_preferences(items, choices, folds=0, prior=given)
+                    dense = fit_black_box(items.ids, inputs, judgements, given, Deadline())
+                    rankings += [learnt.rules.ranks(items), -dense.utilities]
                 each.append([agreement(ranks, test)[0] for ranks in rankings])
         scores.append(np.mean(each, axis=0))
     yield row(f"`{name}`, one person, {OWN_CHOICES} choices", scores)
