@@ -94,7 +94,7 @@ class EvidenceLearner(Learner):
         terms = self._terms(likelihood, self.settings.forbid)
         if judgements.controls is not None:
             terms = _held_fixed(terms, judgements)
-        searched = self._screened(terms, len(likelihood), dense, deadline)
+        searched = self._screened(terms, len(likelihood), dense)
         some = terms if searched is None else terms.take(searched)
         models, form = {}, self.settings.form
         if len(some) and len(likelihood):
@@ -180,9 +180,7 @@ class EvidenceLearner(Learner):
             np.where(allowed, promise, -1), self.max_literals
         )
 
-    def _screened(
-        self, terms: Terms, rows: int, dense: Dense, deadline: Deadline
-    ) -> np.ndarray | None:
+    def _screened(self, terms: Terms, rows: int, dense: Dense) -> np.ndarray | None:
         """If the terms are too many to search, those that do most at each step of a greedy fit."""
         room = max(100, _CELLS // max(1, rows))
         if len(terms) <= room or rows <= 500:
