@@ -1,4 +1,4 @@
-"""Time embedding beside PyTorch, and `explain` and the demo beside an earlier release.
+"""Time embedding beside PyTorch, and whole commands beside an earlier release.
 
 It prints tables of docs/results/speed.md. Example:
 
@@ -13,7 +13,7 @@ from absl import flags
 from dvae.options import check_choice
 from experiments._command import Command
 
-_PARTS = ("embedding", "explain", "demo")
+_PARTS = ("embedding", "explain", "demo", "train")
 _EMBEDDED = 32  # Photographs a round.
 
 command = Command(__doc__)
@@ -44,6 +44,8 @@ def main() -> None:
             print_tables([(commands.HEADER, times)])
         if "demo" in PARTS.value:
             print_tables([(commands.HEADER, commands.demo_times(scratch, versions, rounds))])
+        if "train" in PARTS.value:
+            print_tables([(commands.HEADER, commands.training_times(scratch, versions, rounds))])
         if "embedding" in PARTS.value:
             few = commands.unpack(archive, scratch / "few", _EMBEDDED)
             print_tables([(embedding.HEADER, embedding.embedding_rates(few, rounds))])

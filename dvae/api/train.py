@@ -206,7 +206,7 @@ def _warn_of_collapse(config: RunConfig, count: int, supervised: bool) -> None:
         logger.warning("No concept was found. %s", collapse_remedy(config))
     elif few and options.get("beta") and not supervised:
         logger.warning(
-            "Only %d concepts were found, so β=%g may be too high for these images. "
+            "Few concepts were found (%d), so β=%g may be too high for these images. "
             "Try a lower --beta, or none to have one chosen.",
             count,
             options["beta"],

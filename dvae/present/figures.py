@@ -1,4 +1,4 @@
-"""How the studies save their plots."""
+"""How the sweeps and the studies save their plots."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The tables that the studies print, ready for the docs."""
+"""Markdown tables, and cells that give a figure's spread over seeds."""
 
 import statistics
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,13 +1,23 @@
-"""Names the hardware that a figure was measured on."""
+"""The hardware that a figure was measured on, and how much of its memory was used."""
 
 import os
 import platform
+import sys
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def peak_bytes(usage: Any = None) -> int:
+    """The most resident memory in a child's `usage`, or else that of this process so far."""
+    import resource  # Absent on Windows.
+
+    peak = (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024
 
 
 def describe_machine() -> str:

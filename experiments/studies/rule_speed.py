@@ -2,7 +2,6 @@
 
 import multiprocessing
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from dvae.symbolic.ranking import search as ranking_search
 from dvae.symbolic.ranking.pool import PairBits, Pool
 from dvae.symbolic.ranking.task import Limits
 from dvae.tables.judgements import Judgements
+from experiments.studies.machine import peak_bytes
 from experiments.studies.planted_rules import planted_task
 
 Size = tuple[int, int, int]
@@ -59,7 +59,7 @@ def run_dvae(size: Size, seed: int, max_rules: int | None) -> Run:
         objective="score",
     )
     wall, cpu = _clocks() - start
-    return Run(wall, cpu, _peak_megabytes(), result.score <= task.score, result.optimal)
+    return Run(wall, cpu, peak_bytes() / 2**20, result.score <= task.score, result.optimal)
 
 
 def run_plain_clingo(size: Size, seed: int, limit: float) -> Run | None:
@@ -79,7 +79,7 @@ def run_plain_clingo(size: Size, seed: int, limit: float) -> Run | None:
     )
     reached = any(pool.score(state) <= task.score for state in states)
     wall, cpu = _clocks() - start
-    return Run(wall, cpu, _peak_megabytes(), reached, proved)
+    return Run(wall, cpu, peak_bytes() / 2**20, reached, proved)
 
 
 def speed_table(
@@ -130,10 +130,3 @@ def _spread(seconds: Sequence[float]) -> str:
 
 def _clocks() -> np.ndarray:
     return np.array([time.perf_counter(), time.process_time()])
-
-
-def _peak_megabytes() -> float:
-    import resource  # Absent on Windows.
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / 2**20 if sys.platform == "darwin" else peak / 2**10

@@ -2,7 +2,6 @@
 
 import csv
 import functools
-import resource
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from dvae.learning.calls import learn_preferences
 from dvae.tables.items import ItemTable
 from dvae.tables.read_judgements import read_judgements
+from experiments.studies.machine import peak_bytes
 from experiments.studies.planted_sums import as_table, noisy_choices, sparse_weights
 from experiments.studies.rule_accuracy import read_cars
 
@@ -54,5 +54,5 @@ def _timed(
     wall, processor = time.perf_counter(), time.process_time()
     learn(*arguments, **options)
     times = time.perf_counter() - wall, time.process_time() - processor
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = peak_bytes() / 2**20
     return name, *(f"{seconds:.1f}" for seconds in times), f"{peak:.0f}"

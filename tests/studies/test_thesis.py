@@ -78,7 +78,7 @@ def verdicts(tmp_path, monkeypatch):
         (lambda s: s.put([s.plan.collapse["faces, uniform"]], concepts=8), "faces, uniform: 8"),
         (lambda s: s.put([s.plan.faces["dβ-VAE"]], factors=2), "On faces, most"),
         (lambda s: s.put([s.plan.chairs["dβ-VAE"]], factors=2), "On chairs, most"),
-        (lambda s: s.put(claims._gumbels(s.plan.chairs)[:3], classes=3.0), "only about two"),
+        (lambda s: s.put(list(s.plan.chairs.values())[1:4], classes=3.0), "only about two"),
         (lambda s: s.put([s.plan.faces["full"]], factors=2), "as many factors"),
         (lambda s: s.put([s.plan.faces["anchored"]], loss=3), "lowest loss"),
         (lambda s: s.put([s.plan.faces["full"]], reconstruction=3), "reconstructs best"),
@@ -120,8 +120,8 @@ def test_a_verdict_needs_three_seeds_and_a_test_that_could_fail(verdicts):
 
 def test_seeds_that_disagree_decide_nothing():
     held, failed = (claims.Claim("5.1", "", "", outcome) for outcome in (True, False))
-    assert claims._over_seeds([held, held, failed]).verdict == "not decided"
-    assert claims._over_seeds([failed] * 3).verdict == "did not hold"
+    assert claims.combined([held, held, failed]).verdict == "not decided"
+    assert claims.combined([failed] * 3).verdict == "did not hold"
 
 
 def test_the_likelihoods_replace_their_own_section_and_nothing_else():

@@ -13,6 +13,7 @@ import dvae
 from dvae.concepts.teaching import teacher_encoder
 from dvae.errors import DvaeError
 from dvae.supervision.teacher import WORDS
+from experiments.studies.machine import peak_bytes
 from experiments.studies.photographs.catalogues import TAUGHT, Catalogue
 
 HEADER = ("", "")
@@ -41,7 +42,7 @@ def cost_rows(catalogue: Catalogue, seed: int) -> Iterator[list[str]]:
     embedding = len(images) * _seconds(encoder.image_tower, batches) / _TIMED
     encoding = _seconds(encoded.trained.encode, np.stack([images[:4096]] * 2))
     yield ["a taught run, processor seconds", f"{taught:.0f}"]
-    yield ["its peak memory, GB", f"{usage.ru_maxrss * 1024 / 1e9:.1f}"]
+    yield ["its peak memory, GB", f"{peak_bytes(usage) / 1e9:.1f}"]
     yield [f"embedding all {len(images):,} in {encoder.precision}, seconds", f"{embedding:.0f}"]
     yield ["the run's share of that", f"{taught / embedding:.2f}"]
     yield ["images that the VAE encodes a second", f"{len(images[:4096]) / encoding:,.0f}"]

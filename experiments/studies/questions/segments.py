@@ -1,6 +1,5 @@
 """Are planted kinds of taste found, is one taste left whole, and what do real kinds gain?"""
 
-import resource
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from dvae.learning.result import Result
 from dvae.tables.choices import Choice
 from dvae.tables.items import ItemTable
 from dvae.tables.judgements import Judgements
+from experiments.studies.machine import peak_bytes
 from experiments.studies.planted_sums import noisy_pairs
 from experiments.studies.words.findings import PHOTOGRAPHS
 from experiments.studies.words.taste import Row, Sets, row
@@ -127,9 +127,6 @@ def speed_rows(sets: Sets) -> Iterator[Row]:
         started, worked = time.monotonic(), time.process_time()
         result = dvae.learn_preferences(items, ratings, **options)
         worked = time.process_time() - worked
-        seconds, peak = (
-            time.monotonic() - started,
-            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-        )
+        seconds, peak = time.monotonic() - started, peak_bytes()
         rules = len(result.parts) or len(result.segments) or 1
-        yield [label, f"{seconds:.0f} s", f"{worked:.0f} s", f"{peak / 2**20:.2f} GB", str(rules)]
+        yield [label, f"{seconds:.0f} s", f"{worked:.0f} s", f"{peak / 2**30:.2f} GB", str(rules)]

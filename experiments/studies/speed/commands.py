@@ -16,6 +16,7 @@ import dvae
 from dvae.errors import DvaeError
 from dvae.present.markdown import spread
 from dvae.tables.write import write_table
+from experiments.studies.machine import peak_bytes
 
 HEADER = ("", "version", "seconds", "GB", "share of the earlier one's time")
 _TODAY, _EARLIER = dvae.__version__, "earlier"
@@ -78,6 +79,16 @@ def demo_times(scratch: Path, versions: Mapping[str, Path], rounds: int) -> Iter
     yield from _rows("`demo`", demo, versions, range(rounds))
 
 
+def training_times(scratch: Path, versions: Mapping[str, Path], rounds: int) -> Iterator[list[str]]:
+    """The README's command on the built-in chairs. Each turn has an empty cache."""
+    flags = ["--model=gmm_full", "--beta=250"]
+
+    def train(version: str, turn: int) -> _Cost:
+        return _run(versions[version], "train", flags, scratch / f"train-{version}-{turn}")
+
+    yield from _rows(f"`train {' '.join(flags)}`", train, versions, range(rounds))
+
+
 def _rows(
     label: str, run: Callable[[str, int], _Cost], versions: Mapping[str, Path], turns: range
 ) -> Iterator[list[str]]:
@@ -98,4 +109,4 @@ def _run(checkout: Path, name: str, flags: list[str], home: Path) -> _Cost:
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         raise DvaeError(f"`{name}` failed in {checkout}. Its own message is above.")
-    return _Cost(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9)
+    return _Cost(time.perf_counter() - began, peak_bytes(usage) / 1e9)

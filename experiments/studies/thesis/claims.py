@@ -46,14 +46,16 @@ class Claim(NamedTuple):
 def claims(plans: Sequence[Plan], tasks: Sequence[Mapping[str, Any]]) -> list[Claim]:
     """`plans` has one plan for each seed of the shorter runs."""
     each = [[*_discrete(plan), *_mixtures(plan)] for plan in plans]
-    return [*map(_over_seeds, zip(*each, strict=True)), *_accuracy(plans[0]), *_preferences(tasks)]
+    return [*map(combined, zip(*each, strict=True)), *_accuracy(plans[0]), *_preferences(tasks)]
 
 
-def _over_seeds(same: Sequence[Claim]) -> Claim:
+def combined(same: Sequence[Claim]) -> Claim:
     """The first seed's figures stand for all, which must agree."""
     held = sum(claim.held for claim in same)
     telling = held in (0, len(same)) and all(claim.telling for claim in same)
-    count = f" That is seed 0, and {held} of {len(same)} seeds support the claim." if same[1:] else ""
+    count = (
+        f" That is seed 0, and {held} of {len(same)} seeds support the claim." if same[1:] else ""
+    )
     return same[0]._replace(ours=same[0].ours + count, seeds=len(same), telling=telling)
 
 
