@@ -147,7 +147,7 @@ def test_the_column_to_compare_by_is_not_called_ignored(run):
     rows = [f"p{k},{'ab'[k % 2]},m1,g1 / p{k},{'ab'[k % 2]},m2,g2" for k in range(8)]
     save("p.csv", " / ".join(["person,arm,winner,loser", *rows]))
     printed = run(f"{LEARN} --compare=arm --folds=0")
-    assert "compare 'arm'" in printed
+    assert "'arm' as compare" in printed
     assert "Ignored" not in printed
 
 

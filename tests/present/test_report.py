@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import dvae
 from dvae.api.name import name_concept
 from dvae.concepts import pictures
 from dvae.concepts.encode import encode

@@ -13,10 +13,9 @@ import dvae
 from dvae.errors import DvaeError
 from dvae.models.default_folder import default_folder
 from dvae.models.request import make_request
-from dvae.models.words import model
 from dvae.models.words.encoder import Encoder
 from dvae.models.words.features import vectors_and_measures
-from dvae.training.checkpoints import Checkpoint
+from dvae.training.session import Session
 
 DATA = "chairs:count=8"
 PLACES = "vision_model.embeddings.position_embedding.weight"
@@ -120,7 +119,12 @@ def test_a_run_of_format_2_keeps_its_preparation_and_vectors(
     monkeypatch.chdir(tmp_path)
     options = {"model": "words", "encoder": variant(), "data": "photos"}
     with monkeypatch.context() as patch:  # Their checkpoints hold no scaling.
-        patch.setattr(model, "Checkpoint", lambda n, p: Checkpoint(n, {"encoder": p["encoder"]}))
+        save = Session.save
+        patch.setattr(
+            Session,
+            "save",
+            lambda own, new: save(own, new._replace(params={"encoder": new.params["encoder"]})),
+        )
         run = dvae.train("runs/words-photos-seed0-12ab345678", **options).workdir
     before = dvae.encode(run)
     config = json.loads((run / "config.json").read_text()) | {"format_version": 2}

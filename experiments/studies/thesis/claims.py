@@ -53,9 +53,7 @@ def combined(same: Sequence[Claim]) -> Claim:
     """The first seed's figures stand for all, which must agree."""
     held = sum(claim.held for claim in same)
     telling = held in (0, len(same)) and all(claim.telling for claim in same)
-    count = (
-        f" That is seed 0, and {held} of {len(same)} seeds support the claim." if same[1:] else ""
-    )
+    count = f" That is seed 0; {held} of {len(same)} seeds support the claim." if same[1:] else ""
     return same[0]._replace(ours=same[0].ours + count, seeds=len(same), telling=telling)
 
 
