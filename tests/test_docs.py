@@ -1,11 +1,11 @@
 """The docs' examples, run as they stand in a folder of a user's files. Training is cut short."""
 
+import csv
 import importlib
 import logging
 import os
 import re
 import runpy
-import shlex
 import shutil
 import subprocess
 import sys
@@ -21,16 +21,16 @@ from dvae.data.load import load_images
 from dvae.models.table import model_config
 from dvae.runs.metrics import read_metrics
 from dvae.tables.write import write_table
+from tests.manual.pages import ROOT, STEP, blocks, commands, run, write_files
 from tests.words.conftest import tiny_siglip  # noqa: F401
 
-ROOT = Path(__file__).resolve().parent.parent
 PAGES = sorted(str(p.relative_to(ROOT)) for p in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-# These need hours, other machines, a browser or a download. Only their flags are checked.
+# These need hours, other machines or a download. Only their flags are checked.
 NOT_RUN = re.compile(
-    r"benchmark|compare|sweep|elicit|coordinator|backbone|fruits360|items1|teacher|\$seed"
+    r"benchmark|compare|sweep|coordinator|backbone|fruits360|items1|teacher|\$seed"
 )
+ANY_PORT = {"elicit": ["--port=0"], "collect": ["--port=0"]}
 TOPICS = [
-    "tutorial",
     "training",
     "concepts",
     "supervision",
@@ -40,37 +40,24 @@ TOPICS = [
     "rules",
     "report",
     "ilasp",
+    "elicit",
+    "collect",
 ]
 RUN = ["README.md", *(f"docs/{topic}.md" for topic in TOPICS)]
 
 
-def blocks(page, language):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
-def commands(block):
-    """Each dvae command in a block of shell, as its name and flags."""
-    for line in block.replace("\\\n", " ").replace("$seed", "0").splitlines():
-        if found := re.search(r"(?:dvae |python3? -m experiments\.)(?=\w)(.*)", line):
-            name, *flags = shlex.split(found[1].split(";")[0].rstrip("'"), comments=True)
-            yield name, flags
-
-
-@pytest.fixture
-def run(monkeypatch):
-    """Runs a command in this process, which saves loading JAX each time."""
+@pytest.fixture(autouse=True)
+def own_logging(monkeypatch):
+    """Commands run in this process, which saves loading JAX each time, and they set up the log."""
     for name in ("handlers", "propagate", "level"):
         logger = logging.getLogger("dvae")
         monkeypatch.setattr(logger, name, getattr(logger, name))
 
-    def run(name, flags):
-        script = runpy.run_path(str(ROOT / "experiments" / f"{name}.py"))
-        with pytest.raises(SystemExit) as ended:
-            script["command"].run(script["main"], flags)
-        assert ended.value.code == 0, (name, flags)
 
-    return run
+def wording(text):
+    """Its lines without their figures, which differ between sets and machines."""
+    lines = (re.sub(r"[-+−]?\d[\d.,]*", "#", line).split() for line in text.splitlines())
+    return [" ".join(words) for words in lines if words not in ([], ["…"])]
 
 
 @pytest.fixture
@@ -99,6 +86,9 @@ def user(tmp_path, monkeypatch, tiny_siglip):  # noqa: F811
     def short(workdir=None, **options):
         if options.get("model") == "words":
             return real(workdir, **options, encoder=str(tiny_siglip))
+        if options.get("teacher"):
+            small = {"image_size": 16, "steps": 20, "batch_size": 8, "latents": 8}
+            return real(workdir, **options | small | {"teacher": str(tiny_siglip)})
         if workdir and Path(workdir, "config.json").exists() and "model" not in options:
             return real(workdir, **options)
         options = {"model": "pca", "data": "chairs:count=300", "image_size": 32} | options
@@ -124,7 +114,7 @@ def test_every_link_leads_somewhere_and_every_flag_exists(page):
 
 
 @pytest.mark.parametrize("page", RUN)
-def test_a_pages_commands_and_python_run(page, user, run):
+def test_a_pages_commands_and_python_run(page, user):
     names = {"dvae": dvae}
     if page in ("docs/metrics.md", "docs/rules.md", "docs/report.md"):
         run("train", ["--data=photos", f"--workdir=runs/{'a' if 'report' in page else 'photos'}"])
@@ -135,13 +125,14 @@ def test_a_pages_commands_and_python_run(page, user, run):
         choices = dvae.read_choices("pairs.csv", encoded.items)
         learnt = dvae.learn_preferences(encoded.items, choices)
         names |= {"encoded": encoded, "items": encoded.items, "learnt": learnt}
+    if page == "docs/elicit.md":
+        run("train", ["--data=photos", "--workdir=runs/demo"])
     ran = 0
     for block in blocks(page, "sh"):
-        for name, content in re.findall(r"cat > (\S+) <<'END'\n(.*?)END", block, re.DOTALL):
-            Path(name).write_text(content)
+        write_files(block)
         for name, flags in commands(block):
             if not NOT_RUN.search(" ".join([name, *flags])):
-                run(name, flags)
+                run(name, [*flags, *ANY_PORT.get(name, [])])
                 ran += 1
         for flags in re.findall(r"python -m clingo ([^#\n]*)", block):
             solved = subprocess.run(
@@ -151,6 +142,53 @@ def test_a_pages_commands_and_python_run(page, user, run):
     for block in blocks(page, "python"):
         exec(block, names)
     assert ran
+
+
+@pytest.mark.parametrize("page", ["rules", "questions", "tables"])
+def test_a_terminal_that_a_page_shows_is_what_one_gets(page, tmp_path, monkeypatch):
+    """The later pages use the first one's files."""
+    monkeypatch.chdir(tmp_path)
+    shown = [b for p in dict.fromkeys(["rules", page]) for b in blocks(f"docs/{p}.md", "text")]
+    steps = [step for block in shown for step in re.split(r"(?m)^\$ ", block)[1:]]
+    assert steps
+    for line, _, output in (step.partition("\n") for step in steps):
+        if line.startswith("cat "):
+            Path(line.removeprefix("cat ")).write_text(output)
+        else:
+            printed = run(*next(commands(line)), ok=not output.startswith("error:"))
+            assert set(wording(output)) <= set(wording(printed))
+
+
+@pytest.mark.parametrize("page", ["tutorial", "two-folders", "run-a-study", "catalogue"])
+def test_a_worked_page_runs_and_prints_the_kinds_of_line_that_it_shows(
+    page, user, monkeypatch, request
+):
+    """On other images, the concepts and the verdict differ, and with them up to half the lines.
+
+    tests/manual/record.py makes the output that is shown. The page on a new bound has its own test.
+    """
+    for name in ("shop/men", "shop/women"):
+        Path(name).mkdir(parents=True)
+    for row in csv.DictReader(Path("factors.csv").read_text("utf-8-sig").splitlines()):
+        shutil.copy(f"photos/{row['id']}", "shop/men" if float(row["hue"]) < 0.5 else "shop/women")
+    shutil.copytree("photos", "catalogue")
+    shutil.copy("pairs.csv", "choices.csv")
+    if page == "catalogue":
+        monkeypatch.setattr("dvae.api.model_choice._ENOUGH_FOR_A_VAE", 100)
+        monkeypatch.setattr("dvae.concepts.tuning.MIN_AGREEMENT", -1)
+
+    def openings(text):
+        return {tuple(line.split()[:2]) for line in wording(text)}
+
+    steps = STEP.findall((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"))
+    assert steps
+    for block, shown in steps:
+        write_files(block)
+        ((name, flags),) = commands(block)
+        if (page, name) == ("catalogue", "explain"):
+            flags.append(f"--encoder={request.getfixturevalue('tiny_siglip')}")
+        printed = openings(run(name, [*flags, *ANY_PORT.get(name, [])]))
+        assert len(openings(shown) & printed) > len(openings(shown)) / 2
 
 
 def test_the_uses_of_concepts_run(user):
@@ -198,13 +236,15 @@ def test_the_tutorial_runs_from_an_installed_wheel_to_the_best_runs_report(user,
         return python("site/bin/dvae", *arguments, ok=ok, **quick)
 
     ((name, flags),) = commands(blocks(page, "sh")[0])
+    flags = [flag for flag in flags if not re.match("--(.*data|steps|image_size)=", flag)]
     short = ["--steps=20", "--batch_size=8", "--image_size=16", "--latents=4", "--beta=1"]
-    swept = installed(name, *flags, *short, "--select=information")
+    short += ["--data=photos", "--score_data=new_photos", "--select=information"]
+    swept = installed(name, *flags, *short)
     results = dvae.read_items("runs/sweep/results.csv", id_column="run").to_pandas()
     assert sorted(zip(results.free, results.seed, strict=True)) == [(0, 0), (0, 1), (2, 0), (2, 1)]
     assert (results.log_likelihood > results.elbo).all()
-    for run, free in results.free.items():
-        assert (read_metrics(Path("runs/sweep", run))[-1]["unused"] > 0) == (free > 0)
+    for name, free in results.free.items():
+        assert (read_metrics(Path("runs/sweep", name))[-1]["unused"] > 0) == (free > 0)
 
     ((name, flags),) = commands(swept.stderr.splitlines()[-1])
     for marker in Path().glob("*.imported"):

@@ -123,7 +123,6 @@ def run_explain(
     folder = plan.folder
     from_study = request.pairs is None and request.labels is None and study_answers(folder)
     if from_study:
-        logger.info("Learning from the answers of the run's study.")
         roles = dataclasses.replace(request.roles, skip_unknown=True)  # Images may have left.
         request = dataclasses.replace(request, pairs=from_study.table, roles=roles)
     judged = request.pairs is not None or request.labels is not None

@@ -10,6 +10,7 @@ from dvae.answers.store import Store
 from dvae.answers.study import Design, answers_table, read_design, read_participants
 from dvae.learning.carelessness import careless_people
 from dvae.tables.judgements import Judgements, Reading
+from dvae.tables.records import NamedTable
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class StudyAnswers(NamedTuple):
                 "; ".join(f"{name} {doubt}" for name, doubt in careless.items()),
                 next(iter(careless)),
             )
-        reading = replace(judgements.reading or Reading(), source="the study", about=about)
+        reading = replace(judgements.reading or Reading(), about=about)
         return replace(judgements, reading=reading)
 
 
@@ -47,4 +48,4 @@ def study_answers(run: Path) -> StudyAnswers | None:
         if (known := read_design(store)) is None:
             return None
         table = answers_table(known[0], read_participants(store))
-    return StudyAnswers(known[0], table) if table["person"] else None
+    return StudyAnswers(known[0], NamedTable("the study", table)) if table["person"] else None

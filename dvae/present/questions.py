@@ -18,7 +18,7 @@ def with_interval(estimate: float | None, interval: Interval | None) -> str:
         return "cannot be told"
     width = interval[1] - interval[0]
     digits = next((k for k in range(6) if width * 10**k >= 10), 6)
-    text = f"{estimate:+.{digits}f} ({interval[0]:.{digits}f} to {interval[1]:.{digits}f})"
+    text = f"{estimate:+z.{digits}f} ({interval[0]:z.{digits}f} to {interval[1]:z.{digits}f})"
     return text.replace("-", "−")
 
 
@@ -57,7 +57,7 @@ def segments_summary(result: Result) -> str | None:
         return f"{one}: no split of these people predicts their answers better."
     if tested.accuracy is None or tested.one_rule is None or tested.gain_interval is None:
         return f"These {tested.kinds} kinds of taste have not been tested on held-out answers."
-    low, high = (round(100 * end) for end in tested.gain_interval)
+    low, high = (f"{100 * end:z.1f}" for end in tested.gain_interval)
     figures = (
         f"{round(100 * tested.accuracy)} times in 100, against {round(100 * tested.one_rule)} for "
         f"one rule (a gain of {low} to {high})"

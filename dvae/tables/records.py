@@ -14,6 +14,14 @@ FRAME = "the DataFrame"
 _RECORDS = 'Save a list of records, as pandas does with to_json(orient="records").'
 
 
+class NamedTable(dict[str, list[Any]]):
+    """Columns by their headings, with what messages should call the table."""
+
+    def __init__(self, source: str, columns: Mapping[str, list[Any]]) -> None:
+        super().__init__(columns)
+        self.source = source
+
+
 def json_sheet(text: str, source: str) -> Sheet:
     """Reads a list of records, or one record a line. Nested fields get names such as data.left."""
     try:
@@ -61,7 +69,8 @@ def frame_sheet(frame: Any) -> Sheet:
         if len(lengths) != 1:
             raise DvaeError(f"{FRAME}: give one or more columns, all of the same length.")
         limits.check_size(count := lengths.pop(), len(frame), FRAME)
-        return _sheet(FRAME, list(map(str, frame)), list(frame.values()), range(1, count + 1))
+        source = frame.source if isinstance(frame, NamedTable) else FRAME
+        return _sheet(source, list(map(str, frame)), list(frame.values()), range(1, count + 1))
     if not (hasattr(frame, "index") and hasattr(frame, "isna")):
         raise DvaeError(
             f"A table must be a path or a pandas DataFrame, and this is {type(frame).__name__}. "

@@ -100,7 +100,7 @@ def test_each_verdict_turns_on_its_own_figures(verdicts, change, words):
 
 
 def test_a_verdict_follows_the_median_and_ignores_the_other_prior(verdicts):
-    assert not verdicts(lambda s: s.put(s.plan.accuracy["gmm_full, β=250"][:2], accuracy=0.1))
+    assert not verdicts(lambda s: s.put(s.plan.accuracy["gmm_full, β=250"][:1], accuracy=0.1))
     assert not verdicts(lambda s: s.put([s.plan.collapse["faces, GCDF"]], concepts=9))
 
 

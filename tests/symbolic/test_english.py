@@ -6,6 +6,7 @@ import clingo
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dvae.symbolic.language import english
 from dvae.symbolic.language.columns import Literal, read_columns
 from dvae.symbolic.language.label_rules import LabelRule, LabelRules
 from dvae.symbolic.language.preference_rules import Preference, PreferenceRules
@@ -125,3 +126,11 @@ def test_a_label_goes_to_the_items_that_its_words_say(body):
     rules = LabelRules.from_names([LabelRule(tuple(body), "good")], COLUMNS, default="bad")
     words = rules.english()[0].removeprefix("An item is good if ").removesuffix(".")
     assert {k for k in ALL if 'label("good")' in in_clingo(rules, k)[1]} == of_a_body(words)
+
+
+def test_a_denial_comes_last_so_that_it_covers_one_phrase():
+    literals = [Literal("width", "<=", "7"), Literal("dog", "=", "yes")]
+    columns = {column.name: column for column in COLUMNS}
+    denial = "anything but a wide object (top 2 of 10 levels)"
+    assert english.condition(literals, columns) == f"it shows a dog and {denial}"
+    assert english.thing(literals, columns) == f"a dog together with {denial}"

@@ -1,6 +1,6 @@
 """Literals in plain English: in a concept's own phrases, or else with the table's names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from dvae.symbolic.language.columns import Column, Literal
 
@@ -17,7 +17,7 @@ def condition(literals: Sequence[Literal], columns: Mapping[str, Column] | None 
             shown.append(phrase)
         else:
             about.setdefault(literal.attribute, []).append(literal)
-    clauses = [f"it shows {listed(shown)}"] if shown else []
+    clauses = [f"it shows {listed(_denials_last(shown))}"] if shown else []
     return listed(clauses + [f"{name} {_predicate(tests)}" for name, tests in about.items()])
 
 
@@ -26,7 +26,12 @@ def thing(literals: Sequence[Literal], columns: Mapping[str, Column]) -> str | N
     if absent := lacking(literals, columns):
         return f"neither {' nor '.join(absent)}"
     phrases = [_phrase(literal, columns[literal.attribute]) for literal in literals]
-    return " together with ".join(filter(None, phrases)) if all(phrases) else None
+    return " together with ".join(_denials_last(filter(None, phrases))) if all(phrases) else None
+
+
+def _denials_last(phrases: Iterable[str]) -> list[str]:
+    """In "anything but A and B", a reader would take B to be denied too."""
+    return sorted(phrases, key=lambda phrase: phrase.startswith(("anything but ", "the lack of ")))
 
 
 def lacking(literals: Sequence[Literal], columns: Mapping[str, Column]) -> list[str]:
