@@ -14,6 +14,7 @@ from dvae.options import check_choice
 from experiments._command import Command
 
 _PARTS = ("embedding", "explain", "demo", "train")
+_ON_CHAIRS = {"demo": "demo", "train": "train --model=gmm_full --beta=250"}
 _EMBEDDED = 32  # Photographs a round.
 
 command = Command(__doc__)
@@ -42,10 +43,10 @@ def main() -> None:
             photos = commands.unpack(archive, scratch / "photos", COUNT.value)
             times = commands.explain_times(photos, scratch, versions, rounds)
             print_tables([(commands.HEADER, times)])
-        if "demo" in PARTS.value:
-            print_tables([(commands.HEADER, commands.demo_times(scratch, versions, rounds))])
-        if "train" in PARTS.value:
-            print_tables([(commands.HEADER, commands.training_times(scratch, versions, rounds))])
+        for part, line in _ON_CHAIRS.items():
+            if part in PARTS.value:
+                times = commands.command_times(line, scratch, versions, rounds)
+                print_tables([(commands.HEADER, times)])
         if "embedding" in PARTS.value:
             few = commands.unpack(archive, scratch / "few", _EMBEDDED)
             print_tables([(embedding.HEADER, embedding.embedding_rates(few, rounds))])

@@ -13,6 +13,10 @@ ROOT = Path(__file__).resolve().parent.parent
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 # Most runs here are so short that optimising their programs would take longer than they do.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+# These compile three times as fast, in one piece and with XLA's simpler code generator.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Two workers' idle threads spin.
 
 # These start clusters or browsers, lower every model for accelerators, or run the benchmarks.

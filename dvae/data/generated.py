@@ -55,15 +55,16 @@ def is_generated(source: str) -> bool:
     return source.partition(":")[0] in _KINDS
 
 
-def _drawn(kind: _Kind, values: np.ndarray, preparation: Preparation) -> NDArray[np.uint8]:
-    grey = preparation.colour == "grey"
-    images = np.empty((len(values), *preparation.shape, 1 if grey else 3), np.uint8)
-    for i, row in enumerate(values):
+def _drawn(
+    kind: _Kind, values: np.ndarray, preparation: Preparation, grey: bool
+) -> NDArray[np.uint8]:
+    images = []
+    for row in values:
         image = kind.render(kind.thing(*row), max(preparation.shape))
         if grey:
             image = np.asarray(Image.fromarray(image).convert("L"))[..., None]
-        images[i] = fitted(image, preparation)
-    return images
+        images.append(fitted(image, preparation))
+    return np.stack(images)
 
 
 def generated_images(source: str, preparation: Preparation) -> ImageSet:
@@ -78,7 +79,7 @@ def generated_images(source: str, preparation: Preparation) -> ImageSet:
         starts = range(0, len(values), _BLOCK)
         cores = min(joblib.cpu_count(), _MOST_CORES) if len(values) >= _WORTH_PROCESSES else 1
         blocks = joblib.Parallel(cores, return_as="generator")(
-            joblib.delayed(_drawn)(kind, values[start : start + _BLOCK], preparation)
+            joblib.delayed(_drawn)(kind, values[start : start + _BLOCK], preparation, grey)
             for start in starts
         )
         with tqdm(desc=f"Drawing {name}", total=len(values), leave=False, disable=None) as progress:

@@ -65,11 +65,11 @@ def parquet_sheet(data: bytes, source: str) -> Sheet:
 def frame_sheet(frame: Any) -> Sheet:
     """Reads a pandas DataFrame or Series, whose index is the first column, or named columns."""
     if isinstance(frame, Mapping):
+        source = frame.source if isinstance(frame, NamedTable) else FRAME
         lengths = set(map(len, frame.values()))
         if len(lengths) != 1:
-            raise DvaeError(f"{FRAME}: give one or more columns, all of the same length.")
-        limits.check_size(count := lengths.pop(), len(frame), FRAME)
-        source = frame.source if isinstance(frame, NamedTable) else FRAME
+            raise DvaeError(f"{source}: give one or more columns, all of the same length.")
+        limits.check_size(count := lengths.pop(), len(frame), source)
         return _sheet(source, list(map(str, frame)), list(frame.values()), range(1, count + 1))
     if not (hasattr(frame, "index") and hasattr(frame, "isna")):
         raise DvaeError(

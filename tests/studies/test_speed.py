@@ -127,7 +127,7 @@ def test_a_commands_time_is_compared_with_the_earlier_version_turn_by_turn(tmp_p
         script = "import os; print(os.environ['DVAE_CACHE'], file=open('ran', 'a'))"
         (tmp_path / version / "experiments/demo.py").write_text(script)
     versions = commands.checkouts(str(tmp_path / "then")) | {dvae.__version__: tmp_path / "now"}
-    now, then = commands.demo_times(tmp_path, versions, rounds=2)
+    now, then = commands.command_times("demo", tmp_path, versions, rounds=2)
     assert (now[1], then[1], then[-1]) == (dvae.__version__, "earlier", "-")
     assert float(now[-1].split()[0]) > 0
     assert len(set((tmp_path / "then/ran").read_text().splitlines())) == 2

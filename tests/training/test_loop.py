@@ -33,10 +33,11 @@ def distance(params, values, context):
     return {"loss": (params["centre"] - values + 0.1 * noise) ** 2}
 
 
-def run(folder, objective=distance, read=VALUES.__getitem__, **session):
+def run(folder, objective=distance, **session):
     folder.mkdir(exist_ok=True)
     session = Session(folder, CONFIG.steps, **{"save_every": 0} | session)
-    optimise(objective, lambda: {"centre": jnp.zeros(())}, Examples(7, read), CONFIG, session)
+    examples = Examples(7, VALUES.__getitem__)
+    optimise(objective, lambda: {"centre": jnp.zeros(())}, examples, CONFIG, session)
     return Checkpoints(folder).newest()
 
 
@@ -84,19 +85,19 @@ def test_pinned_checkpoints_are_kept(tmp_path):
     ("number", "ending"), [(signal.SIGTERM, SystemExit), (signal.SIGINT, KeyboardInterrupt)]
 )
 def test_a_signal_saves_and_the_resumed_run_equals_an_unbroken_one(
-    tmp_path, unbroken, number, ending
+    tmp_path, unbroken, number, ending, monkeypatch
 ):
-    seen = []
+    log = Session.log
 
-    def read(indices):
-        if len(seen) <= 30 * CONFIG.batch_size < len(seen) + indices.size:
+    def log_and_signal(session, step, metrics):
+        log(session, step, metrics)
+        if step == 40:
             signal.raise_signal(number)
-        seen.extend(indices.flat)
-        return VALUES[indices]
 
+    monkeypatch.setattr(Session, "log", log_and_signal)
     with pytest.raises(ending):
-        run(tmp_path, read=read, save_every=1e9)
-    assert Checkpoints(tmp_path).steps() in ([20], [40])  # Batches are read ahead.
+        run(tmp_path, save_every=1e9)
+    assert Checkpoints(tmp_path).steps() == [40]
     with (tmp_path / "metrics.jsonl").open("a") as file:
         file.write('{"step": 60, "loss": 9}\n{"step": 8')
     assert digest(run(tmp_path).params) == digest(unbroken[0].params)

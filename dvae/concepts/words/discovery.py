@@ -16,6 +16,7 @@ from dvae.concepts.words.read_back import ReadBack
 from dvae.concepts.words.subject import MIXED, find_subject
 from dvae.errors import DvaeError
 from dvae.models.code import Code
+from dvae.symbolic.language.english import counted
 from dvae.tables.items import SUGGESTED
 
 _COMPONENTS = 12
@@ -40,13 +41,13 @@ def word_concepts(code: Code, embed: Embed) -> tuple[str, list[Concept]]:
     reserve = [concept for concept in named if concept.origin == SUGGESTED]
     logger.info(
         "%s %d names and measures are true of them, and %d more features have a description. "
-        "The judgements may suggest %d further words.",
+        "The judgements may suggest %s.",
         "The images have no one subject."
         if subject == MIXED
         else f"The subject is: {subject.noun}.",
         len(usual),
         len(rest),
-        len(reserve),
+        counted(len(reserve), "further words"),
     )
     return subject.noun, [*usual, *rest, *reserve]
 

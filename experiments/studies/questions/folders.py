@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 import dvae
-from dvae.learning.result import Result
 from dvae.tables.items import take_items
 from dvae.tables.write import write_items
 from experiments.studies.rule_accuracy import fruit_table
-from experiments.studies.words.fashion import NAME, says
+from experiments.studies.words.fashion import NAME, has_words
 from experiments.studies.words.taste import Row, Sets
 
 FASHION_HEADER = ("one folder has", "splits", "both words", "nothing else firm", "as points")
@@ -34,19 +33,8 @@ def fashion_rows(sets: Sets, seeds: Sequence[int]) -> Iterator[Row]:
             learnt = dvae.learn_labels(
                 items, dict(zip(table.ids, folders.tolist(), strict=True)), folds=0
             )
-            outcomes.append([*_has_words(learnt, words), learnt.rules.form == "points"])
+            outcomes.append([*has_words(learnt, words, "sold"), learnt.rules.form == "points"])
         yield [label, str(len(outcomes)), *map(str, np.sum(outcomes, axis=0))]
-
-
-def _has_words(learnt: Result, words: Sequence[str]) -> tuple[bool, bool]:
-    """Whether both words speak for "sold", and whether they are all that is firm."""
-    said, firm = [], []
-    for detail in learnt.rules.details():
-        weight = (detail.get("weight") or -1) * (1 if detail["label"] == "sold" else -1)
-        said += [[says(word, test, weight) for word in words] for test in detail["literals"]]
-        firm += [not detail["guess"]] * len(detail["literals"])
-    table = np.reshape(said, (-1, 2)).astype(bool)
-    return bool(table.any(axis=0).all()), bool(table[firm].any(axis=1).all())
 
 
 def fruit_rows(sets: Sets, seed: int) -> Iterator[Sequence[str]]:

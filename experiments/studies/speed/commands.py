@@ -70,23 +70,16 @@ def explain_times(
     yield from _rows(f"{label}, other ratings", explain, versions, range(1, rounds + 1))
 
 
-def demo_times(scratch: Path, versions: Mapping[str, Path], rounds: int) -> Iterator[list[str]]:
-    """Each turn has an empty cache."""
+def command_times(
+    line: str, scratch: Path, versions: Mapping[str, Path], rounds: int
+) -> Iterator[list[str]]:
+    """`line` is a command's name and its flags. Each turn has an empty cache."""
+    name, *flags = line.split()
 
-    def demo(version: str, turn: int) -> _Cost:
-        return _run(versions[version], "demo", [], scratch / f"demo-{version}-{turn}")
+    def once(version: str, turn: int) -> _Cost:
+        return _run(versions[version], name, flags, scratch / f"{name}-{version}-{turn}")
 
-    yield from _rows("`demo`", demo, versions, range(rounds))
-
-
-def training_times(scratch: Path, versions: Mapping[str, Path], rounds: int) -> Iterator[list[str]]:
-    """The README's command on the built-in chairs. Each turn has an empty cache."""
-    flags = ["--model=gmm_full", "--beta=250"]
-
-    def train(version: str, turn: int) -> _Cost:
-        return _run(versions[version], "train", flags, scratch / f"train-{version}-{turn}")
-
-    yield from _rows(f"`train {' '.join(flags)}`", train, versions, range(rounds))
+    yield from _rows(f"`{line}`", once, versions, range(rounds))
 
 
 def _rows(
