@@ -12,7 +12,7 @@ demo: $(READY)
 	$(BIN)/python -m experiments.demo
 
 test: $(READY)
-	$(BIN)/python -m pytest -n 2 -m 'not slow and not encoder'
+	$(BIN)/python -m pytest -n 2 --dist=worksteal -m 'not slow and not encoder'
 
 test-slow: $(READY)
 	$(BIN)/python -m pytest -n 2 -m 'slow and not encoder'

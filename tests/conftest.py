@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.processes import run_module
+
 ROOT = Path(__file__).resolve().parent.parent
+TIMEOUT = 600
 
 # Set before JAX is imported, and inherited by every command that a test starts.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
@@ -20,7 +23,8 @@ os.environ.setdefault(
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Two workers' idle threads spin.
 
 # These start clusters or browsers, lower every model for accelerators, or run the benchmarks.
-SLOW = re.compile(r"studies/|test_(devices|accelerators|browser)\.py|test_the_tutorial_runs")
+# A few more tests, which run a whole long program such as the demo, have the mark themselves.
+SLOW = re.compile(r"studies/|test_(devices|accelerators|browser)\.py")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -59,14 +63,18 @@ def command():
     """Runs `python -m experiments.NAME` as a user would; no run may end in a traceback."""
 
     def run(name, *flags, cwd=None, env=None, ok=True):
-        result = subprocess.run(
-            [sys.executable, "-m", f"experiments.{name}", *map(str, flags)],
-            cwd=cwd,
-            env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
+        module, arguments = f"experiments.{name}", list(map(str, flags))
+        if env is None:
+            result = run_module(module, arguments, cwd, TIMEOUT)
+        else:  # Libraries read some variables as they load, so this needs a new interpreter.
+            result = subprocess.run(
+                [sys.executable, "-m", module, *arguments],
+                cwd=cwd,
+                env={**os.environ, "PYTHONPATH": str(ROOT), **env},
+                capture_output=True,
+                text=True,
+                timeout=TIMEOUT,
+            )
         assert "Traceback" not in result.stderr, result.stderr
         assert (result.returncode == 0) == ok, result.stderr
         return result

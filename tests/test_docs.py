@@ -206,6 +206,7 @@ def test_the_test_of_a_term_passes():
     assert names["by_quadrature"] == pytest.approx(np.log(2) + 0.125)
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_from_an_installed_wheel_to_the_best_runs_report(user, tmp_path):
     def python(*arguments, ok=True, **environment):
         done = subprocess.run(

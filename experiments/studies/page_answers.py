@@ -81,8 +81,8 @@ def replay(workdir: str, path: str, seeds: Sequence[int]) -> Iterator[str]:
 
     The prior comes from other people's ratings of those images. Rules are scored on the rest.
     """
-    catalogue = Catalogue(encode(workdir))
-    items = catalogue.encoded.items
+    encoded = encode(workdir)
+    catalogue, items = Catalogue(encoded), encoded.items
     ratings = read_judgements(path, items)
     scores: dict[str, list[np.ndarray]] = {"the crowd's": [], "none": []}
     for random in map(np.random.default_rng, seeds):

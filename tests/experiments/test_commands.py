@@ -71,6 +71,7 @@ def test_every_public_name_resolves_and_is_documented():
     )
 
 
+@pytest.mark.slow
 def test_the_demo_finds_the_hidden_taste(demo):
     folder, result = demo
     assert float(re.search(r"in ([\d.]+)% of pairs", result.stdout)[1]) > 80
@@ -79,6 +80,7 @@ def test_the_demo_finds_the_hidden_taste(demo):
     assert "data:image" in (folder / "runs/demo/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_commands_repeat_the_demo(demo, command):
     folder, run = demo[0], demo[0] / "runs" / "demo"
     command(
@@ -98,6 +100,7 @@ def test_the_commands_repeat_the_demo(demo, command):
     assert rows(folder / "ranking.csv") == rows(run / "ranking.csv")
 
 
+@pytest.mark.slow
 def test_the_python_example_runs(demo, monkeypatch):
     page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
     monkeypatch.chdir(demo[0])

@@ -71,6 +71,7 @@ def test_flags_that_do_not_fit_are_named(command, shop, flags, message):
     assert message in command("learn", *flags, cwd=shop, ok=False).stderr
 
 
+@pytest.mark.slow
 def test_the_speed_benchmark_runs(command):
     table = command("benchmark_rules", "--sizes=1", "--seeds=1", "--time_limit=1").stdout
     assert table.splitlines()[2].endswith("| 1/1 | 1/1 |")

@@ -3,9 +3,11 @@ import shutil
 import numpy as np
 import pytest
 
+import dvae
 from dvae.answers.records import Item, Question
 from dvae.api.train import train
-from experiments.studies import elicitation, page_speed
+from dvae.tables.write import write_table
+from experiments.studies import elicitation, page_answers, page_speed
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +36,26 @@ def test_the_curves_rise_above_chance_and_are_drawn(run, tmp_path):
     assert len(elicitation.summary(curves, steps)) == 8
     elicitation.draw_curves(tmp_path / "curve.png", curves, steps)
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_raters_are_replayed_on_a_run_whose_concepts_have_names(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("experiments.studies.words.taste.PEOPLE", 2)
+    named = shutil.copytree(run, tmp_path / "named")
+    dvae.name_concept(named, "c00", name="bulk")
+    items, random = dvae.encode(named).items, np.random.default_rng(0)
+    liked = np.array(items.columns["bulk"], float)
+    rows = [
+        (person, item, rating)
+        for person in "ABCDEF"
+        for item, rating in zip(items.ids, random.normal(liked, liked.std() / 4), strict=True)
+    ]
+    write_table(tmp_path / "ratings.csv", ["person", "id", "rating"], rows)
+    *_, crowd, alone = page_answers.replay(str(named), str(tmp_path / "ratings.csv"), [0])
+    before, after = (
+        [float(row.split("|")[k].split()[0]) for row in (crowd, alone)] for k in (2, 3)
+    )
+    assert before[1] == 0.5
+    assert min(before[0], *after) > 0.65
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")

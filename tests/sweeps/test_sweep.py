@@ -38,6 +38,7 @@ def test_each_job_gets_a_device_of_its_own(monkeypatch):
     assert len(plan_slots("tpu", 8, [0, 1], None)) == 1
 
 
+@pytest.mark.slow
 def test_a_sweep_outlives_a_failed_run_and_resumes(tmp_path, command):
     flags = ["--model=pca", "--data=chairs:count=100,seed=3", "--image_size=32", "--factors=width"]
     first = command("sweep", *flags, "--latents=0,4", "--seeds=0", cwd=tmp_path, ok=False)

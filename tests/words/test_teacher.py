@@ -151,7 +151,8 @@ def test_explain_keeps_a_vae_only_if_it_follows_its_teacher(
 ):
     monkeypatch.setattr(model_choice, "_ENOUGH_FOR_A_VAE", 100)
     monkeypatch.setattr(tuning, "MIN_AGREEMENT", bar)
-    monkeypatch.setitem(PRESETS, PHOTOGRAPHS, PRESETS[PHOTOGRAPHS] | {"steps": 2, "batch_size": 4})
+    quick = {"network": "light", "latents": 8, "steps": 2, "batch_size": 4}
+    monkeypatch.setitem(PRESETS, PHOTOGRAPHS, PRESETS[PHOTOGRAPHS] | quick)
     found = dvae.explain(chairs[0], workdir=tmp_path, encoder=str(tiny_siglip))
     assert read_config(tmp_path).model == model
     assert all(concept.name for concept in found.encoded.concepts.concepts)

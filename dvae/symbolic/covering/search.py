@@ -121,7 +121,8 @@ class CoveringTask:
         beam: list[Body] = [()]
         for _ in range(self.max_literals):
             lengths = np.array([self.length(body) for body in beam])[:, None] + self._costs
-            holds = np.array([self.covered([body]) & (worth != 0) for body in beam])
+            covers = np.array([self.covered([body]) for body in beam])
+            holds = covers & (worth != 0)
             live = holds.any(axis=0)
             atoms = self.atoms[:, live].T.astype(self._dtype)
             good = (holds[:, live] * worth[live].clip(0)).astype(self._dtype) @ atoms
@@ -131,25 +132,33 @@ class CoveringTask:
             promise = good * np.log((good + 1e-9) / (good + bad + 1e-9) / (prior + 1e-9))
             useful = good - lengths > max([0, *(gain - 1 for gain in gains.values())])
             net = good - bad - lengths
-            for body in self._leaders(beam, net, net > 0, width):
+            for body in self._leaders(beam, covers, net, net > 0, width):
                 gains[body] = float(worth[self.covered([body])].sum()) - self.length(body)
-            beam = self._leaders(beam, promise, useful & (bad > 0), width)
+            beam = self._leaders(beam, covers, promise, useful & (bad > 0), width)
             if not beam:
                 break
         return sorted(gains, key=lambda body: (-gains[body], len(body), body))[:width]
 
     def _leaders(
-        self, beam: Sequence[Body], merit: np.ndarray, allowed: np.ndarray, width: int
+        self,
+        beam: Sequence[Body],
+        covers: np.ndarray,
+        merit: np.ndarray,
+        allowed: np.ndarray,
+        width: int,
     ) -> list[Body]:
-        """The best extensions [body, atom] of the beam that differ in what they cover."""
+        """The best extensions [body, atom] of the beam that differ in what they cover.
+
+        `covers` [body, example] is what the beam's own bodies cover.
+        """
         parents, atoms = np.nonzero(allowed)
-        seen = {self.covered([body]).tobytes() for body in beam}
+        seen = {own.tobytes() for own in covers}
         leaders: list[Body] = []
-        for k in np.argsort(-merit[parents, atoms], kind="stable")[: 8 * width].tolist():
-            body = tuple(sorted({*beam[parents[k]], int(atoms[k])}))
-            if (key := self.covered([body]).tobytes()) not in seen:
+        best = np.argsort(-merit[parents, atoms], kind="stable")[: 8 * width]
+        for parent, atom in zip(parents[best].tolist(), atoms[best].tolist(), strict=True):
+            if (key := (covers[parent] & self.atoms[atom]).tobytes()) not in seen:
                 seen.add(key)
-                leaders.append(body)
+                leaders.append(tuple(sorted({*beam[parent], atom})))
                 if len(leaders) == width:
                     break
         return leaders
