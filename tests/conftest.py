@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import subprocess
@@ -20,10 +21,11 @@ os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault(
     "XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 )
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Two workers' idle threads spin.
+for library in ("OPENBLAS", "OMP"):  # Two workers' idle threads spin.
+    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 # These start clusters or browsers, lower every model for accelerators, or run the benchmarks.
-# A few more tests, which run a whole long program such as the demo, have the mark themselves.
+# A test of ten seconds or more, such as that of the demo, may have the mark itself.
 SLOW = re.compile(r"studies/|test_(devices|accelerators|browser)\.py")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -37,6 +39,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW.search(item.nodeid):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """The garbage collector would search JAX's modules and all the tests again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -159,7 +159,10 @@ def test_a_terminal_that_a_page_shows_is_what_one_gets(page, tmp_path, monkeypat
             assert set(wording(output)) <= set(wording(printed))
 
 
-@pytest.mark.parametrize("page", ["tutorial", "two-folders", "run-a-study", "catalogue"])
+@pytest.mark.parametrize(
+    "page",
+    ["tutorial", "two-folders", "run-a-study", pytest.param("catalogue", marks=pytest.mark.slow)],
+)
 def test_a_worked_page_runs_and_prints_the_kinds_of_line_that_it_shows(
     page, user, monkeypatch, request
 ):
@@ -191,6 +194,7 @@ def test_a_worked_page_runs_and_prints_the_kinds_of_line_that_it_shows(
         assert len(openings(shown) & printed) > len(openings(shown)) / 2
 
 
+@pytest.mark.slow
 def test_the_uses_of_concepts_run(user):
     names = {"dvae": dvae}
     exec(blocks("docs/python.md", "python")[1], names)

@@ -108,6 +108,7 @@ def test_a_wrong_or_damaged_folder_is_explained(moved):
             encode(moved)
 
 
+@pytest.mark.slow
 def test_too_high_a_beta_warns_with_the_remedy(tmp_path, caplog):
     random = np.random.default_rng(0)
     faint = 128 + random.normal(0, 1, (200, 1, 1)) + random.normal(0, 2, (200, 32, 32))
@@ -125,6 +126,7 @@ def test_too_high_a_beta_warns_with_the_remedy(tmp_path, caplog):
         encode(tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_five_images_train_with_a_batch_of_64(tmp_path):
     images = save_images(tmp_path / "in", np.random.default_rng(0).integers(0, 255, (5, 32, 32)))
     run = train(tmp_path / "run", data=images, image_size=32, steps=40, save_every=0)

@@ -42,6 +42,7 @@ def test_columns_are_read_as_classes_or_quantities_or_left_out(labels, caplog):
         gather_factors(labels, IDS)
 
 
+@pytest.mark.slow
 def test_labels_name_and_steer_a_vae_and_stay_with_the_run(labels, truth, tmp_path):
     run, options = tmp_path / "run", {"model": "gmm_sharp", "latents": 8, "batch_size": 16}
     dvae.train(run, data=DATA, image_size=32, labels=labels, steps=80, steer=1e4, **options)

@@ -41,6 +41,7 @@ def test_each_form_unmixes_the_factors_of_a_code(form, named):
     assert not named or [match.concept for match in matches] == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_triplets_steer_a_discrete_vae_and_stay_with_the_run(tmp_path):
     options = PCA | {"model": "gmm_full", "latents": 8, "batch_size": 16, "steer": 1e4}
     told = {"supervision": "inequality", "supervised": ["roof"], "budget": 60}

@@ -172,6 +172,7 @@ def test_careless_people_are_pointed_out_and_kept(run):
     assert sum(map(bool, doubts[9:])) >= 3
 
 
+@pytest.mark.slow
 def test_a_study_with_two_kinds_of_taste_gives_a_report_of_both(run, chairs):
     with collecting(run, question="Which would you order?"):
         pass

@@ -82,6 +82,7 @@ _RANKER_EXCEPTIONS = {
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_scikit_learns_own_checks():
     check_estimator(RuleClassifier())
     found = check_estimator(RuleRanker(folds=0), expected_failed_checks=_RANKER_EXCEPTIONS)

@@ -5,9 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 HERE = Path(__file__).resolve().parent
 
 
+@pytest.mark.slow
 def test_a_program_written_from_the_released_manual_runs(tmp_path):
     result = subprocess.run(
         [sys.executable, HERE / "program.py"],

@@ -146,6 +146,7 @@ def test_what_cannot_be_taught_is_refused(options, message, tmp_path):
 
 
 @pytest.mark.parametrize(("bar", "model"), [(-1, "gmm_full"), (1.1, "words")])
+@pytest.mark.slow
 def test_explain_keeps_a_vae_only_if_it_follows_its_teacher(
     bar, model, chairs, tiny_siglip, tmp_path, monkeypatch
 ):
