@@ -171,7 +171,8 @@ def run_explain(
             saved = save(learnt, judgements, request)
             if ranking and predictions:
                 write_table(ranking, *predictions)
-                logger.info("Ranked %d new images in %s.", len(predictions.rows), ranking)
+                doubt = ", by a rule that may be pure chance" * (learnt.verdict == "none")
+                logger.info("Ranked %d new images in %s%s.", len(predictions.rows), ranking, doubt)
             elif (stale := shown_in.with_name(outputs.PREDICTIONS)).exists():
                 logger.warning("%s is not of this result. Delete it if it is out of date.", stale)
             write_report(

@@ -1,5 +1,6 @@
 """The flow of `learn`: gather the items, read the judgements, learn rules, and save them."""
 
+import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,8 @@ from dvae.tables.read import join_items, read_items
 from dvae.tables.read_judgements import read_with_roles
 
 _NO_ITEMS = "No items. Give a table with --items, a run with --workdir, or both."
+
+logger = logging.getLogger(__name__)
 
 
 class Gathered(NamedTuple):
@@ -81,6 +84,7 @@ def save(result: Result, judgements: Judgements, request: Request) -> Path | Non
         from dvae.present.forest import forest_plot
 
         write_text(request.forest, forest_plot(result))
+        logger.info("The effects are drawn in %s.", request.forest)
     if result.parts:
         return save_parts(result, request.out)[0] if request.out else None
     if request.out:

@@ -119,7 +119,7 @@ def _say_what_differs(encoded: Encoded) -> None:
     if encoded.capabilities.takes_phrases and (
         added := [concept.name for concept in now.shown if concept.id not in found]
     ):
-        logger.info("Phrases that were added to this run: %s.", listed(added))
+        logger.info("This run has these phrases of yours: %s.", listed(added))
     if hidden := len(now.concepts) - len(now.shown):
         logger.info(
             "%d of its %d concepts are hidden, as `dvae name` lists.", hidden, len(now.concepts)

@@ -33,7 +33,7 @@ from dvae.learning.verdict import reconciled
 from dvae.learning.vetting import vetted
 from dvae.symbolic.deadline import Deadline
 from dvae.symbolic.language.columns import column_kinds
-from dvae.tables.items import ItemTable, take_items
+from dvae.tables.items import ItemTable, column_called, take_items
 from dvae.tables.judgements import MAX_TOTAL_WEIGHT, Judgements
 from dvae.targets.folds import Fold, TooFewToSplit
 from dvae.targets.rates import Rates
@@ -295,6 +295,11 @@ def prepare(
         )
     if settings.hold_out not in (None, hold_out):
         logger.warning("%s are not pairs, so the folds hold out items.", noun.capitalize())
+    forbid, control = (
+        tuple(column_called(judgements.items, name) for name in names)
+        for names in (settings.forbid, settings.control)
+    )
+    settings = replace(settings, forbid=forbid, control=control)
     driver = Driver(judgements.items, judgements.judged, target.task, settings, fingerprint)
     shown = np.searchsorted(driver.rows, judgements.shown)
     return driver, driver.clustered(replace(judgements, items=driver.learner.items, shown=shown))

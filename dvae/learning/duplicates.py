@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 from dvae.learning import tuning
 from dvae.targets.likelihoods import cluster_means
 
-_SAMPLE = 500
+_SAMPLE, _SHUFFLES = 500, 8
 _MANY_DIMENSIONS = 30  # Among so many, no unrelated images are near.
 _BLOCK_CELLS = 4_000_000
 _MOST_LINKED = 5000  # A larger chain of look-alikes is cut into parts before it is clustered.
@@ -30,16 +30,8 @@ def duplicate_distance(features: np.ndarray) -> float:
     dimensions = products.trace() ** 2 / (np.square(products).sum() + 1e-30)  # Participation ratio.
     if dimensions > _MANY_DIMENSIONS:
         return usual * tuning.DUPLICATE_DISTANCE
-    if sample.shape[1] < len(sample):
-        components = sample @ np.linalg.eigh(sample.T @ sample)[1]
-    else:
-        variances, axes = np.linalg.eigh(products)
-        components = axes * np.sqrt(np.maximum(variances, 0))
-    unrelated = random.permuted(components, axis=0)
-    distances = _squared_distances(unrelated, unrelated)
-    np.fill_diagonal(distances, np.inf)
-    by_chance = np.quantile(np.minimum(distances.min(axis=1), usual), 0.01) / (usual or 1)
-    return usual * min(tuning.DUPLICATE_DISTANCE, 2 * float(by_chance) ** 2)
+    by_chance = _near_by_chance(sample, usual, random) / (usual or 1)
+    return usual * min(tuning.DUPLICATE_DISTANCE, 2 * by_chance**2)
 
 
 def duplicate_groups(features: np.ndarray, distance: float) -> np.ndarray:
@@ -104,6 +96,24 @@ def contrasts_tell_more(
     return (
         inside > max(0.0, evidence(across[:, :-1], across[:, -1], -prices)) + tuning.SOME_EVIDENCE
     )
+
+
+def _near_by_chance(points: np.ndarray, most: float, random: np.random.Generator) -> float:
+    """The squared distance within which one in a hundred unrelated points has a neighbour."""
+    if points.shape[1] < len(points):
+        components = points @ np.linalg.eigh(points.T @ points)[1]
+    else:
+        variances, axes = np.linalg.eigh(points @ points.T)
+        components = axes * np.sqrt(np.maximum(variances, 0))
+    # With their signs and rows in a set order, the names of the files make no difference.
+    components = np.sort(components * np.where((components**3).sum(axis=0) < 0, -1, 1), axis=0)
+    found = []
+    for _ in range(_SHUFFLES):
+        unrelated = random.permuted(components, axis=0).astype(np.float32)
+        distances = _squared_distances(unrelated, unrelated)
+        np.fill_diagonal(distances, np.inf)
+        found.append(np.quantile(np.minimum(distances.min(axis=1), most), 0.01))
+    return float(np.mean(found))
 
 
 def _has_tight_groups(points: np.ndarray, distance: float) -> bool:

@@ -13,7 +13,7 @@ from dvae.learning.figures import COVERED, MATTERS, NO_SIGN, Effect
 from dvae.learning.result import Rules
 from dvae.symbolic.language.columns import Column, numbers
 from dvae.symbolic.language.label_rules import LabelRules
-from dvae.tables.items import ItemTable, no_such_column
+from dvae.tables.items import ItemTable, column_called, no_such_column
 from dvae.tables.judgements import Judgements
 
 LEVEL = 0.05  # The chance that any of the intervals misses.
@@ -41,9 +41,9 @@ class Contrast(NamedTuple):
 def tested_columns(
     items: ItemTable, columns: Sequence[Column], names: Sequence[str]
 ) -> list[Column]:
-    """The columns of these names or concept ids."""
-    known = {column.wording.high: column for column in columns if column.wording}
-    known |= {key: column for column in columns for key in (column.id, column.name)}
+    """The columns of these names, concept ids or phrases."""
+    known = {column.name: column for column in columns}
+    names = [column_called(items, name) for name in names]
     if len(names) > MOST_TESTED:
         raise DvaeError(f"--test has {len(names):,} concepts. Give at most {MOST_TESTED:,}.")
     for name in names:

@@ -40,6 +40,15 @@ class Effect(NamedTuple):
     within_people: bool
     standing: str
 
+    @property
+    def answer_text(self) -> str:
+        """An effect that shows only after adjustment must not be read as a plain preference."""
+        alone, adjusted = (
+            own is not None and own[0] * own[1] > 0
+            for own in (self.interval, self.adjusted_interval)
+        )
+        return f"{self.answer}, but only when adjusted" if adjusted and not alone else self.answer
+
     @classmethod
     def untold(cls, concept: str, unit: str) -> "Effect":
         """For a concept that too few of the items have."""

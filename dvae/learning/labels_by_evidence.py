@@ -30,6 +30,7 @@ from dvae.targets.classes import Classes
 
 _PARTS = 10  # Of a nat, in clingo's whole numbers.
 _RESAMPLES, _ALTERNATIVES = 20, 3
+_NEARLY_ALL = 0.95  # Of a rule's items, that a rival must share with it. No study set this.
 # Rates of random labels, which are equally probable under Jeffreys's prior.
 _NOISE_RATES = np.square(np.sin((np.arange(256) + 0.5) * math.pi / 512))[:, None]
 
@@ -151,6 +152,10 @@ class RuleListFit(Fit):
             ]
         )
         again = self._stability() if over_chance > 0 else np.full(len(odds), 0.5)
+        rivals = [list(self._swapped(*rule)) for rule in rules_of(stages)]
+        # No resample can tell a rule from one that takes the very same items by another column.
+        again = again / [1 + sum(overlap == 1 for overlap, _ in own) for own in rivals]
+        near = [other for own in rivals for overlap, other in own if overlap >= _NEARLY_ALL]
         size = {"max_literals": self._width, "max_rules": self._search.max_rules}
         return Findings(
             rules=judged(
@@ -161,7 +166,7 @@ class RuleListFit(Fit):
                 holds=True,
             ),
             space=size | self._learner.limits,
-            alternatives=self._alternatives(),
+            alternatives=[*map(self._written, near), *self._alternatives(near)][:_ALTERNATIVES],
             evidence=evidence._asdict(),
         )
 
@@ -256,8 +261,24 @@ class RuleListFit(Fit):
                         break
         return stages
 
-    def _alternatives(self) -> list[LabelRules]:
-        """Lists that are at least a third as probable, and that speak of other things."""
+    def _swapped(self, label: int, body: Body) -> Iterator[tuple[float, Stages]]:
+        """For each condition, the list with the most similar test of another column in its place.
+
+        Each comes with the overlap of the two rules' items (Jaccard's index).
+        """
+        literals, atoms = self._learner.literals, self._learner.atoms[:, self._rows]
+        used = {literals[atom].attribute for atom in body}
+        others = np.flatnonzero([test.attribute not in used for test in literals])
+        taken = atoms[list(body)].all(axis=0)
+        for place in range(len(body) if len(others) else 0):
+            rest = body[:place] + body[place + 1 :]
+            theirs = atoms[others] & atoms[list(rest)].all(axis=0)
+            overlaps = (theirs & taken).sum(axis=1) / np.maximum(1, (theirs | taken).sum(axis=1))
+            new = tuple(sorted((*rest, int(others[overlaps.argmax()]))))
+            yield float(overlaps.max()), _replaced(self._stages, label, body, new)
+
+    def _alternatives(self, known: Sequence[Stages]) -> list[LabelRules]:
+        """Further lists that are at least a third as probable, and that speak of other things."""
         least, distinct = (
             self._merit(self._stages, self._totals)[-1] - math.log(3),
             dict[Hashable, Stages](),
@@ -269,7 +290,8 @@ class RuleListFit(Fit):
                 distinct.setdefault(meaning, stages)
         # Two lists that label the same items alike only word one rule differently.
         others = {self._search.predict(own).tobytes(): own for own in distinct.values()}
-        others.pop(self._search.predict(self._stages).tobytes(), None)
+        for stages in (self._stages, *known):
+            others.pop(self._search.predict(stages).tobytes(), None)
         return list(map(self._written, list(others.values())[:_ALTERNATIVES]))
 
     def _with_records(self, rules: LabelRules) -> LabelRules:
@@ -308,7 +330,12 @@ def _shorter(stages: Stages, label: int, body: Body) -> Iterator[Stages]:
     """The list without this rule, and then without each of its conditions."""
     parts = [body[:k] + body[k + 1 :] for k in range(len(body))] if len(body) > 1 else []
     for part in (None, *parts):
-        yield [
-            (own, tuple(filter(None, (part if (own, b) == (label, body) else b for b in bodies))))
-            for own, bodies in stages
-        ]
+        yield _replaced(stages, label, body, part)
+
+
+def _replaced(stages: Stages, label: int, body: Body, new: Body | None) -> Stages:
+    """The list with another body for this rule, or without the rule."""
+    return [
+        (own, tuple(filter(None, (new if (own, b) == (label, body) else b for b in bodies))))
+        for own, bodies in stages
+    ]

@@ -44,7 +44,7 @@ def forest_plot(result: Result) -> str:
         {
             "y": _TOP + _ROW * k,
             "name": textwrap.shorten(effect_title(own, effects), 2 * _NAME_WIDTH, placeholder="…"),
-            "note": f"{own.answer}; for {own.per}" if mixed else own.answer,
+            "note": f"{own.answer_text}; for {own.per}" if mixed else own.answer_text,
             "marks": [
                 mark(own.estimate, own.interval),
                 mark(own.adjusted_estimate, own.adjusted_interval),

@@ -93,7 +93,7 @@ def _effects(view: View, result: Result) -> list[str]:
     lines = ["What you asked about:"]
     for name, effect, alone, adjusted in view.effects:
         standing = f" [{effect.standing}]" if effect.standing else ""
-        lines.append(f"  {name}{standing}: {effect.answer}")
+        lines.append(f"  {name}{standing}: {effect.answer_text}")
         lines.append(f"    for {effect.per}: {alone} alone, {adjusted} adjusted")
     return [*lines, effects_key(result)]
 

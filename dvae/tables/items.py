@@ -123,6 +123,16 @@ def take_items(items: ItemTable, positions: Iterable[SupportsIndex]) -> ItemTabl
     return replace(items, ids=ids, columns=columns, rows=rows, features=features)
 
 
+def column_called(items: ItemTable, name: str) -> str:
+    """The name of the column that has this name, id or phrase, such as a scale's low end."""
+    if name in items.columns:
+        return name
+    for column, wording in items.wordings.items():
+        if name and name in (wording.id, wording.high, wording.low, *wording.phrases.values()):
+            return column
+    return name
+
+
 def no_such_column(items: ItemTable, name: str) -> str:
     names = list(items.columns)
     close = difflib.get_close_matches(name, names, 1)

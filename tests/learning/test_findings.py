@@ -299,6 +299,37 @@ def test_raters_who_share_each_images_appeal_do_not_differ(seed):
     assert not rated(items, appeal + random.normal(size=(8, 80)) / 3, folds=0).variation.differ
 
 
+def test_the_order_of_the_images_does_not_move_the_distance_of_duplicates():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(100, 8)) @ random.normal(size=(8, 128))
+    found = [duplicate_distance(random.permutation(features)) for _ in range(4)]
+    assert found == pytest.approx([found[0]] * 4, rel=1e-3)
+
+
+def test_a_concept_is_forbidden_or_tested_by_any_phrase_that_a_rule_shows():
+    random = np.random.default_rng(0)
+    levels, items = photographs(random, 100)
+    items = replace(
+        items, wordings=items.wordings | {"x0": items.wordings["x0"]._replace(low="dull")}
+    )
+    ratings = random.normal(-levels[:, 0])
+    assert rated(items, ratings, folds=0).rules.phrases()[0] == "prefer dull"
+    result = rated(items, ratings, folds=0, forbid=["dull"], test=["dull"])
+    assert "dull" not in " ".join(result.rules.phrases())
+    assert [effect.concept for effect in result.effects] == ["x0"]
+
+
+def test_a_column_that_sorts_the_labels_as_well_is_named_as_a_rival():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(100, 128))
+    features[:50, :2] += 10
+    result = labelled(with_features(features)[1], ["a"] * 50 + ["b"] * 50, folds=0)
+    said = {t.attribute for r in (result.rules, *result.alternatives) for t in r.rules[0].literals}
+    assert said == {"x0", "x1"}
+    assert "fits about as well" in str(result)
+    assert not firm(result)
+
+
 def test_people_without_a_pattern_share_no_rule():
     random = np.random.default_rng(0)
     result = rated(photographs(random, 40)[1], random.normal(size=(4, 40)), by_group=True, folds=0)

@@ -45,8 +45,9 @@ def understood(phrase):
     if match := re.fullmatch(r"(.+) \(top (\d) of 10 levels\)", phrase):
         assert int(match[2]) <= 5, "a phrase is true only of its own end of a scale"
         return set(sorted(ALL, reverse=ENDS[match[1]] > 0)[: int(match[2])])
-    if match := re.fullmatch(r"(?:exactly )?level (\d) of .+", phrase):
-        return {int(match[1])}
+    scale = "(?:of .+|on the scale from a narrow object to a wide object)"
+    if match := re.fullmatch(rf"(?:exactly )?levels? (\d)(?: to (\d))? {scale}", phrase):
+        return set(range(int(match[1]), int(match[2] or match[1]) + 1))
     if match := re.fullmatch(r"price is at (least|most) (\d)", phrase):
         return set(range(int(match[2]), 10) if match[1] == "least" else range(int(match[2]) + 1))
     if match := re.fullmatch(r"(price|colour) is (not )?(\w+)", phrase):
@@ -87,7 +88,12 @@ tests = st.one_of(
         for name in names
     )
 )
-bodies = st.lists(tests, min_size=1, max_size=2, unique_by=lambda test: test.attribute)
+ranges = st.builds(
+    lambda name, ends: [Literal(name, ">=", min(ends)), Literal(name, "<=", max(ends))],
+    st.sampled_from(["width", "juice"]),
+    st.lists(st.sampled_from(LEVELS[1:-1]), min_size=2, max_size=2),
+)
+bodies = ranges | st.lists(tests, min_size=1, max_size=2, unique_by=lambda test: test.attribute)
 
 
 def of_a_body(words):
@@ -126,6 +132,12 @@ def test_a_label_goes_to_the_items_that_its_words_say(body):
     rules = LabelRules.from_names([LabelRule(tuple(body), "good")], COLUMNS, default="bad")
     words = rules.english()[0].removeprefix("An item is good if ").removesuffix(".")
     assert {k for k in ALL if 'label("good")' in in_clingo(rules, k)[1]} == of_a_body(words)
+
+
+def test_a_range_of_a_scale_is_one_phrase_with_both_its_ends():
+    literals = [Literal("width", ">=", "3"), Literal("width", "<=", "4")]
+    said = english.thing(literals, {column.name: column for column in COLUMNS})
+    assert said == "levels 3 to 4 on the scale from a narrow object to a wide object"
 
 
 def test_a_denial_comes_last_so_that_it_covers_one_phrase():

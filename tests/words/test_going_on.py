@@ -74,7 +74,7 @@ def test_a_run_goes_on_when_photographs_come_and_go(
     again = explain(workdir=workdir)
     assert (again.workdir, encoded_counts) == (run, [1])
     assert "1 added ('00.png'); 1 removed ('000.png')" in caplog.text
-    assert "Phrases that were added to this run: 'a padded seat'" in caplog.text
+    assert "This run has these phrases of yours: 'a padded seat'" in caplog.text
     assert {"light", "a padded seat"} <= again.encoded.items.columns.keys()
     assert again.encoded.items == dvae.encode(run, shutil.copytree("photos", "copy")).items
     then = dvae.encode(run, fingerprint=rules.fingerprint).items

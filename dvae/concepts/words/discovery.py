@@ -40,14 +40,14 @@ def word_concepts(code: Code, embed: Embed) -> tuple[str, list[Concept]]:
     rest = beside(grounding, usual, (described(f, grounding, reader, subject) for f in features))
     reserve = [concept for concept in named if concept.origin == SUGGESTED]
     logger.info(
-        "%s %d names and measures are true of them, and %d more features have a description. "
-        "The judgements may suggest %s.",
+        "%s Found %d concepts with a name and %d with a description. "
+        "The reserve has %s, for a rule to use if the judgements call for it.",
         "The images have no one subject."
         if subject == MIXED
         else f"The subject is: {subject.noun}.",
         len(usual),
         len(rest),
-        counted(len(reserve), "further words"),
+        counted(len(reserve), "more words"),
     )
     return subject.noun, [*usual, *rest, *reserve]
 

@@ -12,8 +12,9 @@ def condition(literals: Sequence[Literal], columns: Mapping[str, Column] | None 
     """A clause, such as "height is between 2 and 4, and legs is not wheels"."""
     about: dict[str, list[Literal]] = {}
     shown = []
-    for literal in literals:
-        if columns and (phrase := _phrase(literal, columns[literal.attribute])):
+    phrases = _phrases(literals, columns) if columns else dict.fromkeys(literals)
+    for literal, phrase in phrases.items():
+        if phrase:
             shown.append(phrase)
         else:
             about.setdefault(literal.attribute, []).append(literal)
@@ -25,7 +26,7 @@ def thing(literals: Sequence[Literal], columns: Mapping[str, Column]) -> str | N
     """What to put after "prefer", such as "a tall back", if the columns have phrases."""
     if absent := lacking(literals, columns):
         return f"neither {' nor '.join(absent)}"
-    phrases = [_phrase(literal, columns[literal.attribute]) for literal in literals]
+    phrases = _phrases(literals, columns).values()
     return " together with ".join(_denials_last(filter(None, phrases))) if all(phrases) else None
 
 
@@ -101,6 +102,27 @@ def _predicate(tests: Sequence[Literal]) -> str:
     if operators == ["!=", "!="]:
         return f"is neither {tests[0].value} nor {tests[1].value}"
     return " and ".join(f"{_VERBS[test.operator]} {test.value}" for test in tests)
+
+
+def _phrases(
+    literals: Sequence[Literal], columns: Mapping[str, Column]
+) -> dict[Literal, str | None]:
+    """Each literal's phrase, if it has one. The two bounds of a range share the lower one's."""
+    phrases = {literal: _phrase(literal, columns[literal.attribute]) for literal in literals}
+    uppers = {literal.attribute: literal for literal in literals if literal.operator == "<="}
+    for lower in literals:
+        if lower.operator == ">=" and phrases[lower] and lower.attribute in uppers:
+            upper, wording = uppers.pop(lower.attribute), columns[lower.attribute].wording
+            assert wording is not None
+            del phrases[upper]
+            levels = f"levels {lower.value} to {upper.value}"
+            levels = f"level {lower.value}" if lower.value == upper.value else levels
+            phrases[lower] = (
+                f"{levels} on the scale from {wording.low} to {wording.high}"
+                if wording.low
+                else f"{levels} of {wording.high}"
+            )
+    return phrases
 
 
 def _phrase(literal: Literal, column: Column) -> str | None:
