@@ -1,7 +1,7 @@
 """How much people differ from their crowd, and whether known groups of people differ."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -43,23 +43,9 @@ def variation(posterior: Posterior, rule: Rule, conditions: Conditions) -> Varia
 
 
 def _differ_on_rule(posterior: Posterior, design: np.ndarray, people: int) -> bool:
-    """Cochran's Q, on what each person's answers hold beyond the crowd's."""
-    judgements = posterior.judgements
-    scores = design * _residuals(posterior)[:, None]
-    variances = _by_person(judgements, np.square(scores) * _repeats(judgements)[:, None])
-    squares, freedom = _cochrans_q(_by_person(judgements, scores), variances)
+    """Whether people differ in the rule's conditions, taken together."""
+    squares, freedom = _cochrans_q(posterior, lambda some: design[some], design.shape[1])
     return bool((squares.sum() / freedom.sum() - 1) * math.sqrt(people / 2) > 2)
-
-
-def _cochrans_q(scores: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From [person, column], each column's Q and its degrees of freedom.
-
-    What all the people share is taken out, such as an appeal that the black box has missed.
-    """
-    informed = variances > 1e-12
-    squares = (np.square(scores) / np.where(informed, variances, np.inf)).sum(axis=0)
-    shared = np.square(scores.sum(axis=0)) / (variances.sum(axis=0) + 1e-12)
-    return np.maximum(squares - shared, 0), np.maximum(1, informed.sum(axis=0) - 1)
 
 
 def _differ_on_any(posterior: Posterior, conditions: Conditions) -> bool:
@@ -68,21 +54,45 @@ def _differ_on_any(posterior: Posterior, conditions: Conditions) -> bool:
     Tastes that cancel out leave no trace in the crowd's rule.
     """
     judgements, values = posterior.judgements, conditions.terms.values[:, _tested(conditions)]
-    person = np.unique(judgements.people, return_inverse=True)[1]
-    weighted = judgements.weights * _residuals(posterior)
-    squared = np.square(weighted) * _repeats(judgements) / judgements.weights
     values = values - values[judgements.judged].mean(axis=0)
-    totals, variances = np.zeros((2, person.max() + 1, values.shape[1]))
-    step = _CELLS // max(1, values.shape[1])
-    for start in range(0, len(person), step):
-        some = slice(start, start + step)
-        design = np.subtract.reduce(values[judgements.shown[:, some]])
-        places, shape = (person[some], np.arange(len(design))), (len(totals), len(design))
-        totals += csr_array((weighted[some], places), shape) @ design
-        variances += csr_array((squared[some], places), shape) @ np.square(design)
-    squares, freedom = _cochrans_q(totals, variances)
+
+    def design(some: slice) -> np.ndarray:
+        return np.subtract.reduce(values[judgements.shown[:, some]])
+
+    squares, freedom = _cochrans_q(posterior, design, values.shape[1])
     p_values = chdtrc(freedom, squares)
     return bool(p_values.min(initial=1) * len(p_values) < _LEVEL / 2)
+
+
+def _cochrans_q(
+    posterior: Posterior, design: Callable[[slice], np.ndarray], columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, Cochran's Q of the people's slopes, and its degrees of freedom.
+
+    `design` gives the values [judgement, column] of some judgements. The slopes are of what the
+    black box leaves unexplained, and what all the people share is taken out.
+    """
+    judgements, residuals = posterior.judgements, _residuals(posterior)
+    person, weights = np.unique(judgements.people, return_inverse=True)[1], judgements.weights
+    repeated = weights * _repeats(judgements)
+    scores, sizes, expected, observed = np.zeros((4, person.max() + 1, columns))
+    step = _CELLS // max(1, columns)
+    for start in range(0, len(person), step):
+        some = slice(start, start + step)
+        values = design(some)
+        places, shape = (person[some], np.arange(len(values))), (len(scores), len(values))
+        scores += csr_array(((weights * residuals)[some], places), shape) @ values
+        squares = np.square(values)
+        sizes += csr_array((weights[some], places), shape) @ squares
+        expected += csr_array((repeated[some], places), shape) @ squares
+        observed += csr_array(((repeated * residuals**2)[some], places), shape) @ squares
+    scores -= sizes * scores.sum(axis=0) / (sizes.sum(axis=0) + 1e-12)
+    # A person who happens never to slip has tiny residuals, and would seem to be known precisely.
+    pooled = expected * observed.sum(axis=0) / (expected.sum(axis=0) + 1e-12)
+    variances = np.maximum(observed, pooled)
+    informed = variances > 1e-12
+    totals = (np.square(scores) / np.where(informed, variances, np.inf)).sum(axis=0)
+    return totals, np.maximum(1, informed.sum(axis=0) - 1)
 
 
 def _tested(conditions: Conditions) -> np.ndarray:

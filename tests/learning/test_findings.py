@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import dvae
 from dvae.errors import DvaeError
 from dvae.evaluation.rule_accuracy import as_choices
+from dvae.evaluation.simulated import choose
 from dvae.learning.calls import learn_labels, learn_preferences
 from dvae.learning.duplicates import duplicate_distance, duplicate_groups
 from dvae.learning.result import Result
@@ -328,6 +329,16 @@ def test_a_column_that_sorts_the_labels_as_well_is_named_as_a_rival():
     assert said == {"x0", "x1"}
     assert "fits about as well" in str(result)
     assert not firm(result)
+
+
+@seeds
+@pytest.mark.parametrize("slips", [0.03, 0.1])
+def test_people_who_share_a_strong_taste_and_sometimes_slip_do_not_differ(seed, slips):
+    random = np.random.default_rng(seed)
+    levels, items = photographs(random, 100)
+    pairs = choose(levels[:, 0] + random.normal(0, 0.5, 100), np.arange(100), 300, random, slips)
+    choices = [c._replace(group=str(k % 12)) for k, c in enumerate(as_choices(items.ids, pairs))]
+    assert not learn_preferences(items, choices, folds=0).variation.differ
 
 
 def test_people_without_a_pattern_share_no_rule():
