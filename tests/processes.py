@@ -37,4 +37,8 @@ def _main(module, arguments, cwd, environment, outputs):
     os.environ.clear()
     os.environ.update(environment)
     sys.argv[1:] = arguments
-    runpy.run_module(module, run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
+    finally:  # joblib's idle workers would otherwise hold this process for five minutes.
+        for child in multiprocessing.active_children():
+            child.terminate()
