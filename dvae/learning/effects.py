@@ -9,7 +9,7 @@ from scipy.special import ndtr, stdtrit
 
 from dvae.errors import DvaeError
 from dvae.learning.clustered import ClusteredLeastSquares, Slope
-from dvae.learning.figures import COVERED, MATTERS, NO_SIGN, Effect
+from dvae.learning.figures import COVERED, MATTERS, NO_SIGN, Effect, excludes_zero
 from dvae.learning.result import Rules
 from dvae.symbolic.language.columns import Column, numbers
 from dvae.symbolic.language.label_rules import LabelRules
@@ -72,7 +72,7 @@ def effects(judgements: Judgements, columns: Sequence[Column], rules: Rules) -> 
     answers = []
     for contrast, outcomes, alone, adjusted, in_rule in found:
         intervals = _interval(alone, tail), _interval(adjusted, tail)
-        by_itself, beside = (own is not None and own[0] * own[1] > 0 for own in intervals)
+        by_itself, beside = map(excludes_zero, intervals)
         answer = MATTERS if beside or (by_itself and in_rule) else COVERED if by_itself else NO_SIGN
         if contrast.column.ordered and contrast.column.name in firm:  # Perhaps not in a line.
             answer = MATTERS

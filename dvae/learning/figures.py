@@ -7,6 +7,10 @@ MATTERS, COVERED, NO_SIGN = "matters", "matters, but the rule covers it", "no si
 Interval = tuple[float, float]
 
 
+def excludes_zero(interval: Interval | None) -> bool:
+    return interval is not None and interval[0] * interval[1] > 0
+
+
 class Effect(NamedTuple):
     """What one concept does to the outcome. A figure is None where it cannot be told.
 
@@ -43,10 +47,7 @@ class Effect(NamedTuple):
     @property
     def answer_text(self) -> str:
         """An effect that shows only after adjustment must not be read as a plain preference."""
-        alone, adjusted = (
-            own is not None and own[0] * own[1] > 0
-            for own in (self.interval, self.adjusted_interval)
-        )
+        alone, adjusted = excludes_zero(self.interval), excludes_zero(self.adjusted_interval)
         return f"{self.answer}, but only when adjusted" if adjusted and not alone else self.answer
 
     @classmethod

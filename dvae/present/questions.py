@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dvae.learning.figures import MATTERS, Effect, Interval
+from dvae.learning.figures import MATTERS, Effect, Interval, excludes_zero
 from dvae.learning.result import Result
 from dvae.symbolic.language.english import listed
 
@@ -41,8 +41,8 @@ def effects_key(result: Result) -> str:
 
 
 def _matters_without_a_slope(effect: Effect) -> bool:
-    ends = filter(None, (effect.interval, effect.adjusted_interval))
-    return effect.answer == MATTERS and all(low * high <= 0 for low, high in ends)
+    intervals = effect.interval, effect.adjusted_interval
+    return effect.answer == MATTERS and not any(map(excludes_zero, intervals))
 
 
 def segments_summary(result: Result) -> str | None:
